@@ -1,0 +1,1 @@
+"""Drivers: the fitted human models, the baselines, and adapters for other people's agents."""

@@ -1,0 +1,82 @@
+"""AIDA, the active-inference driver of Wei, Garcia et al. (2023), as an agent."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from drivesim.agents.follower import MixtureFollower
+from drivesim.core import aida, features, mixture
+from drivesim.core.arrays import softmax
+from drivesim.core.gaze import TARGETS
+from drivesim.core.longitudinal import RATE
+from drivesim.envs.car_following.settings import COLUMNS
+from drivesim.models import Model
+from drivesim.validation import Checked
+
+_SPEED, _GAZE = 3, len(COLUMNS) + 1
+_BLIND = 1e3  # a feature SD that leaves nothing to learn from the feature
+
+
+class AidaOptions(Checked):
+    horizon: int = Field(ge=1, le=aida.LONGEST_HORIZON, description="steps from 1 to 30")
+    discount: float = Field(1.0, ge=0, le=1, description="a number from 0 to 1")
+
+
+class Aida(MixtureFollower):
+    options_type = AidaOptions
+
+    def __init__(self, model: Model, **options: Any) -> None:
+        stored = {key: model.parameters[key] for key in AidaOptions.model_fields if key in model.parameters}
+        super().__init__(model, **(stored | options))
+        states, actions = len(model.array("state_means", None, features.COUNT)), len(self.actions.means)
+        self.parameters = aida.Aida(
+            state_means=model.array("state_means", states, features.COUNT),
+            state_factors=model.array("state_factors", states, features.COUNT, features.COUNT),
+            transition_logits=model.array("transition_logits", actions, states, states),
+            preference_logits=model.array("preference_logits", states),
+            first_logits=model.array("first_logits", states),
+            default_logits=model.array("default_logits", actions),
+            log_horizon=model.array("log_horizon"),
+        )
+        plan = aida.plan(np, self.parameters, self.options.horizon, self.options.discount)
+        self.plan = aida.Plan(*(part.astype(np.float32) for part in plan))
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.belief = np.repeat(self.plan.first_belief, self.size, axis=1)
+        self._speed = np.zeros(self.size, np.float32)
+        if self.settings.has_task:
+            self._evidence_by_gaze = [self._evidence_weights(target) for target in TARGETS]
+
+    def _evidence_weights(self, target: str) -> np.ndarray:
+        """Each state's density, widened by the noise of seeing the lead from this glance target."""
+        means = self.parameters.state_means
+        noise = self.settings.noise_by_target[target]
+        widening = features.warped_noise(noise or (_BLIND, _BLIND), features.unwarp(means.T)[0])
+        if noise is None:
+            widening[:, :_SPEED] = _BLIND
+        covariance = aida.covariances(np, self.parameters) + widening[..., None] ** 2 * np.eye(features.COUNT)
+        return aida.evidence_weights(np, means, covariance).astype(np.float32)
+
+    def _evidence(self, seen: np.ndarray, observations: np.ndarray, new: np.ndarray) -> np.ndarray:
+        evidence = aida.log_evidence(np, self.plan.evidence, seen)
+        if self.settings.has_task:
+            gaze = observations[:, _GAZE].copy()
+            gaze[new] = -1  # the first reading is exact
+            for target, weights in enumerate(self._evidence_by_gaze):
+                if (looking := gaze == target).any():
+                    evidence = np.where(looking, aida.log_evidence(np, weights, seen), evidence)
+        return evidence
+
+    def choose(self, seen: np.ndarray, observations: np.ndarray, new: np.ndarray) -> np.ndarray:
+        speed = observations[:, _SPEED].copy()
+        executed = softmax(np, mixture.log_joint(np, self.actions, (speed - self._speed) * RATE))
+        self._speed = speed
+        predicted = aida.predict(np, self.plan, self.belief, executed)
+        predicted[:, new] = self.plan.first_belief
+        self.belief = aida.infer(np, predicted, self._evidence(seen, observations, new))
+        return aida.policy(np, self.plan, self.belief)
+
+    def mind(self, row: int) -> dict[str, Any]:
+        return super().mind(row) | {"state_belief": self.belief[:, row].copy()}

@@ -1,0 +1,141 @@
+"""The user's own agent: a function, an object with `reset` and `act`, or one with `predict`."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from drivesim.agents.base import Agent
+from drivesim.drive import CAR_FOLLOWING
+from drivesim.envs.settings import Settings
+from drivesim.errors import AgentError, DrivesimError, unknown
+
+_FORMS = ("observe", "actions")
+
+
+def describe_failure(error: BaseException) -> str:
+    """The exception, and the last line outside libraries that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    package = str(Path(__file__).parents[1])
+    own = [f for f in frames if not f.filename.startswith((package, "<")) and "site-packages" not in f.filename]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+@contextmanager
+def _importable(folder: Path) -> Iterator[None]:
+    sys.path.insert(0, str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
+def _import(place: str) -> Any:
+    if not place.endswith(".py"):
+        with _importable(Path.cwd()):
+            return importlib.import_module(place)
+    path = Path(place).resolve()
+    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    spec = spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
+    sys.modules[name] = module = module_from_spec(spec)
+    with _importable(path.parent):
+        spec.loader.exec_module(module)
+    return module
+
+
+def import_agent(reference: str) -> Any:
+    """The object behind `file.py:name` or `module:name`."""
+    place, _, name = reference.rpartition(":")
+    if place.endswith(".py") and not Path(place).is_file():
+        raise DrivesimError(f"there is no file {place}")
+    try:
+        module = _import(place)
+    except Exception as error:
+        raise AgentError(f"your agent {reference} failed to load: {describe_failure(error)}") from error
+    if not hasattr(module, name):
+        raise unknown(f"name in {place}:", name, [n for n in vars(module) if n[0] != "_"])
+    return getattr(module, name)
+
+
+def _takes_argument(function: Any) -> bool:
+    return bool(inspect.signature(function).parameters)
+
+
+class Foreign(Agent):
+    """Runs the user's code on a batch. Attributes `observe` and `actions` on it choose its form."""
+
+    runs_user_code = True
+
+    def __init__(self, target: Any, reference: str | None = None) -> None:
+        super().__init__()
+        self.name = reference or getattr(target, "__name__", type(target).__name__)
+        try:
+            self.target = target() if inspect.isclass(target) else target
+        except Exception as error:
+            raise AgentError(f"your agent {self.name} failed to load: {describe_failure(error)}") from error
+        if not any(callable(getattr(self.target, way, None)) for way in ("act", "predict", "__call__")):
+            raise DrivesimError(
+                f"{self.name} is no agent: it must be a function, or have an act or predict method"
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process may not be able to import the code, so it travels by value.
+        owner = self.target if inspect.isfunction(self.target) else type(self.target)
+        module = sys.modules.get(getattr(owner, "__module__", ""))
+        if module and getattr(module, "__file__", None) and "site-packages" not in str(module.__file__):
+            cloudpickle.register_pickle_by_value(module)
+        return vars(self) | {"target": cloudpickle.dumps(self.target)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, target=cloudpickle.loads(state["target"]))
+
+    def __copy__(self) -> "Foreign":
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def form(self, settings: Settings) -> dict[str, Any]:
+        stated = {key: getattr(self.target, key, None) for key in _FORMS}
+        return {key: form for key, form in stated.items() if isinstance(form, str)}
+
+    def adapt(self, settings: Settings) -> Settings:
+        return settings.replace(**self.form(settings))
+
+    def prepare(self) -> None:
+        self._memory = None
+        if callable(reset := getattr(self.target, "reset", None)):
+            reset(*[self.size] * _takes_argument(reset))
+
+    def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        if hasattr(self.target, "act"):
+            return self.target.act(observations)
+        if not hasattr(self.target, "predict"):
+            return self.target(observations)
+        offered = {"state": self._memory, "episode_start": clocks["step"] == 0, "deterministic": True}
+        taken = inspect.signature(self.target.predict).parameters
+        answer = self.target.predict(observations, **{k: v for k, v in offered.items() if k in taken})
+        if isinstance(answer, tuple):
+            answer, self._memory = answer
+        return answer
+
+    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        actions = self.respond(observations.copy(), clocks)
+        if self.settings.actions != "box":
+            return actions
+        actions = np.asarray(actions, np.float32)
+        if self.settings.scenario == CAR_FOLLOWING and actions.shape in ((self.size,), (self.size, 1)):
+            # A pedal alone will do; the eyes then stay on the road unless the env moves them.
+            pedal = actions.reshape(-1, 1)
+            return np.pad(pedal, ((0, 0), (0, self.settings.action_width - 1)))
+        return actions

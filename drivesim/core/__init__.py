@@ -1,0 +1,1 @@
+"""Pure numbers: dynamics, geometry, filters and planners. No Gymnasium, files or drawing."""

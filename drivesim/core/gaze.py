@@ -1,0 +1,12 @@
+"""Where a driver can look."""
+
+TARGETS = ("R", "H", "C", "N")
+TARGET_NAMES = ("road", "head-up display", "instrument cluster", "navigation")
+ROAD, HEAD_UP, CLUSTER, NAVIGATION = range(4)
+
+NO_TASK = ROAD
+"""The code of the task's display when there is no task."""
+
+
+def display_code(display: str | None) -> int:
+    return NO_TASK if display is None else TARGETS.index(display)

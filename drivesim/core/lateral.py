@@ -1,0 +1,57 @@
+"""The car across its lane: motion and geometry. Left is positive."""
+
+import math
+
+from drivesim.core.compiled import Array, formula
+from drivesim.core.longitudinal import CAR_LENGTH, first_contact
+
+RATE = 25
+DT = 1 / RATE
+WHEEL_LOCK = 10.0  # rad, a little over one and a half turns
+PREVIEW_TIMES = (0.0, 0.5, 1.0, 1.5, 2.0)  # s ahead at which the driver knows the curvature
+
+
+@formula
+def advance(
+    offset: Array,
+    heading: Array,
+    wheel: Array,
+    rate: Array,
+    speed: Array,
+    curvature: Array,
+    gain: Array,
+) -> tuple[Array, Array, Array]:
+    """The exact step of dy/dt = vφ, dφ/dt = v(cα − κ), dα/dt = u, holding u, v and κ."""
+    distance = speed * DT
+    bend = gain * wheel - curvature
+    turn = gain * rate * DT
+    return (
+        offset + distance * (heading + distance * (bend / 2 + turn * (1 / 6))),
+        heading + distance * (bend + turn / 2),
+        wheel + rate * DT,
+    )
+
+
+@formula
+def is_over_line(offset: Array, width: float, lane_width: float) -> Array:
+    return abs(offset) > (lane_width - width) / 2
+
+
+@formula
+def touches_barrier(offset: float, heading: float, width: float, barrier: float) -> bool:
+    """Whether a corner of the rotated body reaches a wall `barrier` metres from the lane centre."""
+    room = 2 * (barrier - abs(offset))
+    if width + CAR_LENGTH * abs(heading) < room:  # an upper bound that spares the sines
+        return False
+    return width * abs(math.cos(heading)) + CAR_LENGTH * abs(math.sin(heading)) >= room
+
+
+@formula
+def time_to_line(offset: float, drift: float, pull: float, margin: float, limit: float) -> float:
+    """Seconds until |offset| reaches `margin` at lateral speed `drift` and acceleration `pull`.
+
+    Times beyond `limit` give `limit`.
+    """
+    left = first_contact(margin - offset, -drift, -pull, limit)
+    right = first_contact(margin + offset, drift, pull, limit)
+    return min(left, right, limit)

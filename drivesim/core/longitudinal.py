@@ -1,0 +1,60 @@
+"""The car along its lane: motion, pedals, looming and contact."""
+
+import math
+
+from drivesim.core.compiled import Array, formula
+
+RATE = 10
+DT = 1 / RATE
+MAX_BRAKING = 9.0  # m/s²
+MAX_ACCELERATION = 4.0  # m/s²
+CAR_LENGTH = 4.5  # m
+CAR_WIDTH = 1.8  # m
+
+
+@formula
+def positive(value: Array) -> Array:
+    return (value + abs(value)) / 2
+
+
+@formula
+def pedal_to_acceleration(pedal: Array) -> Array:
+    return MAX_ACCELERATION * positive(pedal) - MAX_BRAKING * positive(-pedal)
+
+
+@formula
+def acceleration_to_pedal(acceleration: Array) -> Array:
+    return positive(acceleration) / MAX_ACCELERATION - positive(-acceleration) / MAX_BRAKING
+
+
+@formula
+def advance(speed: Array, acceleration: Array, span: Array) -> tuple[Array, Array]:
+    """The distance and the new speed after `span` seconds. A car that stops stays stopped."""
+    unchecked = speed + acceleration * span
+    reversing = positive(-unchecked) ** 2 / (2 * abs(acceleration) + 1e-12)
+    return (speed + unchecked) / 2 * span + reversing, positive(unchecked)
+
+
+@formula
+def inverse_tau(gap: Array, relative_speed: Array, arctan2: Array) -> Array:
+    """The growth rate of the lead's visual angle over that angle; positive when closing in.
+
+    `arctan2` comes from the caller's array library.
+    """
+    half = CAR_WIDTH / 2
+    return -half * relative_speed / ((gap**2 + half**2) * arctan2(half, gap))
+
+
+@formula
+def first_contact(gap: float, rate: float, acceleration: float, span: float) -> float:
+    """The first time in [0, span] at which gap + rate·t + acceleration·t²/2 is zero, else inf."""
+    if gap <= 0:
+        return 0.0
+    if gap + span * (min(rate, 0.0) + span * min(acceleration, 0.0) / 2) > 0:
+        return math.inf
+    discriminant = rate**2 - 2 * acceleration * gap
+    if discriminant < 0:
+        return math.inf
+    # This form of the root stays accurate as the acceleration goes to zero.
+    closing = math.sqrt(discriminant) - rate
+    return 2 * gap / closing if 2 * gap <= closing * span else math.inf

@@ -1,0 +1,112 @@
+"""Counter-based random numbers: draw n of a stream is a pure function of the stream's key and n.
+
+An episode therefore meets the same noise whatever agent drives it and whatever runs beside it.
+Bits come from SplitMix64 and normal numbers from Marsaglia and Tsang's ziggurat.
+"""
+
+import math
+
+import numpy as np
+
+from drivesim.core.compiled import Array, formula, kernel, record_type
+
+Key = np.uint64
+
+CLOCK = record_type(integers="episode step", flags="done evaluation", root=Key, key=Key)
+"""Which episode a row is in, and how far. `key` follows from `root` (the seed) and `episode`."""
+
+# Streams of one episode. Its own key is the stream of per-step disturbances and sensor noise.
+START, ROUTE, GLANCES, AGENT, DRIVER = range(1, 6)
+
+_GOLDEN = Key(0x9E3779B97F4A7C15)
+_LAYERS = 256
+_TAIL = 3.6541528853610088
+
+
+def _ziggurat() -> tuple[Array, Array]:
+    """The right edges and densities of equal-area layers under exp(-x²/2), bottom first."""
+    foot = math.exp(-(_TAIL**2) / 2)
+    area = _TAIL * foot + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    edges = [area / foot, _TAIL]
+    while len(edges) < _LAYERS:
+        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    edge = np.array([*edges, 0.0])
+    return edge, np.exp(-(edge**2) / 2)
+
+
+_EDGE, _DENSITY = _ziggurat()
+
+
+@formula
+def bits(key: Key, n: int) -> Key:
+    z = key + Key(n + 1) * _GOLDEN
+    z = (z ^ (z >> Key(30))) * Key(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> Key(27))) * Key(0x94D049BB133111EB)
+    return z ^ (z >> Key(31))
+
+
+@formula
+def stream(key: Key, purpose: int) -> Key:
+    return bits(~key, purpose)
+
+
+@formula
+def uniform(key: Key, n: int, low: float = 0.0, high: float = 1.0) -> float:
+    return low + (high - low) * (float(np.int64(bits(key, n) >> Key(11))) * 2.0**-53)
+
+
+@formula
+def choice(key: Key, n: int, count: int) -> int:
+    return int(uniform(key, n) * count)
+
+
+@formula
+def _candidate(word: Key) -> tuple[Key, float]:
+    layer = word & Key(_LAYERS - 1)
+    return layer, float(np.int64(word) >> 11) * 2.0**-52 * _EDGE[layer]
+
+
+@kernel
+def _normal_at_edge(word: Key) -> float:
+    """The 1.5% of draws that land where a layer sticks out of the curve."""
+    while True:
+        layer, x = _candidate(word)
+        above = layer + Key(1)
+        if abs(x) < _EDGE[above]:
+            return x
+        if layer == 0:
+            while True:
+                beyond = -math.log1p(-uniform(word, 0)) / _TAIL
+                if -2 * math.log1p(-uniform(word, 1)) > beyond**2:
+                    return math.copysign(_TAIL + beyond, x)
+                word = bits(word, 2)
+        if uniform(word, 0, _DENSITY[layer], _DENSITY[above]) < math.exp(-x * x / 2):
+            return x
+        word = bits(word, 1)
+
+
+@formula
+def normal(key: Key, n: int) -> float:
+    word = bits(key, n)
+    layer, x = _candidate(word)
+    return x if abs(x) < _EDGE[layer + Key(1)] else _normal_at_edge(word)
+
+
+@formula
+def begin_episode(clock: Array) -> None:
+    """Move a clock to the start of its next episode."""
+    clock.episode += 1
+    clock.key = bits(stream(clock.root, int(clock.evaluation)), clock.episode)
+    clock.step = 0
+    clock.done = False
+
+
+@kernel
+def step_normals(clocks: Array, purpose: int, count: int) -> Array:
+    """Standard normal draws `[count, rows]` for the step that each row is at."""
+    draws = np.empty((count, len(clocks)))
+    for row in range(len(clocks)):
+        key = stream(clocks[row].key, purpose)
+        for n in range(count):
+            draws[n, row] = normal(key, clocks[row].step * count + n)
+    return draws

@@ -1,0 +1,1 @@
+"""The environments: one compiled batched step each, under thin adapters."""

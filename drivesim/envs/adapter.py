@@ -1,0 +1,73 @@
+"""What the single and the vector env share: the simulation, its spaces and the picture."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from drivesim.envs.settings import Settings
+from drivesim.envs.simulation import Simulation
+from drivesim.envs.spaces import Column
+from drivesim.envs.trace import drive_of, history_trace
+from drivesim.errors import unknown
+
+RENDER_MODES = ["rgb_array", "human"]
+
+
+class Adapter:
+    simulation_type: ClassVar[type[Simulation]]
+    render_mode: str | None
+
+    def _open(self, size: int, render_mode: str | None, keywords: dict[str, Any]) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise unknown("render mode", render_mode, RENDER_MODES)
+        settings = self.simulation_type.settings_type.checked(keywords)
+        self.simulation = self.simulation_type(settings, size)
+        self.render_mode = render_mode
+        self._history: list[bytes] = []
+        self._screen: Any = None
+
+    @property
+    def settings(self) -> Settings:
+        return self.simulation.settings
+
+    @property
+    def clocks(self) -> np.ndarray:
+        """Each row's episode and step. Agents key their random numbers to it."""
+        return self.simulation.clocks
+
+    @property
+    def observation_columns(self) -> tuple[Column, ...]:
+        """The name and unit of each number in an observation."""
+        return self.settings.columns
+
+    def _remember(self, rewritten: np.ndarray | None = None) -> None:
+        """Keep this step for the picture, which shows each episode from its start.
+
+        A reset of some rows is no step for the others, so it only rewrites those rows.
+        """
+        if rewritten is not None and self._history:
+            self._history.pop()
+        self._history.append(self.simulation.cars.view(np.uint8).tobytes())
+        if len(self._history) > 2 * (self.settings.steps + 1):
+            del self._history[: self.settings.steps]
+        if self.render_mode == "human":
+            self._show(0)
+
+    def _show(self, row: int) -> np.ndarray | None:
+        if not self._history:
+            raise RuntimeError("call reset() before render()")
+        if self._screen is None:
+            from drivesim.viewer.screen import Screen  # pygame loads only when it is needed
+
+            self._screen = Screen(windowed=self.render_mode == "human")
+        steps = int(self.clocks["step"][row])
+        trace = history_trace(self.simulation, self._history[-steps - 1 :], row)
+        return self._screen.show(drive_of(self.simulation, row, trace))
+
+    def _close_screen(self) -> None:
+        if getattr(self, "_screen", None) is not None:
+            self._screen.close()
+            self._screen = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_screen": None}

@@ -1,0 +1,1 @@
+"""Car following, at 10 Hz."""

@@ -1,0 +1,187 @@
+"""The compiled start and step of car following."""
+
+import math
+
+import numpy as np
+
+from drivesim.core import longitudinal
+from drivesim.core.compiled import Array, Record, formula, kernel, record_type
+from drivesim.core.gaze import ROAD
+from drivesim.core.kalman import UNSEEN
+from drivesim.core.longitudinal import DT, RATE
+from drivesim.core.random import GLANCES, START, begin_episode, choice, normal, stream, uniform
+from drivesim.envs import stepping
+from drivesim.envs.car_following import lead
+from drivesim.envs.stepping import given_or
+
+STANDSTILL_GAP = 2.0  # m
+START_HEADWAYS = (1.2, 2.6)  # s
+REWARDED_HEADWAY = 1.8  # s
+_INSTANT = 1e-9  # s; times closer than this are one moment
+
+CAR = record_type(
+    "gap speed lead_speed acceleration distance impact_time impact_speed reward_headway "
+    f"reward_closing reward_acceleration {stepping.CAR_FLOATS} {lead.FLOATS}",
+    f"{stepping.CAR_INTEGERS} segment glance_start glance_end impact_step",
+    stepping.CAR_FLAGS,
+)
+WORLD = record_type(
+    f"{stepping.WORLD_FLOATS} headway_weight closing_weight acceleration_weight headway "
+    "lead_speed deceleration brake_at first_glance",
+    f"{stepping.WORLD_INTEGERS} lead display",
+    f"{stepping.WORLD_FLAGS} through_contact",
+    sensor_sd=(np.float64, (4, 2)),
+)
+TRACK = record_type("speed gap")
+"""How the follower starts; NaN is drawn to suit the lead."""
+
+
+@formula
+def _observe(out: Array, row: int, car: Record, world: Record, clock: Record) -> None:
+    """An unseen lead keeps its last readings, so that agents without memory act on those."""
+    noise = (0.0, 0.0)
+    if world.display and clock.step:
+        noise = (world.sensor_sd[car.gaze, 0], world.sensor_sd[car.gaze, 1])
+    if noise[0] < UNSEEN:
+        gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
+        if noise[0] > 0 or noise[1] > 0:
+            gap *= math.exp(noise[0] * normal(clock.key, 2 * clock.step))
+            relative_speed += noise[1] * normal(clock.key, 2 * clock.step + 1)
+        out[row, 0], out[row, 1] = gap, relative_speed
+        out[row, 2] = longitudinal.inverse_tau(gap, relative_speed, math.atan2)
+    out[row, 3] = car.speed
+    if world.display:
+        out[row, 4], out[row, 5], out[row, 6] = noise[0] < UNSEEN, car.gaze, car.display
+
+
+@formula
+def _plan_glance(car: Record, clock: Record, looks: Array, glances: Array, wait: float) -> None:
+    """Draw the next look at the road, unless `wait` gives it, and the glance that follows."""
+    key, n = stream(clock.key, GLANCES), 3 * clock.step
+    drawn = max(looks[choice(key, n, len(looks))], DT)
+    car.glance_start = clock.step + round(given_or(wait, drawn) * RATE)
+    car.glance_end = car.glance_start + round(glances[choice(key, n + 1, len(glances))] * RATE)
+
+
+@formula
+def _drive(car: Record, clock: Record, world: Record, script: Array, demand: float) -> None:
+    """Move both cars through a step, in pieces over which both accelerations are constant."""
+    now, end = clock.step * DT, (clock.step + 1) * DT
+    while True:
+        while car.segment_end <= now + _INSTANT:
+            lead.next_segment(car, world, script, clock.key)
+        if now >= end - _INSTANT:
+            return
+        acceleration = demand if car.speed > 0 else max(demand, 0.0)
+        span = min(end, car.segment_end) - now
+        if car.speed + acceleration * span < 0:
+            span = car.speed / -acceleration
+        opening, spreading = car.lead_motion - car.speed, car.lead_acceleration - acceleration
+        contact = longitudinal.first_contact(car.gap, opening, spreading, span)
+        if contact <= span and not car.collided:
+            car.collided, car.impact_step = True, clock.step + 1
+            car.impact_time, car.impact_speed = now + contact, -(opening + spreading * contact)
+            if not world.through_contact:
+                span, end = contact, now + contact
+        distance, speed = longitudinal.advance(car.speed, acceleration, span)
+        car.gap += (car.lead_motion + car.lead_acceleration * span / 2) * span - distance
+        car.distance += distance
+        car.speed = speed if speed > 1e-12 else 0.0
+        car.lead_motion += car.lead_acceleration * span
+        now += span
+
+
+@kernel
+def start(
+    cars: Array,
+    clocks: Array,
+    worlds: Array,
+    script: Array,
+    looks: Array,
+    glances: Array,
+    observations: Array,
+    tracks: Array,
+    rows: Array,
+    options: Array,
+) -> None:
+    world = worlds[0]
+    for row in rows:
+        car, clock = cars[row], clocks[row]
+        begin_episode(clock)
+        key = stream(clock.key, START)
+        car.track = stepping.pick_track(clock, world, len(tracks))
+        speed = given_or(options[0], tracks[car.track].speed)
+        if world.lead != lead.SCRIPTED:
+            slowest, fastest = lead.START_SPEEDS[world.lead]
+            drawn = given_or(speed, uniform(key, 1, slowest, fastest))
+            car.lead_motion = car.manoeuvre_to = given_or(world.lead_speed, drawn)
+        lead.next_segment(car, world, script, clock.key)
+        car.lead_speed = car.lead_motion + car.lead_bias
+        car.speed = given_or(speed, max(car.lead_speed, 0.0))
+
+        # A drawn gap leaves room to shed any excess speed at 2 m/s².
+        gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
+        gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
+        if not math.isnan(world.headway):
+            gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
+        car.gap = given_or(options[1], given_or(tracks[car.track].gap, gap))
+
+        car.display = world.display
+        if len(glances):
+            _plan_glance(car, clock, looks, glances, world.first_glance)
+            if world.brake_at == math.inf:
+                moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
+                car.segment_end = moment * DT
+        _observe(observations, row, car, world, clock)
+
+
+@kernel
+def step(
+    cars: Array,
+    clocks: Array,
+    worlds: Array,
+    script: Array,
+    looks: Array,
+    glances: Array,
+    observations: Array,
+    controls: Array,
+) -> int:
+    if not stepping.all_finite(controls):
+        return stepping.BAD_ACTION
+    world = worlds[0]
+    finished = 0
+    for row in range(len(cars)):
+        car, clock = cars[row], clocks[row]
+        if clock.done:
+            continue
+        if len(glances):
+            if clock.step >= car.glance_end:
+                _plan_glance(car, clock, looks, glances, math.nan)
+            stepping.look(car, world, car.display if clock.step >= car.glance_start else ROAD)
+        elif world.display:
+            stepping.look(car, world, stepping.chosen_target(car, world, controls[row, 1]))
+            if world.brake_at == math.inf and car.segment == 1 and car.gaze != ROAD:
+                car.segment_end = clock.step * DT
+
+        had_collided, speed_before = car.collided, car.speed
+        demand = longitudinal.pedal_to_acceleration(stepping.clip(controls[row, 0], 1.0))
+        _drive(car, clock, world, script, demand)
+        ends = car.collided and not world.through_contact
+        if ends:
+            car.gap = 0.0
+        car.lead_speed = car.lead_motion + car.lead_bias
+        car.acceleration = demand if ends else (car.speed - speed_before) * RATE
+
+        if had_collided:
+            stepping.tick(car, clock, world, False)
+        else:
+            gap, wanted = max(car.gap, 0.0), STANDSTILL_GAP + REWARDED_HEADWAY * car.speed
+            closing = max(car.speed - car.lead_speed, 0.0) / (gap + 1)
+            car.reward_headway = -world.headway_weight * ((gap - wanted) / (gap + wanted)) ** 2
+            car.reward_closing = -world.closing_weight * closing**2
+            car.reward_acceleration = -world.acceleration_weight * car.acceleration**2
+            driving = car.reward_headway + car.reward_closing + car.reward_acceleration
+            stepping.settle(car, clock, world, driving, ends)
+        _observe(observations, row, car, world, clock)
+        finished += clock.done
+    return finished

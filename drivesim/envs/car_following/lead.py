@@ -1,0 +1,112 @@
+"""The lead car. Its motion is a chain of segments, each of constant acceleration."""
+
+import math
+
+import numpy as np
+
+from drivesim.core.compiled import Array, Record, formula, record_type
+from drivesim.core.longitudinal import DT
+from drivesim.core.random import ROUTE, Key, normal, stream, uniform
+
+KINDS = ("traffic", "constant", "brake", "stop-and-go", "scripted")
+TRAFFIC, CONSTANT, BRAKE, STOP_AND_GO, SCRIPTED = range(5)
+
+START_SPEEDS = ((0.0, 35.0), (10.0, 30.0), (10.0, 30.0), (6.0, 12.0))  # m/s, by kind
+TOP_SPEED = 35.0  # m/s, of traffic
+BRAKE_TIMES = (3.0, 8.0)  # s
+
+FLOATS = (
+    "lead_motion lead_acceleration lead_bias segment_end "
+    "manoeuvre_from manoeuvre_to manoeuvre_steps manoeuvre_step"
+)
+"""`lead_motion` is the speed that moves the lead. The speed shown is that plus `lead_bias`."""
+
+SEGMENT = record_type("end speed acceleration bias")
+
+
+def script_of_knots(knots: Array) -> np.ndarray:
+    """Segments `[1, n]` for a speed that is linear between knots and constant outside them."""
+    times = np.union1d(0.0, knots[:, 0])
+    speeds = np.interp(times, *knots.T)
+    script = np.zeros((1, len(times)), SEGMENT)
+    script["end"] = np.append(times[1:], np.inf)
+    script["speed"] = speeds
+    script["acceleration"][:, :-1] = np.diff(speeds) / np.diff(times)
+    return script
+
+
+def script_of_recording(recorded: dict[str, np.ndarray]) -> np.ndarray:
+    """Segments `[windows, n]`, one per step.
+
+    The lead is at the person's position plus the recorded gap. That differs a little from the
+    integral of its recorded speed, and the bias is the difference.
+    """
+    shown = recorded["lead_speed"]
+    script = np.zeros(shown.shape, SEGMENT)
+    script["end"] = np.append(np.arange(1, shown.shape[1]) * DT, np.inf)
+    script["acceleration"][:, :-1] = np.diff(shown) / DT
+    if "gap" in recorded:
+        opening = shown - recorded["speed"]
+        expected = (opening[:, 1:] + opening[:, :-1]) / 2
+        script["bias"][:, :-1] = expected - np.diff(recorded["gap"]) / DT
+    script["speed"] = shown - script["bias"]
+    return script
+
+
+@formula
+def _draw_manoeuvre(kind: int, speed: float, key: Key, n: int) -> tuple[float, float]:
+    """The speed that the lead heads for next, and the seconds that it takes."""
+    pick = uniform(key, n)
+    if kind == STOP_AND_GO:
+        target = speed if pick < 0.3 else 0.0 if speed > 0 else uniform(key, n + 1, 6.0, 12.0)
+        peak = uniform(key, n + 2, 1.0, 2.0)
+    elif pick < 0.25:
+        target, peak = speed, 1.0
+    elif pick < 0.9:
+        target = min(speed + 2.5 * normal(key, n + 1), max(TOP_SPEED, speed))
+        peak = uniform(key, n + 2, 0.4, 1.5)
+    elif pick < 0.95:
+        target, peak = speed - uniform(key, n + 1, 5.0, 15.0), uniform(key, n + 2, 1.5, 3.0)
+    else:
+        target = min(speed + uniform(key, n + 1, 5.0, 15.0), max(TOP_SPEED, speed))
+        peak = uniform(key, n + 2, 0.8, 1.8)
+    target = max(target, 0.0)
+    # A smoothstep peaks at one and a half times its mean slope.
+    return target, max(1.5 * abs(target - speed) / peak, uniform(key, n + 3, 2.0, 5.0))
+
+
+@formula
+def _continue_manoeuvre(car: Record, kind: int, key: Key) -> None:
+    if car.manoeuvre_step >= car.manoeuvre_steps:
+        car.lead_motion = car.manoeuvre_from = car.manoeuvre_to
+        car.manoeuvre_to, seconds = _draw_manoeuvre(
+            kind, car.manoeuvre_from, stream(key, ROUTE), 4 * car.segment
+        )
+        car.manoeuvre_step, car.manoeuvre_steps = 0.0, math.ceil(seconds / DT)
+    car.manoeuvre_step += 1
+    share = car.manoeuvre_step / car.manoeuvre_steps
+    change = (car.manoeuvre_to - car.manoeuvre_from) * share**2 * (3 - 2 * share)
+    car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) / DT
+    car.segment_end = (car.segment + 1) * DT
+
+
+@formula
+def next_segment(car: Record, world: Record, script: Array, key: Key) -> None:
+    """Give the lead its next acceleration, and the time until which it holds."""
+    if world.lead == SCRIPTED:
+        segment = script[car.track if world.recorded else 0, car.segment]
+        car.lead_motion, car.lead_acceleration = segment.speed, segment.acceleration
+        car.segment_end, car.lead_bias = segment.end, segment.bias
+    elif world.lead == CONSTANT:
+        car.segment_end = math.inf
+    elif world.lead != BRAKE:
+        _continue_manoeuvre(car, world.lead, key)
+    elif car.segment == 0:
+        drawn = uniform(stream(key, ROUTE), 0, BRAKE_TIMES[0], BRAKE_TIMES[1])
+        car.segment_end = drawn if math.isnan(world.brake_at) else world.brake_at
+    elif car.segment == 1:
+        car.lead_acceleration = -world.deceleration
+        car.segment_end += car.lead_motion / world.deceleration
+    else:
+        car.lead_motion, car.lead_acceleration, car.segment_end = 0.0, 0.0, math.inf
+    car.segment += 1

@@ -1,0 +1,1 @@
+"""Lane keeping with glances, at 25 Hz."""

@@ -1,0 +1,52 @@
+"""Observations scaled for a neural network, by constants rather than running statistics."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from drivesim.envs.spaces import Column
+
+LIMIT = 10.0
+
+
+class Scaler:
+    """Maps normal driving to about ±1, and squeezes the rare far values smoothly into ±10."""
+
+    def __init__(self, centre: Sequence[float], scale: Sequence[float]) -> None:
+        self.centre, self.scale = np.array(centre, np.float32), np.array(scale, np.float32)
+        self.space = gymnasium.spaces.Box(-LIMIT, LIMIT, self.centre.shape)
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Scaler":
+        return cls([column.centre for column in columns], [column.scale for column in columns])
+
+    def __call__(self, observations: np.ndarray) -> np.ndarray:
+        return LIMIT * np.tanh((observations - self.centre) / (self.scale * LIMIT))
+
+
+class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConstructorArgs):
+    """Scale the observations of a single drivesim env."""
+
+    def __init__(self, env: gymnasium.Env) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self)
+        gymnasium.ObservationWrapper.__init__(self, env)
+        self.scaler = Scaler.of(env.get_wrapper_attr("observation_columns"))
+        self.observation_space = self.scaler.space
+
+    def observation(self, observation: np.ndarray) -> np.ndarray:
+        return self.scaler(observation)
+
+
+class ScaleVectorObservation(gymnasium.vector.VectorObservationWrapper):
+    """Scale the observations of a native drivesim vector env."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self.scaler = Scaler.of(env.unwrapped.observation_columns)
+        self.single_observation_space = self.scaler.space
+        self.observation_space = gymnasium.vector.utils.batch_space(self.scaler.space, env.num_envs)
+
+    def observations(self, observations: np.ndarray) -> np.ndarray:
+        return self.scaler(observations)

@@ -1,0 +1,64 @@
+"""Gymnasium's single env over a batch of one."""
+
+from functools import cached_property
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from drivesim.envs.adapter import Adapter
+from drivesim.envs.simulation import check_seed
+from drivesim.envs.spaces import observation_space
+
+_ONLY_ROW = np.arange(1)
+
+
+class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        self._open(1, render_mode, settings)
+        self.observation_space = observation_space(self.settings.columns)
+        self.action_space = self.simulation.action_form.space()
+        self._running = False
+
+    @cached_property
+    def _report(self) -> np.ndarray:
+        """A view of the state whose `item` gives all that a step returns, as Python values."""
+        fields = [*self.simulation.info_fields, "reward", "terminated", "truncated"]
+        return self.simulation.cars[fields]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_report", None)  # a copy of a view would no longer follow the state
+        return state
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        self.simulation.reset(_ONLY_ROW, [seed], options)
+        super().reset(seed=None if seed is None else check_seed(seed))
+        self._running = True
+        observation, *_, info = self._outcome()
+        return observation, info
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gymnasium.error.ResetNeeded("no episode is under way; call reset() first")
+        self._running = not self.simulation.step(action, ())
+        return self._outcome()
+
+    def _outcome(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        simulation = self.simulation
+        values = self._report.item(0)
+        info = dict(zip(simulation.info_fields, values, strict=False))
+        reward, terminated, truncated = values[-3:]
+        if terminated:
+            info |= {name: simulation.cars[name].item() for name in simulation.impact_fields}
+        if self.render_mode:
+            self._remember()
+        return simulation.observations[0].copy(), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        return self._show(0) if self.render_mode else None
+
+    def close(self) -> None:
+        self._close_screen()

@@ -1,0 +1,54 @@
+"""Keeping the steps of a batch, and turning one row of them into a `Drive`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from drivesim.core.compiled import Array, kernel
+from drivesim.drive import Drive
+from drivesim.envs.simulation import Simulation
+
+
+@kernel
+def _gather(words: Array, columns: Array, out: Array, step: int) -> None:
+    for row in range(len(words)):
+        for column in range(len(columns)):
+            out[step, row, column] = words[row, columns[column]]
+
+
+class Trace:
+    """Chosen fields of every row at every step, as `steps[step, row]`."""
+
+    def __init__(self, simulation: Simulation, fields: Sequence[str]) -> None:
+        layout = simulation.car_type.fields or {}
+        shape = (simulation.settings.steps + 1, simulation.size)
+        # Every kept field is eight bytes wide, so one kernel copies them all as raw words.
+        self._out = np.empty((*shape, len(fields)), np.uint64)
+        self._words = simulation.cars.view(np.uint64).reshape(simulation.size, -1)
+        self._columns = np.array([layout[name][1] // 8 for name in fields], np.uint64)
+        self.steps = self._out.view([(name, layout[name][0]) for name in fields])[..., 0]
+
+    def keep(self, step: int) -> None:
+        _gather(self._words, self._columns, self._out, step)
+
+
+def history_trace(simulation: Simulation, history: Sequence[bytes], row: int) -> np.ndarray:
+    width = simulation.car_type.itemsize
+    rows = b"".join(cars[row * width : (row + 1) * width] for cars in history)
+    return np.frombuffer(rows, simulation.car_type)
+
+
+def drive_of(simulation: Simulation, row: int, steps: np.ndarray) -> Drive:
+    """The drive of one row, from its kept steps."""
+    scenery = simulation.scenery(row)
+    fields = simulation.measured_fields + simulation.drawn_fields
+    columns = {name: steps[name].copy() for name in fields}
+    if not scenery.pop("env_keeps_belief", True):
+        del columns["offset_mean"], columns["offset_variance"]
+    return Drive(
+        scenario=simulation.settings.scenario,
+        rate=simulation.settings.rate,
+        columns=columns,
+        scenery=scenery,
+        collided=bool(simulation.cars["collided"][row]),
+    )

@@ -1,0 +1,139 @@
+"""Gymnasium's vector env over a batch, with all three kinds of autoreset."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from drivesim.envs.adapter import Adapter
+from drivesim.envs.simulation import check_seed
+from drivesim.envs.spaces import observation_space
+from drivesim.errors import DrivesimError, unknown
+
+
+def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:
+    if isinstance(given, AutoresetMode):
+        return given
+    modes = {mode.value.lower(): mode for mode in AutoresetMode}
+    name = str(given).lower().replace("-", "").replace("_", "")
+    if name not in modes:
+        raise unknown("autoreset mode", given, ["next-step", "same-step", "disabled"])
+    return modes[name]
+
+
+class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
+    """Row i of an env seeded s equals the single env seeded s + i."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        self._open(num_envs, render_mode, settings)
+        self.num_envs = num_envs
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = observation_space(self.settings.columns)
+        self.single_action_space = self.simulation.action_form.space()
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._all_masks = self._masks(np.ones(num_envs, bool))
+        self._started = False
+        self._resting = np.arange(0)
+
+    def _masks(self, mask: np.ndarray) -> dict[str, np.ndarray]:
+        mask.flags.writeable = False  # every key shares it
+        return {f"_{name}": mask for name in self.simulation.info_fields}
+
+    def _info(self, cars: np.ndarray, masks: dict[str, np.ndarray]) -> dict[str, Any]:
+        info: dict[str, Any] = masks.copy()
+        for name in self.simulation.info_fields:
+            info[name] = cars[name]
+        return info
+
+    def _add_impacts(self, info: dict[str, Any], cars: np.ndarray) -> dict[str, Any]:
+        if self.simulation.impact_fields and cars["collided"].any():
+            for name in self.simulation.impact_fields:
+                info[name], info[f"_{name}"] = cars[name], cars["collided"].copy()
+        return info
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        options = dict(options or {})
+        mask = np.array(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise DrivesimError(f"reset_mask must be {self.num_envs} booleans")
+        if not (self._started or mask.all()):
+            raise DrivesimError("the first reset must start every env")
+        rows = np.flatnonzero(mask)
+        if seed is None:
+            self.simulation.reset(rows, [None] * len(rows), options)
+        elif isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise DrivesimError(f"a list of seeds must have {self.num_envs} entries")
+            self.simulation.reset(rows, [seed[row] for row in rows], options)
+        else:
+            first = check_seed(seed)
+            self.simulation.reset(rows, [first + row for row in rows.tolist()], options)
+            super().reset(seed=first)
+        self._started = True
+        self._resting = np.flatnonzero(self.clocks["done"])
+        if self.render_mode:
+            self._remember(rewritten=rows)
+        info = self._info(self.simulation.snapshot(), self._masks(mask))
+        return self.simulation.observations.copy(), info
+
+    def step(
+        self, actions: Any
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        simulation, resting = self.simulation, self._resting
+        if not self._started or (len(resting) and self.autoreset_mode is AutoresetMode.DISABLED):
+            raise gymnasium.error.ResetNeeded("an env has no episode under way; call reset() first")
+        finished = simulation.step(actions, (self.num_envs,))
+        if len(resting):
+            simulation.restart(resting)
+        cars = simulation.snapshot()
+        info = self._info(cars, self._all_masks)
+        self._resting = resting[:0]
+        if finished:
+            self._add_impacts(info, cars)
+            self._resting = self.clocks["done"].nonzero()[0]
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                info = self._restart_at_once(cars)
+        if self.render_mode:
+            self._remember()
+        observations = simulation.observations.copy()
+        return observations, cars["reward"], cars["terminated"], cars["truncated"], info
+
+    def _restart_at_once(self, cars: np.ndarray) -> dict[str, Any]:
+        ended = self.clocks["done"].copy()
+        last_seen = np.full(self.num_envs, None)
+        for row in self._resting:
+            last_seen[row] = self.simulation.observations[row].copy()
+        final_info = self._add_impacts(self._info(cars, self._masks(ended.copy())), cars)
+        self.simulation.restart(self._resting)
+        self._resting = self._resting[:0]
+        return self._info(self.simulation.snapshot(), self._all_masks) | {
+            "final_obs": last_seen,
+            "_final_obs": ended,
+            "final_info": final_info,
+            "_final_info": ended.copy(),
+        }
+
+    def render(self) -> Any:
+        """One frame per row. The window of `render_mode="human"` shows row 0."""
+        if self.render_mode == "rgb_array":
+            return tuple(self._show(row) for row in range(self.num_envs))
+        return self._show(0) if self.render_mode else None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close_screen()

@@ -1,0 +1,31 @@
+"""The errors that a user can cause, each worded to fit on one line."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib.util import find_spec
+
+EXTRAS = {"fit": ("jax", "optax"), "rl": ("stable_baselines3",), "cluster": ("distributed",)}
+
+
+class DrivesimError(ValueError):
+    """Bad input: a setting, an action, a file or a name."""
+
+
+class AgentError(DrivesimError):
+    """A fault in the user's own agent."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> DrivesimError:
+    """The error for a misspelt name, with the nearest right one."""
+    names = list(known)
+    nearest = get_close_matches(str(name).lower(), names, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    return DrivesimError(f"unknown {kind} {name!r}; {hint if names else 'there are none'}")
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    if not all(find_spec(module) for module in EXTRAS[extra]):
+        raise DrivesimError(
+            f"{purpose} needs the [{extra}] extra: "
+            f"run pip install '.[{extra}]' in the drivesim checkout"
+        )

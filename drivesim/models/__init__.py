@@ -1,0 +1,57 @@
+"""Fitted models as plain JSON, and the ones that ship with drivesim."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drivesim.errors import DrivesimError
+from drivesim.files import PathLike, read_versioned, write_json
+
+VERSION = 1
+SHIPPED = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Model:
+    """A fitted driver: its numbers, how they were fitted, and the ranges that the fit saw."""
+
+    kind: str
+    parameters: dict[str, Any]
+    ranges: dict[str, list[float]] = field(default_factory=dict)
+    fitted_with: dict[str, Any] = field(default_factory=dict)
+
+    def array(self, name: str, *shape: int | None) -> np.ndarray:
+        """A parameter that must be finite and of this shape; `None` allows any length."""
+        try:
+            values = np.array(self.parameters[name], dtype=float)
+        except (KeyError, TypeError, ValueError):
+            raise DrivesimError(f"the parameter {name!r} is missing or not numeric") from None
+        fits = values.ndim == len(shape) and all(
+            wanted in (None, found) for wanted, found in zip(shape, values.shape, strict=True)
+        )
+        if not fits or not np.isfinite(values).all():
+            raise DrivesimError(f"the parameter {name!r} has a wrong shape or is not finite")
+        return values
+
+    def content(self) -> dict[str, Any]:
+        return {"format": "drivesim-model", "version": VERSION, **vars(self)}
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.content(), indent=1 if self.kind in ("slqg", "idm") else None)
+
+
+def read_model(path: PathLike) -> Model:
+    content = read_versioned(Path(path), "model", VERSION)
+    match content:
+        case {"kind": str(kind), "parameters": dict(numbers), "ranges": dict(ranges)} if all(
+            isinstance(span, list) and [type(end) in (int, float) for end in span] == [True, True]
+            for span in ranges.values()
+        ):
+            return Model(kind, numbers, ranges, content.get("fitted_with", {}))
+    raise DrivesimError(f"{path} is a damaged model file: it needs kind, parameters and ranges")
+
+
+def shipped_model(name: str) -> Model:
+    return read_model(SHIPPED / f"{name}.json")

@@ -1,0 +1,102 @@
+"""A recording as plain arrays, and its windows."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drivesim.errors import DrivesimError
+from drivesim.recordings.layout import CODED
+
+_SHORTER_WINDOWS = (20, 15, 10, 5, 3, 2, 1)  # s
+_LEAST_COVERAGE = 0.25
+
+
+class Windows(NamedTuple):
+    """Stretches of equal length. Each begins at the sample on which the one before ends."""
+
+    columns: dict[str, np.ndarray]  # [windows, steps + 1]
+    episodes: np.ndarray  # [windows], the index of the recording's episode
+    starts: np.ndarray  # [windows], s into that episode
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Episodes laid end to end. Gaze and display are codes."""
+
+    source: str
+    scenario: str
+    columns: dict[str, np.ndarray]
+    first: np.ndarray  # [episodes], where each begins
+    names: list[str]
+    drivers: list[str] | None
+
+    def __repr__(self) -> str:
+        return repr(self.source)
+
+    @classmethod
+    def of(cls, source: Any, scenario: str | None = None) -> "Dataset":
+        """From a file or a DataFrame, which must be of `scenario` if that is given."""
+        from drivesim.recordings.reading import read_recording  # pandas is slow to load
+
+        if not isinstance(source, Dataset):
+            if not isinstance(source, str) and not hasattr(source, "__fspath__") and not hasattr(source, "columns"):
+                raise DrivesimError(f"data must be a file name or a DataFrame, not {source!r}")
+            source = cls.of_tidy(read_recording(source))
+        if scenario not in (None, source.scenario):
+            raise DrivesimError(f"{source.source} is a {source.scenario} recording, not {scenario}")
+        return source
+
+    @classmethod
+    def of_tidy(cls, table: Any) -> "Dataset":
+        """From a table that `read_recording` returned, unchanged."""
+        first = np.flatnonzero(table["time"].to_numpy() == 0)
+        columns = {
+            name: (table[name].cat.codes if name in CODED else table[name]).to_numpy()
+            for name in table.columns.drop(["episode", "driver", "time"], errors="ignore")
+        }
+        heads = table.iloc[first]
+        drivers = heads["driver"].tolist() if "driver" in table else None
+        about = table.attrs
+        return cls(about["source"], about["scenario"], columns, first, heads["episode"].tolist(), drivers)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """Steps per episode, one fewer than its samples."""
+        return np.diff(self.first, append=len(next(iter(self.columns.values())))) - 1
+
+    @property
+    def is_lead_profile(self) -> bool:
+        return "speed" not in self.columns
+
+    @property
+    def people(self) -> np.ndarray:
+        """A number per episode that is the same for one driver's episodes."""
+        return np.unique(self.drivers or self.names, return_inverse=True)[1]
+
+    def episode(self, index: int) -> dict[str, np.ndarray]:
+        rows = slice(self.first[index], self.first[index] + self.lengths[index] + 1)
+        return {name: values[rows] for name, values in self.columns.items()}
+
+    def fitting_length(self, wanted: int, rate: int) -> int:
+        """`wanted` steps, or the longest shorter window that covers a quarter of the recording."""
+        lengths = self.lengths
+        for steps in (wanted, *(s * rate for s in _SHORTER_WINDOWS if s * rate < wanted)):
+            if (lengths // steps).sum() * steps >= _LEAST_COVERAGE * lengths.sum():
+                return steps
+        return int(lengths.max())
+
+    def windows(self, steps: int, rate: int, stride: int | None = None) -> Windows:
+        """Cut every episode into windows of `steps`, which overlap only if `stride` is smaller."""
+        stride = stride or steps
+        counts = np.maximum((self.lengths - steps) // stride + 1, 0)
+        if not counts.any():
+            raise DrivesimError(
+                f"{self.source}: no episode lasts {steps / rate:g} s; "
+                f"the longest has {self.lengths.max() / rate:g} s"
+            )
+        episodes = np.repeat(np.arange(len(counts)), counts)
+        offsets = (np.arange(len(episodes)) - (np.cumsum(counts) - counts)[episodes]) * stride
+        rows = (self.first[episodes] + offsets)[:, None] + np.arange(steps + 1)
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Windows(columns, episodes, offsets / rate)

@@ -1,0 +1,66 @@
+"""Tables to CSV or Parquet, streamed and atomic."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+
+from drivesim.files import PathLike, atomic, check_output
+from drivesim.recordings.layout import CODED
+
+SUFFIXES = (".csv", ".parquet")
+_ROW_GROUP = 16_384  # small, so that one row can be read back at once
+
+
+def _as_text(table: pa.Table, *, for_spreadsheets: bool) -> pa.Table:
+    """Plain strings, with an apostrophe before any that a spreadsheet would run as a formula."""
+    for position, column in enumerate(table.columns):
+        if pa.types.is_dictionary(column.type) or column.type in (pa.string(), pa.large_string()):
+            text = column.cast(pa.string())
+            if for_spreadsheets:
+                text = pc.replace_substring_regex(text, r"^(\s*[=+\-@])", r"'\1")
+            table = table.set_column(position, table.column_names[position], text)
+    return table
+
+
+@contextmanager
+def table_writer(path: PathLike) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """Yield a function that appends columns. The file appears when the block ends well."""
+    is_csv = check_output(path, SUFFIXES).suffix.lower() == ".csv"
+    with atomic(path) as scratch, ExitStack() as stack:
+        writers: list[Any] = []
+
+        def append(columns: Mapping[str, Any]) -> None:
+            arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
+            table = _as_text(pa.table(arrays), for_spreadsheets=is_csv)
+            if not writers:
+                writers.append(stack.enter_context(_open(scratch, table.schema, is_csv)))
+            writers[0].write_table(table, _ROW_GROUP)
+
+        yield append
+
+
+def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Any:
+    if is_csv:
+        return csv.CSVWriter(path, schema, write_options=csv.WriteOptions(quoting_header="none"))
+    return parquet.ParquetWriter(path, schema, use_dictionary=False)
+
+
+def write_table(path: PathLike, columns: Any) -> None:
+    """Write a DataFrame or a mapping of columns."""
+    with table_writer(path) as append:
+        append(columns)
+
+
+def with_labels(columns: dict[str, Any]) -> dict[str, Any]:
+    """The columns with gaze and display codes spelt as in a tidy file."""
+    for name, labels in CODED.items():
+        if name in columns:
+            columns[name] = pa.DictionaryArray.from_arrays(columns[name].astype(np.int8), labels)
+    return columns

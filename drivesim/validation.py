@@ -1,0 +1,61 @@
+"""Checked keyword settings, with errors that name the key and the fix."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from drivesim.errors import DrivesimError, unknown
+
+
+def _plain(value: Any) -> Any:
+    """NumPy values as the lists and numbers that they hold."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+class Checked(BaseModel):
+    """An immutable group of settings that takes no unknown key, NaN or infinity."""
+
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        for key, value in given.items():
+            if key not in cls.model_fields:
+                raise unknown("setting", key, cls.model_fields)
+            if isinstance(value, bool):  # pydantic would read it as 0 or 1
+                raise DrivesimError(f"bad setting {key}={value}: it takes no true or false")
+        return {key: _plain(value) for key, value in given.items()}
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise cls._explain(error, given) from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError, given: Mapping[str, Any]) -> DrivesimError:
+        problems = error.errors()
+        for problem in problems:
+            if isinstance(cause := problem.get("ctx", {}).get("error"), DrivesimError):
+                return cause
+        key = str(problems[0]["loc"][0])
+        expected = cls.model_fields[key].description
+        if key not in given:
+            return DrivesimError(f"{key} is missing: expected {expected}")
+        shown = repr(given[key])
+        shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
+        return DrivesimError(f"bad setting {key}={shown}: expected {expected}")
+
+    def given(self) -> dict[str, Any]:
+        """The settings that were set rather than left at their defaults."""
+        return {key: value for key, value in self if key in self.model_fields_set}
+
+    def replace(self, **changes: Any) -> Self:
+        return self.checked(self.given() | changes) if changes else self
