@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from drivesim.agents.base import Agent
     from drivesim.agents.loading import load_agent
     from drivesim.envs.scaling import ScaleObservation, ScaleVectorObservation
-    from drivesim.evaluation.evaluate import evaluate
+    from drivesim.api import evaluate
     from drivesim.evaluation.measure import measure
     from drivesim.evaluation.runs import open_run
     from drivesim.fitting.fit import fit
@@ -31,7 +31,7 @@ _HOMES = {
     "Agent": "agents.base",
     "ScaleObservation": "envs.scaling",
     "ScaleVectorObservation": "envs.scaling",
-    "evaluate": "evaluation.evaluate",
+    "evaluate": "api",
     "explain": "reports.explain",
     "fit": "fitting.fit",
     "load_agent": "agents.loading",

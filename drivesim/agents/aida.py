@@ -80,3 +80,7 @@ class Aida(MixtureFollower):
 
     def mind(self, row: int) -> dict[str, Any]:
         return super().mind(row) | {"state_belief": self.belief[:, row].copy()}
+
+    def legend(self) -> dict[str, Any]:
+        gap, relative_speed, _, speed = features.unwarp(self.parameters.state_means.T)
+        return super().legend() | {"states": np.column_stack([gap, relative_speed, speed])}

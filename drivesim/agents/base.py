@@ -90,6 +90,10 @@ class Agent:
         """What the driver in this row believes and intends now, for the viewer."""
         return {}
 
+    def legend(self) -> dict[str, Any]:
+        """What the entries of `mind` stand for."""
+        return {}
+
 
 def default_glances(settings: Settings) -> dict[str, str]:
     """A car follower that does not move its own eyes glances like the SLQG driver."""

@@ -71,3 +71,6 @@ class MixtureFollower(Follower):
 
     def mind(self, row: int) -> dict[str, Any]:
         return {"action_chances": self.chances[:, row].copy()}
+
+    def legend(self) -> dict[str, Any]:
+        return {"action_means": self.actions.means}

@@ -89,21 +89,25 @@ class Foreign(Agent):
                 f"{self.name} is no agent: it must be a function, or have an act or predict method"
             )
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Another process may not be able to import the code, so it travels by value.
+    def packed(self) -> bytes:
+        """The agent as bytes, with the user's own code in them: other machines cannot import it."""
         owner = self.target if inspect.isfunction(self.target) else type(self.target)
         module = sys.modules.get(getattr(owner, "__module__", ""))
-        if module and getattr(module, "__file__", None) and "site-packages" not in str(module.__file__):
-            cloudpickle.register_pickle_by_value(module)
-        return vars(self) | {"target": cloudpickle.dumps(self.target)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, target=cloudpickle.loads(state["target"]))
-
-    def __copy__(self) -> "Foreign":
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        home = Path(getattr(module, "__file__", None) or "site-packages")
+        if module is None or "site-packages" in home.parts:
+            return cloudpickle.dumps(self)
+        neighbours = [
+            other
+            for other in list(sys.modules.values())
+            if Path(getattr(other, "__file__", None) or "/").parent == home.parent
+        ]
+        for other in neighbours:
+            cloudpickle.register_pickle_by_value(other)
+        try:
+            return cloudpickle.dumps(self)
+        finally:
+            for other in set(neighbours):
+                cloudpickle.unregister_pickle_by_value(other)
 
     def form(self, settings: Settings) -> dict[str, Any]:
         stated = {key: getattr(self.target, key, None) for key in _FORMS}

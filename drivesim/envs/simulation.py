@@ -119,10 +119,19 @@ class Simulation:
 
     def step(self, actions: Any, batch: tuple[int, ...]) -> int:
         """Advance every unfinished row; return how many finished. A bad action changes nothing."""
-        finished = self._step(self.action_form.decode(actions, batch))
+        return self.advance(self.action_form.decode(actions, batch))
+
+    def advance(self, controls: Array) -> int:
+        """The same for actions that are already decoded."""
+        finished = self._step(controls)
         if finished == BAD_ACTION:
             raise DrivesimError("the action contains NaN or infinity")
         return finished
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The steps that each row has driven, up to any collision."""
+        return self.clocks["step"].copy()
 
     def snapshot(self) -> np.ndarray:
         # NumPy copies records field by field, which is twenty times slower than copying bytes.

@@ -1,6 +1,9 @@
 """A recording as plain arrays, and its windows."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +33,7 @@ class Dataset:
     first: np.ndarray  # [episodes], where each begins
     names: list[str]
     drivers: list[str] | None
+    files: np.ndarray  # [episodes], which of several joined files each comes from
 
     def __repr__(self) -> str:
         return repr(self.source)
@@ -58,7 +62,36 @@ class Dataset:
         heads = table.iloc[first]
         drivers = heads["driver"].tolist() if "driver" in table else None
         about = table.attrs
-        return cls(about["source"], about["scenario"], columns, first, heads["episode"].tolist(), drivers)
+        names, files = heads["episode"].tolist(), np.zeros(len(first), int)
+        return cls(about["source"], about["scenario"], columns, first, names, drivers, files)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Dataset"]) -> "Dataset":
+        """Recordings of one scenario as one. Drivers of different files count as different."""
+        sizes = np.array([(part.lengths + 1).sum() for part in parts])
+        shared = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
+        return cls(
+            source=", ".join(part.source for part in parts),
+            scenario=parts[0].scenario,
+            columns={name: np.concatenate([part.columns[name] for part in parts]) for name in shared},
+            first=np.concatenate([p.first + at for p, at in zip(parts, sizes.cumsum() - sizes, strict=True)]),
+            names=[name for part in parts for name in part.names],
+            drivers=[f"{n}/{person}" for n, part in enumerate(parts) for person in part.people],
+            files=np.repeat(np.arange(len(parts)), [len(part.first) for part in parts]),
+        )
+
+    def save(self, path: Path) -> None:
+        about = json.dumps([self.source, self.scenario, self.names, self.drivers])
+        arrays: dict[str, Any] = {"about": about, "first": self.first, "files": self.files}
+        np.savez(path, **arrays, **self.columns)
+
+    @classmethod
+    def load(cls, path: Path) -> "Dataset":
+        with np.load(path) as stored:
+            arrays = dict(stored)
+        source, scenario, names, drivers = json.loads(arrays.pop("about").item())
+        first, files = arrays.pop("first"), arrays.pop("files")
+        return cls(source, scenario, arrays, first, names, drivers, files)
 
     @property
     def lengths(self) -> np.ndarray:
@@ -68,6 +101,10 @@ class Dataset:
     @property
     def is_lead_profile(self) -> bool:
         return "speed" not in self.columns
+
+    def require_follower(self) -> None:
+        if self.is_lead_profile:
+            raise DrivesimError(f"{self.source} has only a lead's speed; this needs gap and speed too")
 
     @property
     def people(self) -> np.ndarray:

@@ -67,6 +67,10 @@ class CarFollowing(Simulation):
     def _step(self, controls: Array) -> int:
         return kernel.step(*self._state(), controls)
 
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.where(self.cars["collided"], self.cars["impact_step"], self.clocks["step"])
+
     def scenery(self, row: int) -> dict[str, Any]:
         car, windows = self.cars[row], self.settings.windows
         scenery: dict[str, Any] = {}

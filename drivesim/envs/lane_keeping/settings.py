@@ -123,6 +123,11 @@ class LaneKeepingSettings(Settings):
         return np.array([-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5])
 
     @property
+    def barrier(self) -> float:
+        """Metres from the lane centre."""
+        return self.lane_width / 2 + self.shoulder
+
+    @property
     def conditions(self) -> Conditions:
         return Conditions(self.steering_gain, np.array(self.disturbance), self.sensor_sd)
 

@@ -57,7 +57,7 @@ class LaneKeeping(Simulation):
             steering_gain=settings.steering_gain,
             lane_width=settings.lane_width,
             vehicle_width=settings.vehicle_width,
-            barrier=settings.lane_width / 2 + settings.shoulder,
+            barrier=settings.barrier,
             cells_per_metre=1 / self.spacing,
             offset_disturbance=settings.disturbance[0],
             heading_disturbance=settings.disturbance[1],

@@ -1,0 +1,1 @@
+"""Running agents on shared episodes, and saying how they did."""

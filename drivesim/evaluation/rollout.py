@@ -1,0 +1,51 @@
+"""The one loop through which every agent drives."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from drivesim.agents.base import Agent
+from drivesim.agents.foreign import describe_failure
+from drivesim.envs.simulation import Simulation
+from drivesim.envs.trace import Trace
+from drivesim.errors import AgentError, DrivesimError
+
+Intervene = Callable[[int, np.ndarray], np.ndarray | None]
+"""Sees each step's number and the agent's controls, and may return others to apply instead."""
+
+
+def roll_out(
+    simulation: Simulation, agent: Agent, fields: Sequence[str], intervene: Intervene | None = None
+) -> np.ndarray:
+    """Drive every row to the end of its episode; return `fields` as records `[step, row]`.
+
+    Entries after a row's last step, `simulation.clocks["step"]`, mean nothing.
+    """
+    trace = Trace(simulation, fields)
+    trace.keep(0)
+    running, batch, step = simulation.size, (simulation.size,), 0
+    controls: Any = None
+    try:
+        agent.reset(simulation)
+        while running:
+            controls = None
+            actions = agent.decide(simulation.observations, simulation.clocks)
+            controls = simulation.action_form.decode(actions, batch)
+            replaced = intervene(step, controls) if intervene else None
+            running -= simulation.advance(controls if replaced is None else replaced)
+            step += 1
+            trace.keep(step)
+    except Exception as error:
+        if not agent.runs_user_code:
+            raise
+        raise _blame(agent, error, step, simulation.clocks["episode"], controls) from error
+    return trace.steps
+
+
+def _blame(agent: Agent, error: Exception, step: int, episodes: np.ndarray, controls: Any) -> AgentError:
+    if controls is not None and not (sound := np.isfinite(controls).all(axis=1)).all():
+        episodes = episodes[~sound][:1]
+    where = f"episode {episodes[0]}" + f" (in a batch of {len(episodes)})" * (len(episodes) > 1)
+    what = str(error) if isinstance(error, DrivesimError) else describe_failure(error)
+    return AgentError(f"your agent {agent.name} failed at step {step} of {where}: {what}")

@@ -1,0 +1,156 @@
+"""Estimates with 95% intervals that respect which episodes are independent.
+
+Episodes fall into independent groups, and groups are resampled. Each statistic returns its
+replicates: entry 0 is the estimate, and the rest are its values under the resamplings. All agents
+share the resamplings, so the replicates of a paired difference are a plain subtraction.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, ndtri, stdtrit
+
+from drivesim.core.compiled import Array
+
+MOST_GROUPS = 256
+_RESAMPLINGS = 1000
+_RANK_BINS = 512
+_TAIL = 0.025
+
+
+class Estimate(NamedTuple):
+    """NaN stands for what the episodes cannot tell."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Grouping(NamedTuple):
+    groups: Array  # [episodes]
+    count: int  # of groups, at most 256: more units than that are merged, which keeps independence
+    units: int  # how many independent things were observed
+    unit: str  # what they are
+
+    @classmethod
+    def of(cls, labels: Array, unit: str) -> "Grouping":
+        distinct, numbers = np.unique(labels, return_inverse=True)
+        return cls(numbers % MOST_GROUPS, min(len(distinct), MOST_GROUPS), len(distinct), unit)
+
+    @property
+    def weights(self) -> Array:
+        """`[1 + resamplings, groups]`: how often each group counts."""
+        return _weights(self.count)
+
+    def contributing(self, values: Array) -> int:
+        return np.count_nonzero(np.bincount(self.groups[~np.isnan(values)]))
+
+
+@lru_cache(8)
+def _weights(count: int) -> Array:
+    drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLINGS)
+    return np.vstack([np.ones(count), drawn])
+
+
+def _ratio(top: Array, bottom: Array) -> Array:
+    return top / np.where(bottom > 0, bottom, np.nan)
+
+
+def mean(values: Array, grouping: Grouping) -> Array:
+    known = ~np.isnan(values)
+    totals = (np.bincount(grouping.groups, x, grouping.count) for x in (np.where(known, values, 0), known))
+    return _ratio(*(grouping.weights @ total for total in totals))
+
+
+class _Ranked:
+    """Sorted values, binned by rank so that a million episodes resample as fast as five hundred."""
+
+    def __init__(self, values: Array, grouping: Grouping) -> None:
+        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+        self.values = values[order]
+        bins = min(len(order), _RANK_BINS)
+        self.edges = np.arange(bins + 1) * len(order) // bins
+        cells = grouping.groups[order] * bins + np.repeat(np.arange(bins), np.diff(self.edges))
+        self._cells, self._shape, self._weights = cells, (grouping.count, bins), grouping.weights
+        self.counts = self._per_bin(None)
+        self.total = self.counts.sum(axis=1)
+
+    def _per_bin(self, values: Array) -> Array:
+        size = self._shape[0] * self._shape[1]
+        return self._weights @ np.bincount(self._cells, values, size).reshape(self._shape).astype(float)
+
+    def _locate(self, weight: Array) -> tuple[Array, Array, Array]:
+        """The bin in which each replicate has gathered `weight`, the rank there, and the density."""
+        after, rows = self.counts.cumsum(axis=1), np.arange(len(weight))
+        bins = (after < np.maximum(weight, 1e-9)[:, None]).sum(axis=1).clip(max=self._shape[1] - 1)
+        density = self.counts[rows, bins] / np.diff(self.edges)[bins]
+        return bins, self.edges[bins + 1] - _ratio(after[rows, bins] - weight, density), density
+
+    def median(self) -> Array:
+        return np.interp(self._locate(self.total / 2)[1] - 0.5, np.arange(len(self.values)), self.values)
+
+    def interquartile_mean(self) -> Array:
+        sums, running = self._per_bin(self.values).cumsum(axis=1), np.append(0, self.values.cumsum())
+
+        def sum_up_to(weight: Array) -> Array:
+            bins, rank, density = self._locate(weight)
+            unreached = running[self.edges[bins + 1]] - np.interp(rank, np.arange(len(running)), running)
+            return sums[np.arange(len(bins)), bins] - density * unreached
+
+        cut = self.total // 4
+        return _ratio(sum_up_to(self.total - cut) - sum_up_to(cut), self.total - 2 * cut)
+
+
+def median(values: Array, grouping: Grouping) -> Array:
+    return mean(values, grouping) if np.isnan(values).all() else _Ranked(values, grouping).median()
+
+
+def interquartile_mean(values: Array, grouping: Grouping) -> Array:
+    if np.isnan(values).all():
+        return mean(values, grouping)
+    return _Ranked(values, grouping).interquartile_mean()
+
+
+def survival(counts: Array, grouping: Grouping) -> Array:
+    """`[replicates, length]`: the share of glances longer than each length (Kaplan–Meier).
+
+    A glance that the episode's end cuts off counts as lasting at least that long.
+    """
+    whole, cut = grouping.weights @ counts[:, 0], grouping.weights @ counts[:, 1]
+    at_risk = (whole + cut)[:, ::-1].cumsum(axis=1)[:, ::-1]
+    # Nobody saw whether a cut glance would have ended after its last step.
+    lasting = (1 - whole / np.maximum(at_risk - cut, 1)).cumprod(axis=1)
+    return np.where(at_risk[:, :1] > 0, lasting, np.nan)
+
+
+def survival_quantile(lasting: Array, level: float) -> Array:
+    reached = lasting <= 1 - level + 1e-9
+    return np.where(reached.any(axis=1), reached.argmax(axis=1), np.nan)
+
+
+def interval(replicates: Array, groups: int, bounds: tuple[float, float]) -> Estimate:
+    """The percentile interval, widened as Student's t widens a normal one when groups are few."""
+    value, others = float(replicates[0]), replicates[1:][np.isfinite(replicates[1:])]
+    if groups < 2 or len(others) == 0 or np.isnan(value):
+        return Estimate(value, np.nan, np.nan)
+    widening = stdtrit(groups - 1, _TAIL) / ndtri(_TAIL) * np.sqrt(groups / (groups - 1))
+    low, high = (value + (np.quantile(others, [_TAIL, 1 - _TAIL]) - value) * widening).clip(*bounds)
+    return Estimate(value, min(float(low), value), max(float(high), value))
+
+
+def exact_interval(share: float, trials: int) -> Estimate:
+    """Clopper and Pearson's interval. Each independent unit counts as one trial."""
+    hits = share * trials
+    low = betaincinv(hits, trials - hits + 1, _TAIL) if share > 0 else 0.0
+    high = betaincinv(hits + 1, trials - hits, 1 - _TAIL) if share < 1 else 1.0
+    return Estimate(float(share), float(low), float(high))
+
+
+def rate_difference(first: Array, second: Array, trials: int) -> Estimate:
+    """First minus second, from the exact intervals of the episodes on which the two disagree."""
+    more, fewer = (exact_interval(np.mean(a & ~b), trials) for a, b in ((first, second), (second, first)))
+    value = more.value - fewer.value
+    down = np.hypot(more.value - more.low, fewer.high - fewer.value)
+    up = np.hypot(more.high - more.value, fewer.value - fewer.low)
+    return Estimate(value, max(value - float(down), -1.0), min(value + float(up), 1.0))

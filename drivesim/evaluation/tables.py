@@ -1,0 +1,98 @@
+"""A report as a table of text, the same in the terminal and in the HTML page."""
+
+import math
+from collections.abc import Mapping, Sequence
+from io import StringIO
+from typing import Any, NamedTuple
+
+from drivesim.evaluation.metrics import METRICS, SHARE
+
+ABSENT = ("–", "")
+Cell = tuple[str, str]
+"""A value and its interval."""
+
+
+class Grid(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[tuple[list[str], list[Cell]]]  # labels, then estimates
+
+
+def shown_unit(metric: str) -> tuple[str, float]:
+    """The unit in which people read a metric, and the factor from SI."""
+    unit = METRICS[metric].unit
+    return {SHARE: ("%", 100.0), "rad/s": ("°/s", 180 / math.pi)}.get(unit, (unit, 1.0))
+
+
+def heading(metric: str) -> str:
+    unit = shown_unit(metric)[0]
+    return METRICS[metric].label + f" ({unit})" * bool(unit)
+
+
+def cell(metric: str, estimate: Mapping[str, float | None] | None, *, signed: bool = False) -> Cell:
+    """Three significant digits, the same decimals throughout."""
+    if estimate is None:
+        return ABSENT
+    factor = shown_unit(metric)[1]
+    value, low, high = (None if x is None else x * factor for x in map(estimate.get, ("value", "low", "high")))
+    size = max(abs(x or 0) for x in (value, low, high))
+    decimals = min(max(2 - math.floor(math.log10(size)), 1), 4) if size else 1
+    text = f"{value:{'+' * signed}z.{decimals}f}"
+    return text, "[no interval]" if low is None else f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
+
+
+def _grid(title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool = False) -> Grid:
+    present = [name for name in METRICS if any(name in metrics for metrics in columns.values())]
+    rows = [
+        ([heading(name)], [cell(name, metrics.get(name), signed=signed) for metrics in columns.values()])
+        for name in present
+    ]
+    return Grid(title, ["", *columns], rows)
+
+
+def title_of(report: Mapping[str, Any]) -> str:
+    scenario = report["scenario"]
+    title = f"{scenario['name']}: {report['episodes']:,} episodes of {scenario['duration']:g} s"
+    return title if report["seed"] is None else f"{title}, seed {report['seed']}"
+
+
+def grids(report: Mapping[str, Any]) -> list[Grid]:
+    """The agents side by side, then each one's paired difference from the first."""
+    first = next(iter(report["agents"]))
+    pairs = {pair["agent"]: pair["metrics"] for pair in report["differences"] if pair["minus"] == first}
+    paired = _grid(f"Difference from {first} on the same episodes", pairs, signed=True)
+    return [_grid(report.get("title") or title_of(report), report["agents"]), *[paired] * bool(pairs)]
+
+
+def render(tables: Sequence[Grid], notes: Sequence[str], console: Any) -> None:
+    """Print to a rich console. Names are text, never markup."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    for grid in tables:
+        labels = len(grid.header) - len(grid.rows[0][1])
+        for joint in (" ", "\n"):  # intervals go below their values where the line is too short
+            table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+            for position, name in enumerate(grid.header):
+                table.add_column(Text(name), justify="left" if position < labels else "right", overflow="fold")
+            for names, cells in grid.rows:
+                estimates = (Text.assemble((value, "bold"), joint * bool(span), (span, "dim")) for value, span in cells)
+                table.add_row(*map(Text, names), *estimates)
+            if console.measure(table, options=console.options.update_width(10_000)).maximum <= console.width:
+                break
+        console.print(Text(grid.title, "bold"), table, "", sep="\n")
+    for note in ("Brackets are 95% intervals.", *notes):
+        console.print(Text(note), soft_wrap=True)
+
+
+def text_of(tables: Sequence[Grid], notes: Sequence[str]) -> str:
+    from rich.console import Console
+
+    out = StringIO()
+    render(tables, notes, Console(file=out, width=200, force_jupyter=False, color_system=None))
+    return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
+
+
+def as_text(report: Mapping[str, Any]) -> str:
+    return text_of(grids(report), report["notes"])

@@ -1,0 +1,1 @@
+"""Fitting drivers to recordings."""

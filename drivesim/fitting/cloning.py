@@ -1,0 +1,66 @@
+"""Behaviour cloning: maximum likelihood of the recorded actions under a neural network."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from drivesim.core import features, mixture, networks
+from drivesim.core.arrays import log_softmax, logsumexp
+from drivesim.core.compiled import Array
+from drivesim.fitting import closed_loop
+from drivesim.fitting.actions import fit_actions, stored_actions
+from drivesim.fitting.descent import descend
+from drivesim.fitting.following_data import Following, seen_ranges
+from drivesim.fitting.job import Fitted, Job
+
+_HIDDEN, _MEMORY = 64, 32
+
+
+def _first_network(actions: int, memory: int, rng: np.random.Generator) -> networks.Network:
+    shapes = {
+        "first": (_HIDDEN, features.COUNT + memory),
+        "second": (_HIDDEN, _HIDDEN),
+        "output": (actions, _HIDDEN),
+    }
+    if memory:
+        shapes |= {"perceive": (3 * memory, features.COUNT), "recall": (3 * memory, memory)}
+    return {name: rng.normal(0, size**-0.5, (units, size + 1)) for name, (units, size) in shapes.items()}
+
+
+def fit(job: Job, training: Following, validation: Following, *, recurrent: bool) -> Fitted:
+    """The checkpoint is chosen by how it drives the validation windows, which likelihood misjudges."""
+    actions = fit_actions(training.acceleration, job.rng)
+    units = _MEMORY * recurrent
+
+    def loss(network: networks.Network, windows: Following) -> Array:
+        def step(memory: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
+            seen, acceleration = inputs
+            memory, logits = networks.respond(jnp, network, memory, seen)
+            joint = log_softmax(jnp, logits) + mixture.log_density(jnp, actions, acceleration)
+            return memory, logsumexp(jnp, joint)
+
+        seen = closed_loop.perceive(*windows).swapaxes(0, 1)[:-1]
+        memory = jnp.zeros((units, windows.count))
+        return -jax.lax.scan(step, memory, (seen, windows.acceleration))[1].mean()
+
+    @jax.jit
+    def position_error(network: networks.Network) -> Array:
+        def respond(memory: Array, seen: Array, *_: Array) -> tuple[Array, Array]:
+            memory, logits = networks.respond(jnp, network, memory, seen)
+            return memory, actions.means @ jax.nn.softmax(logits, axis=0)
+
+        memory = jnp.zeros((units, validation.count))
+        gap = closed_loop.drive(respond, memory, validation, validation.acceleration).gap
+        return jnp.abs(gap - validation.gap[1:]).mean() + 10 * (gap.min(0) <= 0).mean()
+
+    network, score = descend(
+        loss,
+        _first_network(len(actions.means), units, job.rng),
+        batch=lambda: training.take(job.rng.integers(training.count, size=64)),
+        validate=position_error,
+        steps=job.scaled(2000),
+        rate=0.005,
+        label="cloning",
+        progress=job.progress,
+    )
+    return Fitted(network | stored_actions(actions), seen_ranges(training), {"validation_loss": score})

@@ -1,0 +1,50 @@
+"""Stochastic gradient descent that returns its best validated point, never its last."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from drivesim.errors import DrivesimError
+from drivesim.progress import progress_bar
+
+_CHECK_EVERY = 50
+
+
+def descend(
+    loss: Callable[[Any, Any], Any],
+    parameters: Any,
+    *,
+    batch: Callable[[], Any],
+    validate: Callable[[Any], Any],
+    steps: int,
+    rate: float,
+    label: str,
+    progress: bool,
+) -> tuple[Any, float]:
+    """Run Adam on `loss(parameters, batch())`; return the best parameters and their score."""
+    schedule = optax.warmup_cosine_decay_schedule(0, rate, steps // 20, steps + 1, rate / 30)
+    optimiser = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), optax.adam(schedule))
+
+    @jax.jit
+    def step(parameters: Any, state: Any, data: Any) -> tuple[Any, Any]:
+        updates, state = optimiser.update(jax.grad(loss)(parameters, data), state)
+        return optax.apply_updates(parameters, updates), state
+
+    parameters = jax.tree.map(lambda part: np.asarray(part, np.float32), parameters)
+    state = optimiser.init(parameters)
+    best, best_score = None, np.inf
+    with progress_bar(label, steps, progress) as advance:
+        for done in range(steps + 1):
+            if done % _CHECK_EVERY == 0 or done == steps:
+                score = float(validate(parameters))
+                if score < best_score and all(np.isfinite(x).all() for x in jax.tree.leaves(parameters)):
+                    best, best_score = parameters, score
+            if done < steps:
+                parameters, state = jax.block_until_ready(step(parameters, state, batch()))
+                advance(1)
+    if best is None:
+        raise DrivesimError(f"the fit diverged ({label}); check the data's units, or try another seed")
+    return jax.tree.map(np.asarray, best), best_score
