@@ -15,7 +15,6 @@ from drivesim.models import Model
 from drivesim.validation import Checked
 
 _SPEED, _GAZE = 3, len(COLUMNS) + 1
-_BLIND = 1e3  # a feature SD that leaves nothing to learn from the feature
 
 
 class AidaOptions(Checked):
@@ -27,8 +26,7 @@ class Aida(MixtureFollower):
     options_type = AidaOptions
 
     def __init__(self, model: Model, **options: Any) -> None:
-        stored = {key: model.parameters[key] for key in AidaOptions.model_fields if key in model.parameters}
-        super().__init__(model, **(stored | options))
+        super().__init__(model, **(model.values(AidaOptions.model_fields) | options))
         states, actions = len(model.array("state_means", None, features.COUNT)), len(self.actions.means)
         self.parameters = aida.Aida(
             state_means=model.array("state_means", states, features.COUNT),
@@ -51,13 +49,10 @@ class Aida(MixtureFollower):
 
     def _evidence_weights(self, target: str) -> np.ndarray:
         """Each state's density, widened by the noise of seeing the lead from this glance target."""
-        means = self.parameters.state_means
+        gaps = features.unwarp(self.parameters.state_means.T)[0]
         noise = self.settings.noise_by_target[target]
-        widening = features.warped_noise(noise or (_BLIND, _BLIND), features.unwarp(means.T)[0])
-        if noise is None:
-            widening[:, :_SPEED] = _BLIND
-        covariance = aida.covariances(np, self.parameters) + widening[..., None] ** 2 * np.eye(features.COUNT)
-        return aida.evidence_weights(np, means, covariance).astype(np.float32)
+        widening = features.LEAD_UNSEEN if noise is None else features.warped_noise(noise, gaps)
+        return aida.evidence_weights(np, self.parameters, widening).astype(np.float32)
 
     def _evidence(self, seen: np.ndarray, observations: np.ndarray, new: np.ndarray) -> np.ndarray:
         evidence = aida.log_evidence(np, self.plan.evidence, seen)

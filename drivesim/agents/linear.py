@@ -89,6 +89,7 @@ def _decide(
 class LinearDriver(Agent):
     scenario = LANE_KEEPING
     settings: LaneKeepingSettings
+    first_dwell: Array = 1  # steps that the gaze has been where it is when an episode starts
     _planned_for: Any = None
 
     def plan(self) -> Tables:
@@ -102,6 +103,7 @@ class LinearDriver(Agent):
     def prepare(self) -> None:
         settings = self.settings
         self.minds = np.zeros(self.size, _MIND)
+        self.minds["first_dwell"] = self.first_dwell
         if self._planned_for is settings:
             return
         self.speeds = steering.planned_speeds(settings.speeds)

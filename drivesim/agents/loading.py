@@ -13,10 +13,11 @@ from drivesim.agents.cloned import Cloned
 from drivesim.agents.foreign import Foreign, import_agent
 from drivesim.agents.idm import Idm
 from drivesim.agents.optimal import EyesOnRoad, Optimal
+from drivesim.agents.regressed import Regressed
 from drivesim.agents.simple import Idle, Random
 from drivesim.agents.slqg import Slqg
 from drivesim.errors import DrivesimError, require_extra, unknown
-from drivesim.models import SHIPPED, Model, read_model
+from drivesim.models import Model, read_model, shipped_model
 
 UNFITTED: dict[str, type[Agent]] = {
     "lqg-optimal": Optimal,
@@ -26,6 +27,7 @@ UNFITTED: dict[str, type[Agent]] = {
 }
 _KINDS: dict[str, Callable[..., Agent]] = {
     "slqg": Slqg,
+    "slqg-regression": Regressed,
     "aida": Aida,
     "idm": Idm,
     "bc-mlp": Cloned,
@@ -81,8 +83,10 @@ def _load(agent: Any) -> Agent:
         built = UNFITTED[agent]()
         built.name = agent
         return built
+    if agent == "slqg-population":
+        return with_options(_of_model(shipped_model("slqg"), agent), {"spread": 1.0})
     if agent in BUILT_IN:
-        return _of_model(read_model(SHIPPED / f"{agent}.json"), agent)
+        return _of_model(shipped_model(agent), agent)
     path = Path(agent)
     if ":" in agent and not path.exists() and path.suffix not in (".json", ".zip"):
         return _of_object(import_agent(agent), agent)

@@ -30,7 +30,7 @@ class SlqgOptions(Checked):
     glance_utility: float = Field(ge=-100, le=100, description="a number from -100 to 100")
     switch_cost: float = Field(ge=-100, le=100, description="a number from -100 to 100")
     spread: float = Field(0.0, ge=0, le=3, description="a factor from 0 to 3 on the three spreads")
-    offset_spread: Spread = 0.0
+    care_spread: Spread = 0.0
     utility_spread: Spread = 0.0
     switch_spread: Spread = 0.0
 
@@ -41,20 +41,16 @@ def switch_table(odds: Array) -> Array:
     return np.stack(np.broadcast_arrays(chance[..., :1], chance), axis=-2)
 
 
-class Slqg(LinearDriver):
-    """Steers and glances by the maximum-causal-entropy policy of its own rewards."""
+class HumanLaneKeeper(LinearDriver):
+    """A fitted lane keeper, with senses of its own."""
 
-    options_type = SlqgOptions
-    options: SlqgOptions
     model: Model
 
     def __init__(self, model: Model, **options: Any) -> None:
-        stored = {key: model.parameters[key] for key in SlqgOptions.model_fields if key in model.parameters}
-        super().__init__(**(stored | options))
+        super().__init__(**options)
         self.model = model
-        senses = LaneKeepingSettings.checked({"sensor_noise": model.parameters.get("sensor_noise")})
-        self.sensor_noise = senses.sensor_noise
-        self.rewards = slqg.Rewards(*(getattr(self.options, name) for name in slqg.Rewards._fields))
+        senses = {"sensor_noise": model.parameters.get("sensor_noise")}
+        self.sensor_noise = LaneKeepingSettings.checked(senses).sensor_noise
 
     def adapt(self, settings: Settings) -> Settings:
         """The driver brings its own sensor noise, except for targets that the user has set."""
@@ -70,6 +66,17 @@ class Slqg(LinearDriver):
             )
         if settings.noise_by_target["R"] is None:
             raise DrivesimError(f"{self.name} must see the road: sensor_noise.R cannot be none")
+
+
+class Slqg(HumanLaneKeeper):
+    """Steers and glances by the maximum-causal-entropy policy of its own rewards."""
+
+    options_type = SlqgOptions
+    options: SlqgOptions
+
+    def __init__(self, model: Model, **options: Any) -> None:
+        super().__init__(model, **(model.values(SlqgOptions.model_fields) | options))
+        self.rewards = slqg.Rewards(*(getattr(self.options, name) for name in slqg.Rewards._fields))
 
     def _tables(self, rewards: slqg.Rewards) -> Tables:
         """From rewards that are numbers or `[drivers, 1, 1]`."""
@@ -88,20 +95,18 @@ class Slqg(LinearDriver):
         if self.options.spread:
             self.tables = Tables(*(np.repeat(table[:1], self.size, 0) for table in self.tables))
 
-    def drawn_rewards(self, clocks: np.ndarray) -> slqg.Rewards:
-        """The rewards `[rows]` of the drivers of these episodes: log-normal about the model's."""
+    def drawn_rewards(self, normals: np.ndarray) -> slqg.Rewards:
+        """The rewards `[drivers]`, log-normal about the model's, from draws `[3, drivers]`."""
         options = self.options
-        spreads = np.array([options.offset_spread, options.utility_spread, options.switch_spread])
-        draws = step_normals(clocks, DRIVER, 3).clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
+        spreads = np.array([options.care_spread, options.utility_spread, options.switch_spread])
+        draws = normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
         care, utility, switch = np.exp(options.spread * spreads[:, None] * draws)
-        return slqg.Rewards(*np.broadcast_arrays(*self.rewards._replace(
-            offset=options.offset * care,
-            glance_utility=options.glance_utility * utility,
-            switch_cost=options.switch_cost * switch,
-        )))
+        factors = (care, care, care, care, utility, switch)
+        return slqg.Rewards(*(w * factor for w, factor in zip(self.rewards, factors, strict=True)))
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         if self.options.spread and len(new := np.flatnonzero(clocks["step"] == 0)):
-            rewards = slqg.Rewards(*(r[:, None, None] for r in self.drawn_rewards(clocks[new])))
+            drawn = self.drawn_rewards(step_normals(clocks[new], DRIVER, 3))
+            rewards = slqg.Rewards(*(weight[:, None, None] for weight in drawn))
             self.tables.gains[new], self.tables.switches[new] = self._tables(rewards)
         return super().decide(observations, clocks)

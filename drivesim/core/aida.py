@@ -43,8 +43,14 @@ def covariances(xp: Namespace, aida: Aida) -> Array:
     return aida.state_factors @ aida.state_factors.mT + _NARROWEST**2 * xp.eye(features.COUNT)
 
 
-def evidence_weights(xp: Namespace, means: Array, covariance: Array) -> Array:
-    """Each state's Gaussian log density as weights on the monomials of the features."""
+def evidence_weights(xp: Namespace, aida: Aida, noise: Array = None) -> Array:
+    """Each state's Gaussian log density as weights on the monomials of the features.
+
+    `noise` is the SD with which each feature is sensed, beyond what the states already allow for.
+    """
+    means, covariance = aida.state_means, covariances(xp, aida)
+    if noise is not None:
+        covariance += noise[..., None] ** 2 * xp.eye(features.COUNT)
     precision = xp.linalg.inv(covariance)
     linear = (precision @ means[..., None])[..., 0]
     constant = (linear * means).sum(-1) + xp.linalg.slogdet(2 * math.pi * covariance)[1]
@@ -79,7 +85,7 @@ def plan(xp: Namespace, aida: Aida, horizon: int, discount: float = 1.0) -> Plan
 
     steps = xp.arange(1, horizon + 1)
     return Plan(
-        evidence=evidence_weights(xp, aida.state_means, covariances(xp, aida)),
+        evidence=evidence_weights(xp, aida),
         transition=transition.mT.reshape(-1, transition.shape[1]),
         first_belief=softmax(xp, aida.first_logits)[:, None],
         values=repeat(xp, back_up, xp.zeros_like(aida.first_logits), horizon)[1],

@@ -12,6 +12,9 @@ _CENTRE = (2.8, 0.0, 0.0, 2.2)
 _SCALE = (0.8, 1.2, 0.45, 0.8)
 _CREEP = 2.0  # m/s
 
+LEAD_UNSEEN = np.array([1e3, 1e3, 1e3, 0.0], np.float32)
+"""Feature SDs that leave only the own speed to learn from."""
+
 
 def warp(xp: Namespace, gap: Array, relative_speed: Array, looming: Array, speed: Array) -> Array:
     """Features `[4, ...]` of about unit spread.

@@ -1,7 +1,7 @@
 """Where a driver can look."""
 
 TARGETS = ("R", "H", "C", "N")
-TARGET_NAMES = ("road", "head-up display", "instrument cluster", "navigation")
+TARGET_NAMES = ("road", "head-up display", "instrument cluster", "navigation screen")
 ROAD, HEAD_UP, CLUSTER, NAVIGATION = range(4)
 
 NO_TASK = ROAD

@@ -55,7 +55,13 @@ def blend(mean: Pair, reading: Pair, gain: tuple[Pair, Pair]) -> Pair:
 
 
 @formula
+def covariance_along(covariance: Covariance, first: Pair, second: Pair) -> Array:
+    """The covariance of first · (offset, heading) with second · (offset, heading)."""
+    offset, cross, heading = covariance
+    mixed = first[0] * second[1] + first[1] * second[0]
+    return first[0] * second[0] * offset + mixed * cross + first[1] * second[1] * heading
+
+
+@formula
 def variance_along(covariance: Covariance, direction: Pair) -> Array:
-    """The variance of direction · (offset, heading)."""
-    offset, heading = direction
-    return offset**2 * covariance[0] + 2 * offset * heading * covariance[1] + heading**2 * covariance[2]
+    return covariance_along(covariance, direction, direction)

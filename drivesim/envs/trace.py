@@ -7,6 +7,7 @@ import numpy as np
 from drivesim.core.compiled import Array, kernel
 from drivesim.drive import Drive
 from drivesim.envs.simulation import Simulation
+from drivesim.recordings.layout import CODED, COLUMNS
 
 
 @kernel
@@ -52,3 +53,15 @@ def drive_of(simulation: Simulation, row: int, steps: np.ndarray) -> Drive:
         scenery=scenery,
         collided=bool(simulation.cars["collided"][row]),
     )
+
+
+def tidy_columns(simulation: Simulation, steps: np.ndarray, lengths: np.ndarray) -> dict[str, Array]:
+    """The kept steps `[step, row]` as the columns of a tidy recording, with gaze as codes."""
+    settings = simulation.settings
+    rows, times = np.nonzero(np.arange(len(steps)) <= lengths[:, None])
+    columns = {"episode": simulation.clocks["episode"][rows], "time": times / settings.rate}
+    for name in (*COLUMNS[settings.scenario], *(CODED if settings.has_task else ())):
+        columns[name] = steps[name][times, rows]
+    if "gap" in columns:
+        columns["gap"] = np.maximum(columns["gap"], 0)  # scoring drives on through a contact
+    return columns

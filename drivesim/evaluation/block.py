@@ -17,11 +17,11 @@ from drivesim.core.compiled import Array
 from drivesim.drive import LANE_KEEPING
 from drivesim.envs.settings import Settings
 from drivesim.envs.simulation import Simulation
+from drivesim.envs.trace import tidy_columns
 from drivesim.evaluation.following_measures import measure_following
 from drivesim.evaluation.glance_measures import Histograms, measure_glances
 from drivesim.evaluation.lane_measures import measure_lane
 from drivesim.evaluation.rollout import roll_out
-from drivesim.recordings.layout import CODED, COLUMNS
 
 _RANGE_MARGIN = 0.01  # of a fitted range's size
 
@@ -88,7 +88,7 @@ class Block:
             if has_person(simulation.settings):
                 outcome.columns |= self._compare(simulation, steps, agent)
         if self.with_trajectories:
-            outcome.trajectories = self._tidy(simulation, steps)
+            outcome.trajectories = tidy_columns(simulation, steps, simulation.lengths)
         if applied:
             # A user's code is not rerun for a replay, so its first block and worst drive are kept.
             controls = np.stack(applied, axis=1)
@@ -140,17 +140,6 @@ class Block:
         roll_out(self.start(), agent, ("gap",), follow_person)
         ade = np.abs(steps["gap"].T - gap)[:, 1:].sum(axis=1) / len(recorded)
         return {"ade": ade, "mae": errors / len(recorded)}
-
-    def _tidy(self, simulation: Simulation, steps: Array) -> dict[str, Array]:
-        settings = simulation.settings
-        rows, times = np.nonzero(np.arange(len(steps)) <= simulation.lengths[:, None])
-        names = dict.fromkeys([*COLUMNS[settings.scenario], *(CODED if settings.has_task else ())])
-        kept = steps[times, rows]
-        columns = {"episode": rows + self.episodes.start, "time": times / settings.rate}
-        columns |= {name: kept[name].copy() for name in names}
-        if "gap" in columns:
-            columns["gap"] = np.maximum(columns["gap"], 0)
-        return columns
 
 
 @contextmanager

@@ -50,7 +50,7 @@ def fit(job: Job, training: Following, validation: Following, *, recurrent: bool
             return memory, actions.means @ jax.nn.softmax(logits, axis=0)
 
         memory = jnp.zeros((units, validation.count))
-        gap = closed_loop.drive(respond, memory, validation, validation.acceleration).gap
+        gap = closed_loop.drive(respond, memory, validation, None).gap
         return jnp.abs(gap - validation.gap[1:]).mean() + 10 * (gap.min(0) <= 0).mean()
 
     network, score = descend(

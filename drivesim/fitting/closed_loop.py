@@ -11,8 +11,8 @@ from drivesim.core.compiled import Array
 from drivesim.core.longitudinal import DT, MAX_ACCELERATION, MAX_BRAKING, RATE
 from drivesim.fitting.following_data import Following
 
-Respond = Callable[[Any, Array, Array, Array], tuple[Any, Array]]
-"""(memory, warped features, the last step's acceleration, a draw) to (memory, acceleration)."""
+Respond = Callable[[Any, Array, Array, Any], tuple[Any, Array]]
+"""(memory, warped features, the last step's acceleration, this step's `extras`) to (memory, acceleration)."""
 
 
 class Driven(NamedTuple):
@@ -29,17 +29,17 @@ def perceive(gap: Array, speed: Array, lead_speed: Array) -> Array:
     return features.warp(jnp, gap, opening, looming, speed)
 
 
-def drive(respond: Respond, memory: Any, windows: Following, draws: Array) -> Driven:
+def drive(respond: Respond, memory: Any, windows: Following, extras: Any) -> Driven:
     """Drive each window from its start behind its lead, on through any contact."""
 
     def step(carry: Any, inputs: tuple[Array, Array, Array]) -> tuple[Any, Driven]:
         memory, (gap, speed, executed) = carry
-        lead_speed, lead_travel, draw = inputs
-        memory, demand = respond(memory, perceive(gap, speed, lead_speed), executed, draw)
+        lead_speed, lead_travel, extra = inputs
+        memory, demand = respond(memory, perceive(gap, speed, lead_speed), executed, extra)
         demand = demand.clip(-MAX_BRAKING, MAX_ACCELERATION)
         travel, new_speed = longitudinal.advance(speed, demand, DT)
         state = Driven(gap + lead_travel - travel, new_speed, (new_speed - speed) * RATE)
         return (memory, state), state
 
     start = Driven(windows.gap[0], windows.speed[0], jnp.zeros(windows.count))
-    return jax.lax.scan(step, (memory, start), (windows.lead_speed[:-1], windows.lead_travel, draws))[1]
+    return jax.lax.scan(step, (memory, start), (windows.lead_speed[:-1], windows.lead_travel, extras))[1]

@@ -1,5 +1,6 @@
 """Fitted models as plain JSON, and the ones that ship with drivesim."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ VERSION = 1
 SHIPPED = Path(__file__).parent
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """A fitted driver: its numbers, how they were fitted, and the ranges that the fit saw."""
 
@@ -21,6 +22,9 @@ class Model:
     parameters: dict[str, Any]
     ranges: dict[str, list[float]] = field(default_factory=dict)
     fitted_with: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} model with {', '.join(self.parameters)}>"
 
     def array(self, name: str, *shape: int | None) -> np.ndarray:
         """A parameter that must be finite and of this shape; `None` allows any length."""
@@ -34,6 +38,10 @@ class Model:
         if not fits or not np.isfinite(values).all():
             raise DrivesimError(f"the parameter {name!r} has a wrong shape or is not finite")
         return values
+
+    def values(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of the named parameters that the model has."""
+        return {name: self.parameters[name] for name in names if name in self.parameters}
 
     def content(self) -> dict[str, Any]:
         return {"format": "drivesim-model", "version": VERSION, **vars(self)}

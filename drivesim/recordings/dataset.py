@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +70,7 @@ class Dataset:
     def joined(cls, parts: Sequence["Dataset"]) -> "Dataset":
         """Recordings of one scenario as one. Drivers of different files count as different."""
         sizes = np.array([(part.lengths + 1).sum() for part in parts])
+        people = [f"{n}/{person}" for n, part in enumerate(parts) for person in part.people]
         shared = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
         return cls(
             source=", ".join(part.source for part in parts),
@@ -76,7 +78,7 @@ class Dataset:
             columns={name: np.concatenate([part.columns[name] for part in parts]) for name in shared},
             first=np.concatenate([p.first + at for p, at in zip(parts, sizes.cumsum() - sizes, strict=True)]),
             names=[name for part in parts for name in part.names],
-            drivers=[f"{n}/{person}" for n, part in enumerate(parts) for person in part.people],
+            drivers=people if any(part.drivers for part in parts) else None,
             files=np.repeat(np.arange(len(parts)), [len(part.first) for part in parts]),
         )
 
@@ -93,7 +95,7 @@ class Dataset:
         first, files = arrays.pop("first"), arrays.pop("files")
         return cls(source, scenario, arrays, first, names, drivers, files)
 
-    @property
+    @cached_property
     def lengths(self) -> np.ndarray:
         """Steps per episode, one fewer than its samples."""
         return np.diff(self.first, append=len(next(iter(self.columns.values())))) - 1
@@ -114,6 +116,18 @@ class Dataset:
     def episode(self, index: int) -> dict[str, np.ndarray]:
         rows = slice(self.first[index], self.first[index] + self.lengths[index] + 1)
         return {name: values[rows] for name, values in self.columns.items()}
+
+    def subset(self, episodes: Sequence[int] | np.ndarray) -> "Dataset":
+        parts = [self.episode(index) for index in episodes]
+        sizes = self.lengths[episodes] + 1
+        return replace(
+            self,
+            columns={name: np.concatenate([part[name] for part in parts]) for name in self.columns},
+            first=sizes.cumsum() - sizes,
+            names=[self.names[index] for index in episodes],
+            drivers=self.drivers and [self.drivers[index] for index in episodes],
+            files=self.files[episodes],
+        )
 
     def fitting_length(self, wanted: int, rate: int) -> int:
         """`wanted` steps, or the longest shorter window that covers a quarter of the recording."""

@@ -128,6 +128,10 @@ class LaneKeepingSettings(Settings):
         return self.lane_width / 2 + self.shoulder
 
     @property
+    def widths(self) -> dict[str, float]:
+        return self.model_dump(include={"lane_width", "shoulder", "vehicle_width"})
+
+    @property
     def conditions(self) -> Conditions:
         return Conditions(self.steering_gain, np.array(self.disturbance), self.sensor_sd)
 

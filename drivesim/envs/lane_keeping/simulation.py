@@ -84,8 +84,6 @@ class LaneKeeping(Simulation):
         return {
             "road": self.roads[self.cars["road"][row]].copy(),
             "road_spacing": self.spacing,
-            "lane_width": settings.lane_width,
-            "shoulder": settings.shoulder,
-            "vehicle_width": settings.vehicle_width,
+            **settings.widths,
             "env_keeps_belief": settings.observe == "belief",
         }

@@ -1,0 +1,113 @@
+"""Tuning AIDA through the simulator, so that it drives well and not only predicts well.
+
+Recorded windows teach it to be where the person was. Simulated traffic covers the speeds, hard
+braking and glances that recordings lack; there it is only asked to keep clear and keep up.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from drivesim.core import aida, features, mixture
+from drivesim.core.arrays import softmax
+from drivesim.core.compiled import Array
+from drivesim.core.longitudinal import RATE, positive
+from drivesim.fitting import closed_loop
+from drivesim.fitting.aida import Driver, estimate, map_loss, sample_features
+from drivesim.fitting.descent import descend
+from drivesim.fitting.following_data import Following, seen_ranges, simulated_traffic
+from drivesim.fitting.job import Fitted, Job
+
+_WEIGHTS = {"position": 1.0, "nearness": 1.0, "lag": 0.4, "straggling": 0.3, "jerk": 0.02, "map": 0.01}
+_RECORDED, _SIMULATED = 64, 32  # windows per batch
+_LAG = 12  # steps by which a follower's speed trails the lead's
+
+
+class Batch(NamedTuple):
+    recorded: Following
+    simulated: Following
+    draws: Array  # [steps, windows of both kinds]
+    unseen: Array  # the same shape: whether the eyes are off the road
+
+
+def _batch(recorded: Following, simulated: Following, rng: np.random.Generator) -> Batch:
+    """Half of the windows draw their actions, and a third of the simulated ones have glances."""
+    steps, count = len(recorded.gap) - 1, recorded.count + simulated.count
+    pair, draws = mixture.first_draws(rng.normal(size=(2, count))), []
+    for normal in rng.normal(size=(steps, count)):
+        draws.append(pair[0])
+        pair = mixture.next_draws(pair, normal)
+    look, glance = rng.integers((4, 4), (20, 16), (count, 2)).T
+    glancing = (np.arange(count) >= recorded.count) & (rng.random(count) < 1 / 3)
+    unseen = glancing & (np.arange(steps)[:, None] % (look + glance) >= look)
+    return Batch(recorded, simulated, np.float32(draws) * (rng.random(count) < 0.5), unseen)
+
+
+def _drive(driver: Driver, plan: aida.Plan, windows: Following, batch: Batch) -> closed_loop.Driven:
+    """A draw moves the action by that many SDs of the policy, which is smooth in the parameters."""
+    actions = driver.actions
+    blind = aida.evidence_weights(jnp, driver.mind, features.LEAD_UNSEEN)
+
+    def respond(memory: Any, seen: Array, executed: Array, extras: Any) -> tuple[Any, Array]:
+        (belief, started), (draw, unseen) = memory, extras
+        action = softmax(jnp, mixture.log_joint(jnp, actions, executed))
+        predicted = jnp.where(started, aida.predict(jnp, plan, belief, action), plan.first_belief)
+        evidence = aida.log_evidence(jnp, jnp.stack([blind, plan.evidence]), seen)
+        belief = aida.infer(jnp, predicted, jnp.where(unseen, *evidence))
+        chances = aida.policy(jnp, plan, belief)
+        mean = actions.means @ chances
+        variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
+        return (belief, True), mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
+
+    memory = (jnp.tile(plan.first_belief, windows.count), False)
+    return closed_loop.drive(respond, memory, windows, (batch.draws, batch.unseen))
+
+
+@jax.jit
+def _loss(driver: Driver, batch: Batch) -> Array:
+    recorded, simulated, plan = batch.recorded, batch.simulated, driver.plan()
+    real, made_up = np.s_[:, : recorded.count], np.s_[:, recorded.count :]
+    windows = Following(*(jnp.hstack(pair) for pair in zip(recorded, simulated, strict=True)))
+    gap, speed, acceleration = _drive(driver, plan, windows, batch)
+
+    # Nobody is asked to keep more room than the person did.
+    room = (1.5 + 0.3 * speed + positive(speed - windows.lead_speed[1:])).at[real].min(recorded.gap[1:])
+    intrusion = positive(room - gap)
+    nearness = jnp.log1p(intrusion.mean(0) + 0.2 * intrusion.max(0))
+    trailed = jnp.pad(simulated.lead_speed[1:-_LAG], ((_LAG, 0), (0, 0)), mode="edge")
+    terms = {
+        "position": jnp.log1p(jnp.abs(gap[real] - recorded.gap[1:]).mean(0) / 2).mean(),
+        "nearness": nearness[: recorded.count].mean() + nearness[recorded.count :].mean(),
+        "lag": jnp.log1p(jnp.abs(speed[made_up] - trailed).mean(0)).mean(),
+        "straggling": positive(jnp.log((positive(gap) + 1) / (10 + 3 * speed)))[made_up].mean(),
+        "jerk": jnp.sqrt(((jnp.diff(acceleration, axis=0) * RATE) ** 2).mean(0) + 0.25).mean(),
+        "map": map_loss(plan, driver.actions, recorded.take(np.s_[::8])),
+    }
+    return sum(_WEIGHTS[name] * term for name, term in terms.items())
+
+
+def fit(job: Job, training: Following, validation: Following) -> Fitted:
+    rng, steps = job.rng, len(training.gap) - 1
+    traffic = simulated_traffic(8000, steps, rng)
+    starts = Following(*(column[:1] for column in traffic))
+    points = np.vstack([sample_features(training, 15_000, rng), sample_features(starts, 5000, rng)])
+    start = estimate(job, training, validation, points, steps=300, width=1.5)[0]
+    judged = _batch(validation, simulated_traffic(400, steps, rng), rng)
+
+    def batch() -> Batch:
+        recorded = training.take(rng.integers(training.count, size=_RECORDED))
+        return _batch(recorded, traffic.take(rng.integers(traffic.count, size=_SIMULATED)), rng)
+
+    driver, score = descend(
+        _loss,
+        start,
+        batch=batch,
+        validate=lambda driver: _loss(driver, judged),
+        steps=job.scaled(2400),
+        rate=0.015,
+        label="tuning in closed loop",
+        progress=job.progress,
+    )
+    return Fitted(driver.stored(), seen_ranges(training), {"validation_loss": score})

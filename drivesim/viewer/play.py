@@ -1,0 +1,125 @@
+"""`play`: a person drives, and the drive is saved as a tidy recording."""
+
+import random
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pygame
+
+from drivesim.core.gaze import ROAD
+from drivesim.drive import LANE_KEEPING
+from drivesim.envs.registered import SIMULATIONS
+from drivesim.envs.simulation import Simulation, check_seed
+from drivesim.envs.trace import Trace, drive_of, tidy_columns
+from drivesim.errors import DrivesimError
+from drivesim.evaluation.scenario import load_scenario, merged
+from drivesim.files import PathLike, check_output
+from drivesim.recordings.writing import SUFFIXES, with_labels, write_table
+from drivesim.viewer.canvas import AWAY, BACKGROUND, INK, Canvas
+from drivesim.viewer.controls import Controls
+from drivesim.viewer.frame import SIZE, draw_frame
+from drivesim.viewer.screen import open_window, present
+
+WINDOW = (SIZE[0], SIZE[1] + 30)
+_DURATION = 180  # s, enough for a fit
+_FULL_WHEEL = 0.12  # rad at full stick, with the default steering gain
+_WHEEL_LAG, _PEDAL_LAG = 0.35, 0.8  # s; they turn key presses into smooth motion
+_KEYS = "{}    hold Space to look at the display, and type its digit    Esc ends and saves"
+
+
+class Session:
+    """One person's drive, a step at a time."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self.simulation, self.controls, self.canvas = simulation, Controls(), Canvas(WINDOW)
+        self.trace = Trace(simulation, simulation.measured_fields + simulation.drawn_fields)
+        self.trace.keep(0)
+        self.digit, self.right, self.wrong = random.choice("12"), 0, 0
+        self._pedal = 0.0
+
+    @property
+    def steps(self) -> int:
+        return int(self.simulation.clocks["step"][0])
+
+    @property
+    def over(self) -> bool:
+        return self.controls.quit or bool(self.simulation.clocks["done"][0])
+
+    def _control(self) -> float:
+        settings: Any = self.simulation.settings
+        if settings.scenario == LANE_KEEPING:
+            wanted = self.controls.left * _FULL_WHEEL * 0.02 / settings.steering_gain
+            return (wanted - self.simulation.cars["wheel_angle"][0]) / _WHEEL_LAG
+        self._pedal += (self.controls.forward - self._pedal) / (_PEDAL_LAG * settings.rate)
+        return self._pedal
+
+    def step(self) -> None:
+        self.controls.poll()
+        for answer in self.controls.answers if self.simulation.cars["gaze"][0] != ROAD else ():
+            self.right, self.wrong = self.right + (answer == self.digit), self.wrong + (answer != self.digit)
+            self.digit = random.choice("12")
+        self.controls.answers.clear()
+        if not self.over:
+            action = [self._control(), 1.0 if self.controls.looking_away else -1.0]
+            self.simulation.step(action[: self.simulation.settings.action_width], ())
+            self.trace.keep(self.steps)
+
+    def draw(self, message: str = "") -> None:
+        drive = drive_of(self.simulation, 0, self.trace.steps[: self.steps + 1, 0])
+        drive = replace(drive, agent="you", title=f"digits: {self.right} right, {self.wrong} wrong")
+        # A dot that comes and goes shows that an answer counted, also when the digit repeats.
+        draw_frame(self.canvas, [drive], self.steps / drive.rate, self.digit + "·" * ((self.right + self.wrong) % 2))
+        self.canvas.box(BACKGROUND, (0, SIZE[1], *WINDOW))
+        keys = "← → steer" if drive.scenario == LANE_KEEPING else "↑ accelerate    ↓ brake"
+        self.canvas.text(_KEYS.format(keys), (SIZE[0] // 2, SIZE[1] + 10), "center", colour=INK)
+        if message:
+            self.canvas.pill(message, (SIZE[0] // 2, 160), AWAY, BACKGROUND, 22)
+        present(self.canvas)
+
+    def run(self) -> None:
+        clock, rate = pygame.time.Clock(), self.simulation.settings.rate
+        for remaining in range(3 * rate, 0, -1):
+            self.controls.poll()
+            if self.over:
+                return
+            self.draw(f"Starting in {-(-remaining // rate)}")
+            clock.tick(rate)
+        while not self.over:
+            self.step()
+            self.draw()
+            clock.tick(rate)
+        pygame.time.wait(1500 * bool(self.simulation.cars["collided"][0]))
+
+    def save(self, path: Path) -> None:
+        columns = tidy_columns(self.simulation, self.trace.steps, np.array([self.steps]))
+        write_table(path, with_labels(columns))
+
+
+def play(scenario: PathLike, out: PathLike | None = None, *, seed: int | None = None, **keywords: Any) -> Path | None:
+    """Drive by keyboard or game controller. Returns the recording's path, or None if none was made."""
+    described = load_scenario(scenario)
+    if described.is_study:
+        raise DrivesimError(f"{scenario} has several conditions; play needs just one")
+    path = check_output(out or f"drive-{datetime.now():%Y%m%d-%H%M%S}.csv", SUFFIXES)
+    if path.exists():
+        raise DrivesimError(f"{path} exists, and a drive cannot be made again; choose another name")
+    given = merged(described.settings, keywords, {"actions": "box"})
+    defaults = {"display": "N"} | ({} if "data" in given else {"duration": _DURATION})
+    kind = SIMULATIONS[described.scenario]
+    simulation = kind(kind.settings_type.checked(defaults | given), 1)
+    simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])
+    if open_window(WINDOW) is None:
+        raise DrivesimError("there is no display to open a window on; run play on a desktop")
+    session = Session(simulation)
+    try:
+        session.run()
+    except KeyboardInterrupt:
+        pass  # Ctrl-C ends the drive like Esc
+    finally:
+        pygame.display.quit()
+        if session.steps:
+            session.save(path)
+    return path if session.steps else None
