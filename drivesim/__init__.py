@@ -13,8 +13,8 @@ from drivesim.errors import AgentError, DrivesimError
 if TYPE_CHECKING:
     from drivesim.agents.base import Agent
     from drivesim.agents.loading import load_agent
-    from drivesim.envs.scaling import ScaleObservation, ScaleVectorObservation
     from drivesim.api import evaluate
+    from drivesim.envs.scaling import ScaleObservation, ScaleVectorObservation
     from drivesim.evaluation.measure import measure
     from drivesim.evaluation.runs import open_run
     from drivesim.fitting.fit import fit

@@ -39,7 +39,15 @@ def evaluate(
         if trajectories is not None:
             raise DrivesimError(f"{scenario} has several conditions; trajectories need just one")
         how = {"workers": workers, "scheduler": scheduler, "out": out, "progress": progress}
-        return sweep(described, agents, episodes=episodes, seed=seed, deterministic=deterministic, **how, **keywords)
+        return sweep(
+            described,
+            agents,
+            episodes=episodes,
+            seed=seed,
+            deterministic=deterministic,
+            **how,
+            **keywords,
+        )
 
     trial = Trial(
         described.scenario,
@@ -51,7 +59,9 @@ def evaluate(
     check_not_input(trajectories, trial.settings.data and trial.settings.data.source)
     if out is not None:
         check_run_folder(out)
-    result = run_trial(trial, workers=workers, scheduler=scheduler, trajectories=trajectories, progress=progress)
+    result = run_trial(
+        trial, workers=workers, scheduler=scheduler, trajectories=trajectories, progress=progress
+    )
     if out is not None:
         from drivesim.reports.page import run_page  # matplotlib is slow to load
 

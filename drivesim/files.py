@@ -32,7 +32,11 @@ def check_not_input(output: PathLike | None, *inputs: object) -> None:
     if output is None or not Path(output).exists():
         return
     for source in inputs:
-        if isinstance(source, str | Path) and Path(source).exists() and Path(source).samefile(output):
+        if (
+            isinstance(source, str | Path)
+            and Path(source).exists()
+            and Path(source).samefile(output)
+        ):
             raise DrivesimError(f"{output} is also an input; choose another name for the output")
 
 

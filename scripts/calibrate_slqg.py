@@ -49,8 +49,14 @@ DRAWS = norm.ppf(qmc.Sobol(3, rng=0).random(512)).T
 
 
 def model_of(logs: np.ndarray) -> Model:
-    parameters = dict(zip(START, np.exp(logs), strict=True)) | {"sensor_noise": SENSES.default_noise}
-    ranges = {"speed": [SPEED, 110 / 3.6], "curvature": [-0.001, 0.001], "steering_gain": [0.018, 0.022]}
+    parameters = dict(zip(START, np.exp(logs), strict=True)) | {
+        "sensor_noise": SENSES.default_noise
+    }
+    ranges = {
+        "speed": [SPEED, 110 / 3.6],
+        "curvature": [-0.001, 0.001],
+        "steering_gain": [0.018, 0.022],
+    }
     return Model("slqg", plain(parameters), plain(ranges))
 
 
@@ -69,12 +75,22 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
     model = model_of(logs)
 
     def drive(display: str | None, spread: float) -> pd.DataFrame:
-        settings = {"speed": SPEED, "curvature": 0, "display": display, "driver": {"spread": spread}}
-        return drivesim.evaluate("lane-keeping", model, episodes=1000, seed=2017, **settings).episodes
+        settings = {
+            "speed": SPEED,
+            "curvature": 0,
+            "display": display,
+            "driver": {"spread": spread},
+        }
+        return drivesim.evaluate(
+            "lane-keeping", model, episodes=1000, seed=2017, **settings
+        ).episodes
 
     calm, busy, varied = drive(None, 0), drive("N", 0), drive(None, 1)
     population = drivesim.load_agent(model, spread=1)
-    alone, (pooled, look) = glance_figures(population.rewards)[0], glance_figures(population.drawn_rewards(DRAWS))
+    alone, (pooled, look) = (
+        glance_figures(population.rewards)[0],
+        glance_figures(population.drawn_rewards(DRAWS)),
+    )
     seconds, tenths = np.arange(len(pooled)) * lateral.DT, np.arange(0.05, 7.5, 0.1)
     gaps = pooled[(tenths * lateral.RATE).astype(int)] - (observed[:, None] < tenths).mean(0)
     values = [
@@ -101,7 +117,9 @@ def calibrate(folder: Path) -> Model:
 
     def slopes(change: np.ndarray) -> np.ndarray:
         # Wide steps, since simulated figures are rough at a fine scale.
-        return np.column_stack([(misses(change + h) - misses(change - h)) / 0.08 for h in 0.04 * np.eye(len(start))])
+        return np.column_stack(
+            [(misses(change + h) - misses(change - h)) / 0.08 for h in 0.04 * np.eye(len(start))]
+        )
 
     limits = (-np.inf, np.log([1e4] * 6 + [2.8] * 3) - start)
     best = start + least_squares(misses, 0 * start, slopes, bounds=limits, max_nfev=12).x

@@ -27,7 +27,10 @@ class Aida(MixtureFollower):
 
     def __init__(self, model: Model, **options: Any) -> None:
         super().__init__(model, **(model.values(AidaOptions.model_fields) | options))
-        states, actions = len(model.array("state_means", None, features.COUNT)), len(self.actions.means)
+        states, actions = (
+            len(model.array("state_means", None, features.COUNT)),
+            len(self.actions.means),
+        )
         self.parameters = aida.Aida(
             state_means=model.array("state_means", states, features.COUNT),
             state_factors=model.array("state_factors", states, features.COUNT, features.COUNT),

@@ -68,7 +68,9 @@ class Agent:
             raise DrivesimError("call agent.reset(env) before agent.act")
         observations = np.array(observation, np.float32, copy=None, ndmin=2, order="C")
         if observations.shape != self._shape:
-            raise DrivesimError(f"expected observations of shape {self._shape}, not {observations.shape}")
+            raise DrivesimError(
+                f"expected observations of shape {self._shape}, not {observations.shape}"
+            )
         actions = self.decide(observations, self._clocks())
         return actions if np.ndim(observation) == 2 else _map(lambda part: part[0], actions)
 
@@ -85,6 +87,15 @@ class Agent:
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
         """The actions of all rows. A row whose clock is at step 0 is in a new episode."""
         raise NotImplementedError
+
+    def portable(self) -> "Agent | bytes":
+        """What a worker gets: the agent itself, or a pickle of it as it is now."""
+        return self
+
+    def fingerprint(self) -> Any:
+        """Plain data that changes whenever the agent's behaviour may."""
+        numbers = self.model and self.model.parameters
+        return [type(self).__name__, numbers, self.options.model_dump(), self.deterministic]
 
     def mind(self, row: int) -> dict[str, Any]:
         """What the driver in this row believes and intends now, for the viewer."""

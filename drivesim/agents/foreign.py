@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from uuid import uuid4
 
 import cloudpickle
 import numpy as np
@@ -26,7 +28,11 @@ def describe_failure(error: BaseException) -> str:
     """The exception, and the last line outside libraries that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     package = str(Path(__file__).parents[1])
-    own = [f for f in frames if not f.filename.startswith((package, "<")) and "site-packages" not in f.filename]
+    own = [
+        f
+        for f in frames
+        if not f.filename.startswith((package, "<")) and "site-packages" not in f.filename
+    ]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -62,7 +68,9 @@ def import_agent(reference: str) -> Any:
     try:
         module = _import(place)
     except Exception as error:
-        raise AgentError(f"your agent {reference} failed to load: {describe_failure(error)}") from error
+        raise AgentError(
+            f"your agent {reference} failed to load: {describe_failure(error)}"
+        ) from error
     if not hasattr(module, name):
         raise unknown(f"name in {place}:", name, [n for n in vars(module) if n[0] != "_"])
     return getattr(module, name)
@@ -79,35 +87,60 @@ class Foreign(Agent):
 
     def __init__(self, target: Any, reference: str | None = None) -> None:
         super().__init__()
+        self.reference = reference
         self.name = reference or getattr(target, "__name__", type(target).__name__)
         try:
             self.target = target() if inspect.isclass(target) else target
         except Exception as error:
-            raise AgentError(f"your agent {self.name} failed to load: {describe_failure(error)}") from error
-        if not any(callable(getattr(self.target, way, None)) for way in ("act", "predict", "__call__")):
+            raise AgentError(
+                f"your agent {self.name} failed to load: {describe_failure(error)}"
+            ) from error
+        if not any(
+            callable(getattr(self.target, way, None)) for way in ("act", "predict", "__call__")
+        ):
             raise DrivesimError(
                 f"{self.name} is no agent: it must be a function, or have an act or predict method"
             )
 
-    def packed(self) -> bytes:
-        """The agent as bytes, with the user's own code in them: other machines cannot import it."""
+    def _own_modules(self) -> set[ModuleType]:
+        """The agent's module and those beside it, unless it is an installed package."""
         owner = self.target if inspect.isfunction(self.target) else type(self.target)
-        module = sys.modules.get(getattr(owner, "__module__", ""))
-        home = Path(getattr(module, "__file__", None) or "site-packages")
-        if module is None or "site-packages" in home.parts:
-            return cloudpickle.dumps(self)
-        neighbours = [
-            other
-            for other in list(sys.modules.values())
-            if Path(getattr(other, "__file__", None) or "/").parent == home.parent
+        home = Path(getattr(sys.modules.get(owner.__module__), "__file__", None) or "site-packages")
+        if "site-packages" in home.parts:
+            return set()
+        files = {
+            module: vars(module).get("__file__")
+            for module in list(sys.modules.values())
+            if inspect.ismodule(module)
+        }
+        return {
+            module for module, file in files.items() if file and Path(file).parent == home.parent
+        }
+
+    def fingerprint(self) -> Any:
+        """Named code goes by its source files. Pickles of it differ from one process to the next."""
+        files = [str(module.__file__) for module in self._own_modules()]
+        if not self.reference:
+            packed = self.portable()
+            return hashlib.sha256(packed).hexdigest() if isinstance(packed, bytes) else uuid4().hex
+        files += [self.reference] * Path(self.reference).is_file()
+        return [
+            self.reference,
+            *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in sorted(files)),
         ]
-        for other in neighbours:
-            cloudpickle.register_pickle_by_value(other)
+
+    def portable(self) -> Agent | bytes:
+        """The user's own code travels by value, since other machines cannot import it."""
+        modules = self._own_modules()
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
         try:
             return cloudpickle.dumps(self)
+        except Exception:  # pickling runs the user's code; what cannot travel drives here
+            return self
         finally:
-            for other in set(neighbours):
-                cloudpickle.unregister_pickle_by_value(other)
+            for module in modules:
+                cloudpickle.unregister_pickle_by_value(module)
 
     def form(self, settings: Settings) -> dict[str, Any]:
         stated = {key: getattr(self.target, key, None) for key in _FORMS}
@@ -126,9 +159,15 @@ class Foreign(Agent):
             return self.target.act(observations)
         if not hasattr(self.target, "predict"):
             return self.target(observations)
-        offered = {"state": self._memory, "episode_start": clocks["step"] == 0, "deterministic": True}
+        offered = {
+            "state": self._memory,
+            "episode_start": clocks["step"] == 0,
+            "deterministic": True,
+        }
         taken = inspect.signature(self.target.predict).parameters
-        answer = self.target.predict(observations, **{k: v for k, v in offered.items() if k in taken})
+        answer = self.target.predict(
+            observations, **{k: v for k, v in offered.items() if k in taken}
+        )
         if isinstance(answer, tuple):
             answer, self._memory = answer
         return answer
@@ -138,7 +177,10 @@ class Foreign(Agent):
         if self.settings.actions != "box":
             return actions
         actions = np.asarray(actions, np.float32)
-        if self.settings.scenario == CAR_FOLLOWING and actions.shape in ((self.size,), (self.size, 1)):
+        if self.settings.scenario == CAR_FOLLOWING and actions.shape in (
+            (self.size,),
+            (self.size, 1),
+        ):
             # A pedal alone will do; the eyes then stay on the road unless the env moves them.
             pedal = actions.reshape(-1, 1)
             return np.pad(pedal, ((0, 0), (0, self.settings.action_width - 1)))

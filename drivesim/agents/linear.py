@@ -62,15 +62,25 @@ def _decide(
             belief.store(mind, reading, (0.0, 0.0, 0.0))
             mind.dwell = max(mind.first_dwell, 1)
         else:
-            noise = (sensor_sd[gaze, 0], sensor_sd[gaze, 1]) if seen[row, _SEEN] else (UNSEEN, UNSEEN)
-            before, rate = (mind.wheel, mind.speed, mind.curvature), (wheel - mind.wheel) * lateral.RATE
+            noise = (
+                (sensor_sd[gaze, 0], sensor_sd[gaze, 1]) if seen[row, _SEEN] else (UNSEEN, UNSEEN)
+            )
+            before, rate = (
+                (mind.wheel, mind.speed, mind.curvature),
+                (wheel - mind.wheel) * lateral.RATE,
+            )
             belief.track(mind, before, rate, gain, disturbance, reading, noise)
             mind.dwell = min(mind.dwell * (away == mind.away) + 1, LONGEST_GLANCE)
         if step == 0 or speed != mind.speed:
             mind.speed_index = 0
             for index in range(1, len(speeds)):
                 mind.speed_index += speed > (speeds[index - 1] + speeds[index]) / 2
-        mind.wheel, mind.speed, mind.curvature, mind.away = wheel, speed, seen[row, _CURVATURE], away
+        mind.wheel, mind.speed, mind.curvature, mind.away = (
+            wheel,
+            speed,
+            seen[row, _CURVATURE],
+            away,
+        )
 
         plan = (min(row, len(gains) - 1), min(step, gains.shape[1] - 1), mind.speed_index)
         rate = gains[(*plan, 0)] * mind.offset_mean + gains[(*plan, 1)] * mind.heading_mean
@@ -108,7 +118,9 @@ class LinearDriver(Agent):
             return
         self.speeds = steering.planned_speeds(settings.speeds)
         self.displays = np.unique(settings.displays)
-        self._display_slots = np.searchsorted(self.displays, range(4)).clip(max=len(self.displays) - 1)
+        self._display_slots = np.searchsorted(self.displays, range(4)).clip(
+            max=len(self.displays) - 1
+        )
         self._sensor_sd = settings.sensor_sd
         self._car = (settings.steering_gain, *settings.disturbance)
         self.tables = Tables(*map(np.ascontiguousarray, self.plan()))

@@ -35,7 +35,9 @@ _KINDS: dict[str, Callable[..., Agent]] = {
 }
 
 
-def load_agent(agent: Any, env: Any = None, *, deterministic: bool = False, **options: Any) -> Agent:
+def load_agent(
+    agent: Any, env: Any = None, *, deterministic: bool = False, **options: Any
+) -> Agent:
     """Load a driver, and bind it to `env` if one is given.
 
     `agent` is a built-in name, a model file, a Stable-Baselines3 `.zip`, `file.py:name`,
@@ -93,7 +95,11 @@ def _load(agent: Any) -> Agent:
     if path.suffix == ".py":
         raise DrivesimError(f"name the agent inside the file, as in {agent}:policy")
     if not path.exists():
-        raise DrivesimError(f"there is no file {agent}") if path.suffix else unknown("agent", agent, BUILT_IN)
+        raise (
+            DrivesimError(f"there is no file {agent}")
+            if path.suffix
+            else unknown("agent", agent, BUILT_IN)
+        )
     if path.suffix.lower() == ".zip":
         require_extra("rl", f"loading {agent}")
         from drivesim.agents.trained import Trained, read_policy

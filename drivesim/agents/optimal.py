@@ -35,7 +35,9 @@ class EyesOnRoad(LinearDriver):
             look, glance = self.schedule(wheel, speed, self.displays[slot])
             switches[speed, slot, 0, look:] = glance > 0
             switches[speed, slot, 1, glance:] = look > 0
-        return Tables(gain_table(wheel, np.zeros(len(self.speeds)))[None, None], switches[None, None])
+        return Tables(
+            gain_table(wheel, np.zeros(len(self.speeds)))[None, None], switches[None, None]
+        )
 
 
 class Optimal(EyesOnRoad):

@@ -81,7 +81,9 @@ class Slqg(HumanLaneKeeper):
     def _tables(self, rewards: slqg.Rewards) -> Tables:
         """From rewards that are numbers or `[drivers, 1, 1]`."""
         speeds = self.speeds[None, :, None]
-        wheel, odds = slqg.stationary_policy(np, rewards, self.settings.conditions, speeds, self.displays)
+        wheel, odds = slqg.stationary_policy(
+            np, rewards, self.settings.conditions, speeds, self.displays
+        )
         return Tables(self.gains(wheel)[:, None, :, 0], switch_table(odds)[:, None])
 
     def gains(self, wheel: steering.Steering) -> Array:

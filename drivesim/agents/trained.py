@@ -43,7 +43,11 @@ class Trained(Foreign):
         discrete = isinstance(self.target.action_space, spaces.Discrete)
         form = {"actions": "discrete" if discrete else "box"}
         if "observe" in type(settings).model_fields:
-            form |= {"observe": name for name, columns in COLUMNS.items() if len(columns) == self._width()}
+            form |= {
+                "observe": name
+                for name, columns in COLUMNS.items()
+                if len(columns) == self._width()
+            }
         return form
 
     def check(self, settings: Settings) -> None:

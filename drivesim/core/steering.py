@@ -16,7 +16,10 @@ from drivesim.core.compiled import Array
 _AHEAD = np.arange(round(lateral.PREVIEW_TIMES[-1] * lateral.RATE) + 1) * lateral.DT
 # Row j gives the curvature j steps ahead from the previewed points.
 _BETWEEN_PREVIEWS = np.stack(
-    [np.interp(_AHEAD, lateral.PREVIEW_TIMES, point) for point in np.eye(len(lateral.PREVIEW_TIMES))],
+    [
+        np.interp(_AHEAD, lateral.PREVIEW_TIMES, point)
+        for point in np.eye(len(lateral.PREVIEW_TIMES))
+    ],
     axis=1,
 )
 _MOST_PLANNED_SPEEDS = 24

@@ -22,7 +22,9 @@ _NEVER = -1
 
 def check_count(name: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise DrivesimError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+        raise DrivesimError(
+            f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
+        )
     return int(value)
 
 
@@ -83,7 +85,9 @@ class Simulation:
         self.clocks = np.zeros(size, CLOCK)
         self.clocks["done"] = True
         self.clocks["episode"] = -1
-        self.clocks["root"] = np.random.default_rng(secrets.randbits(128)).integers(2**63, size=size)
+        self.clocks["root"] = np.random.default_rng(secrets.randbits(128)).integers(
+            2**63, size=size
+        )
         self.observations = np.zeros((size, len(self.settings.columns)), np.float32)
 
     def reset(

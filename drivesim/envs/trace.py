@@ -55,7 +55,9 @@ def drive_of(simulation: Simulation, row: int, steps: np.ndarray) -> Drive:
     )
 
 
-def tidy_columns(simulation: Simulation, steps: np.ndarray, lengths: np.ndarray) -> dict[str, Array]:
+def tidy_columns(
+    simulation: Simulation, steps: np.ndarray, lengths: np.ndarray
+) -> dict[str, Array]:
     """The kept steps `[step, row]` as the columns of a tidy recording, with gaze as codes."""
     settings = simulation.settings
     rows, times = np.nonzero(np.arange(len(steps)) <= lengths[:, None])

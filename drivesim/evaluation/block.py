@@ -70,7 +70,11 @@ class Block:
 
     @contextmanager
     def driver(self) -> Iterator[Agent]:
-        agent = cloudpickle.loads(self.agent) if isinstance(self.agent, bytes) else copy.copy(self.agent)
+        agent = (
+            cloudpickle.loads(self.agent)
+            if isinstance(self.agent, bytes)
+            else copy.copy(self.agent)
+        )
         with _seeded(self.seed, self.episodes.start) if agent.runs_user_code else nullcontext():
             yield agent
 
@@ -92,22 +96,37 @@ class Block:
         if applied:
             # A user's code is not rerun for a replay, so its first block and worst drive are kept.
             controls = np.stack(applied, axis=1)
-            rows = range(simulation.size) if self.episodes.start == 0 else [severity(outcome.columns).argmax()]
+            rows = (
+                range(simulation.size)
+                if self.episodes.start == 0
+                else [severity(outcome.columns).argmax()]
+            )
             outcome.controls = {self.episodes[row]: controls[row].copy() for row in rows}
         return outcome
 
-    def _measure(self, simulation: Simulation, steps: Array, ranges: dict[str, list[float]]) -> Outcome:
+    def _measure(
+        self, simulation: Simulation, steps: Array, ranges: dict[str, list[float]]
+    ) -> Outcome:
         settings: Any = simulation.settings
         cars, lengths = simulation.cars, simulation.lengths
-        columns = {"return": cars["total_reward"], "duration": lengths / settings.rate, "collided": cars["collided"]}
+        columns = {
+            "return": cars["total_reward"],
+            "duration": lengths / settings.rate,
+            "collided": cars["collided"],
+        }
         if settings.scenario == LANE_KEEPING:
             measures, met = measure_lane(steps, lengths, settings)
         else:
             measures, met = measure_following(steps, lengths, cars["collided"])
-            columns |= {name: np.where(cars["collided"], cars[name], np.nan) for name in simulation.impact_fields}
+            columns |= {
+                name: np.where(cars["collided"], cars[name], np.nan)
+                for name in simulation.impact_fields
+            }
         outcome = Outcome(columns | measures)
         if settings.scenario == LANE_KEEPING or settings.has_task:
-            glances, outcome.glances = measure_glances(steps, lengths, self.groups, self.group_count, settings.rate)
+            glances, outcome.glances = measure_glances(
+                steps, lengths, self.groups, self.group_count, settings.rate
+            )
             if settings.task_time is not None:
                 glances["task_done"] = cars["task_steps"] >= simulation.world["task_steps"]
                 glances["nhtsa_total_ok"] &= glances["task_done"]
@@ -126,14 +145,19 @@ class Block:
     def _compare(self, simulation: Simulation, steps: Array, agent: Agent) -> dict[str, Array]:
         """The errors against the person: of position when driving, and of acceleration when shadowing."""
         assert simulation.settings.windows is not None
-        gap, speed = (simulation.settings.windows.columns[name][simulation.cars["track"]] for name in ("gap", "speed"))
+        gap, speed = (
+            simulation.settings.windows.columns[name][simulation.cars["track"]]
+            for name in ("gap", "speed")
+        )
         recorded = np.diff(speed).T * longitudinal.RATE
         errors = np.zeros(simulation.size)
 
         def follow_person(step: int, controls: Array) -> Array:
             if not np.isfinite(controls).all():
                 return controls
-            errors[:] += np.abs(longitudinal.pedal_to_acceleration(controls[:, 0].clip(-1, 1)) - recorded[step])
+            errors[:] += np.abs(
+                longitudinal.pedal_to_acceleration(controls[:, 0].clip(-1, 1)) - recorded[step]
+            )
             controls[:, 0] = longitudinal.acceleration_to_pedal(recorded[step])
             return controls
 

@@ -17,7 +17,13 @@ from drivesim.evaluation.result import Record, Result
 from drivesim.evaluation.statistics import Estimate
 from drivesim.evaluation.trial import Entrant, Trial
 
-_UNITS = {"speed": "m/s", "relative_speed": "m/s", "gap": "m", "curvature": "1/m", "steering_gain": "1/(m·rad)"}
+_UNITS = {
+    "speed": "m/s",
+    "relative_speed": "m/s",
+    "gap": "m",
+    "curvature": "1/m",
+    "steering_gain": "1/(m·rad)",
+}
 _FEW_UNITS = 10
 
 
@@ -28,7 +34,9 @@ def as_json(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]
     }
 
 
-def _merge(trial: Trial, outcomes: Iterator[Outcome], on_block: Callable[[Outcome], None]) -> Outcome:
+def _merge(
+    trial: Trial, outcomes: Iterator[Outcome], on_block: Callable[[Outcome], None]
+) -> Outcome:
     whole, outside = Outcome({}), Counter[str]()
     worst: tuple[float, dict[int, Any]] = (-math.inf, {})
     for span, outcome in zip(trial.spans, outcomes, strict=False):
@@ -66,20 +74,32 @@ def _notes(trial: Trial, outcomes: dict[str, Outcome]) -> list[str]:
         model = trial.entrants[name].agent.model
         beyond = [
             "{} {:.3g} to {:.3g} {} in {} of episodes".format(
-                key.replace("_", " "), *model.ranges[key], _UNITS[key], _share(count / trial.episodes)
+                key.replace("_", " "),
+                *model.ranges[key],
+                _UNITS[key],
+                _share(count / trial.episodes),
             )
             for key, count in sorted(outcomes[name].outside.items())
             if count and model
         ]
         if beyond:
-            notes.append(f"{name} was driven outside the ranges it was fitted on: {'; '.join(beyond)}.")
+            notes.append(
+                f"{name} was driven outside the ranges it was fitted on: {'; '.join(beyond)}."
+            )
         if not np.array_equal(trial.entrants[name].settings.sensor_sd, settings.sensor_sd):
             notes.append(f"{name} drove with its own sensor noise, not the scenario's.")
     if grouping.unit != "episodes":
         rough = " So few make them rough." if grouping.units < _FEW_UNITS else ""
-        notes.append(f"Intervals take the {grouping.units:,} {grouping.unit} as independent.{rough}")
+        notes.append(
+            f"Intervals take the {grouping.units:,} {grouping.unit} as independent.{rough}"
+        )
     usual = round(settings.window_duration * settings.rate)
-    if settings.data and not settings.data.is_lead_profile and settings.duration is None and settings.steps != usual:
+    if (
+        settings.data
+        and not settings.data.is_lead_profile
+        and settings.duration is None
+        and settings.steps != usual
+    ):
         notes.append(
             f"The recording's episodes are short, so windows last {settings.steps / settings.rate:g} s; "
             f"errors do not compare with those of {settings.window_duration:g} s windows."
@@ -98,7 +118,9 @@ def _sensor_noise(entrant: Entrant, trial: Trial) -> dict[str, Any]:
     return {"from": "agent" if own else "scenario", **entrant.settings.describe()["sensor_noise"]}
 
 
-def collect(trial: Trial, outcomes: Iterator[Outcome], on_block: Callable[[str, Outcome], None]) -> Result:
+def collect(
+    trial: Trial, outcomes: Iterator[Outcome], on_block: Callable[[str, Outcome], None]
+) -> Result:
     """Take this trial's outcomes from the stream, in the order of `trial.blocks()`."""
     settings = trial.settings
     merged = {name: _merge(trial, outcomes, partial(on_block, name)) for name in trial.entrants}
@@ -120,13 +142,30 @@ def collect(trial: Trial, outcomes: Iterator[Outcome], on_block: Callable[[str, 
         "episodes": trial.episodes,
         "agents": {name: as_json(scores[name].estimates()) for name in trial.names},
         "differences": [
-            {"agent": later, "minus": earlier, "metrics": as_json(scores[later].minus(scores[earlier]))}
+            {
+                "agent": later,
+                "minus": earlier,
+                "metrics": as_json(scores[later].minus(scores[earlier])),
+            }
             for earlier, later in combinations(trial.names, 2)
         ],
         "deterministic": any(trial.entrants[name].agent.deterministic for name in trial.names),
+        "outside_fitted_range": {
+            name: {
+                key: count / trial.episodes
+                for key, count in sorted(merged[name].outside.items())
+                if count
+            }
+            for name in trial.names
+        },
         "notes": _notes(trial, merged),
     }
     if settings.scenario == LANE_KEEPING or settings.has_task:
-        report["sensor_noise"] = {name: _sensor_noise(trial.entrants[name], trial) for name in trial.names}
-    records = {name: _record(trial.entrants[name], merged[name], len(trial.spans[0])) for name in trial.names}
+        report["sensor_noise"] = {
+            name: _sensor_noise(trial.entrants[name], trial) for name in trial.names
+        }
+    records = {
+        name: _record(trial.entrants[name], merged[name], len(trial.spans[0]))
+        for name in trial.names
+    }
     return Result(report, settings, records, {name: merged[name].columns for name in trial.names})

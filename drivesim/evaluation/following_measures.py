@@ -33,11 +33,19 @@ def _sum_up(steps: Array, lengths: Array, collided: Array, sums: Array, headways
                 headways[row, total.moving] = now.gap / now.speed
                 total.moving += 1
             if step >= 2:
-                jerk = (now.speed - 2 * steps[step - 1, row].speed + steps[step - 2, row].speed) * RATE**2
+                jerk = (
+                    now.speed - 2 * steps[step - 1, row].speed + steps[step - 2, row].speed
+                ) * RATE**2
                 total.jerk += jerk
                 total.jerk_squares += jerk**2
-            total.slowest, total.fastest = min(total.slowest, now.speed), max(total.fastest, now.speed)
-            total.nearest, total.farthest = min(total.nearest, now.gap), max(total.farthest, now.gap)
+            total.slowest, total.fastest = (
+                min(total.slowest, now.speed),
+                max(total.fastest, now.speed),
+            )
+            total.nearest, total.farthest = (
+                min(total.nearest, now.gap),
+                max(total.farthest, now.gap),
+            )
             total.most_closing = min(total.most_closing, opening)
             total.most_opening = max(total.most_opening, opening)
 
@@ -58,7 +66,9 @@ def measure_following(
         "min_gap": np.where(collided, 0.0, sums["nearest"]),
         "min_ttc": sums["min_ttc"],
         "time_headway": np.where(moving > 0, middle, np.nan),
-        "jerk_sd": np.sqrt(np.maximum(sums["jerk_squares"] / jerks - (sums["jerk"] / jerks) ** 2, 0)),
+        "jerk_sd": np.sqrt(
+            np.maximum(sums["jerk_squares"] / jerks - (sums["jerk"] / jerks) ** 2, 0)
+        ),
     }
     met = {
         "speed": (sums["slowest"], sums["fastest"]),

@@ -44,7 +44,15 @@ def _end_glance(sums: Record, rate: int) -> None:
 
 
 @kernel
-def _sum_up(steps: Array, lengths: Array, groups: Array, rate: int, sums: Array, by_group: Array, by_target: Array) -> None:
+def _sum_up(
+    steps: Array,
+    lengths: Array,
+    groups: Array,
+    rate: int,
+    sums: Array,
+    by_group: Array,
+    by_target: Array,
+) -> None:
     last_bin, dt = by_group.shape[2] - 1, 1 / rate
     for step in range(1, lengths.max() + 1):
         for row in range(len(lengths)):

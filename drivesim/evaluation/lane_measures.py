@@ -39,13 +39,22 @@ def _add_step(sums: Record, now: Record, gain: float, widths: tuple[float, float
     sums.over_line = over_line
     pull = now.speed**2 * (gain * now.wheel_angle - now.curvature)
     margin = (widths[1] - widths[0]) / 2
-    sums.min_tlc = lateral.time_to_line(now.offset, now.speed * now.heading, pull, margin, sums.min_tlc)
+    sums.min_tlc = lateral.time_to_line(
+        now.offset, now.speed * now.heading, pull, margin, sums.min_tlc
+    )
     sums.slowest, sums.fastest = min(sums.slowest, now.speed), max(sums.fastest, now.speed)
     sums.sharpest = max(sums.sharpest, abs(now.curvature))
 
 
 @kernel
-def _sum_up(steps: Array, lengths: Array, gain: float, widths: tuple[float, float], sums: Array, wheel: Array) -> None:
+def _sum_up(
+    steps: Array,
+    lengths: Array,
+    gain: float,
+    widths: tuple[float, float],
+    sums: Array,
+    wheel: Array,
+) -> None:
     for step in range(lengths.max() + 1):
         for row in range(len(lengths)):
             if step <= lengths[row]:
@@ -79,7 +88,10 @@ def _count_reversals(wheel: Array, lengths: Array) -> Array:
             now = wheel[step, row]
             turning = (now - wheel[step - 1, row]) * (wheel[step + 1, row] - now) <= 0
             turning &= step < lengths[row]
-            rose, fell = turning & (now - low[row] > REVERSAL_GAP), turning & (high[row] - now > REVERSAL_GAP)
+            rose, fell = (
+                turning & (now - low[row] > REVERSAL_GAP),
+                turning & (high[row] - now > REVERSAL_GAP),
+            )
             counts[row] += int(rose) + int(fell)
             low[row] = now if rose | (turning & (now < low[row])) else low[row]
             high[row] = now if fell | (turning & (now > high[row])) else high[row]

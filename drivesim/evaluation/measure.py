@@ -15,28 +15,23 @@ from drivesim.evaluation.collection import as_json
 from drivesim.evaluation.following_measures import measure_following
 from drivesim.evaluation.lane_measures import measure_lane
 from drivesim.evaluation.metrics import Scores
-from drivesim.evaluation.result import frame_of, summary_rows
+from drivesim.evaluation.result import Reported
 from drivesim.evaluation.statistics import Grouping
-from drivesim.evaluation.tables import as_text
 from drivesim.recordings.dataset import Dataset
 
 _BATCH_STEPS = 2**20
-_CRITERIA = {"nhtsa_long_ok": "long glances", "nhtsa_mean_ok": "mean glance", "nhtsa_total_ok": "total time"}
+_CRITERIA = {
+    "nhtsa_long_ok": "long glances",
+    "nhtsa_mean_ok": "mean glance",
+    "nhtsa_total_ok": "total time",
+}
 
 
 @dataclass(repr=False)
-class Measured:
-    report: dict[str, Any]
+class Measured(Reported):
     episodes: pd.DataFrame  # one row per recorded episode
-    glance_counts: Array | None  # [targets, length in steps]
+    glance_counts: dict[str, Array]  # [targets, length in steps]
     rate: int
-
-    def __repr__(self) -> str:
-        return as_text(self.report)
-
-    @property
-    def summary(self) -> pd.DataFrame:
-        return frame_of(summary_rows(self.report["agents"]))
 
 
 def _batches(lengths: Array) -> list[Array]:
@@ -70,7 +65,10 @@ def _verdicts(episodes: pd.DataFrame) -> list[str]:
     tasks = episodes[episodes["has_task"]]
     met = tasks.groupby("driver" if "driver" in tasks else "episode")[list(_CRITERIA)].all()
     needed = -(-len(met) * glance_measures.NHTSA_NEEDED // glance_measures.NHTSA_PANEL)
-    counts = [f"{label} {met[name].sum()} ({'met' if met[name].sum() >= needed else 'not met'})" for name, label in _CRITERIA.items()]
+    counts = [
+        f"{label} {met[name].sum()} ({'met' if met[name].sum() >= needed else 'not met'})"
+        for name, label in _CRITERIA.items()
+    ]
     return [
         f"NHTSA, each episode with a task taken as one task; {needed} of {len(met)} drivers must "
         f"meet each criterion: {', '.join(counts)}. This is no certification."
@@ -98,7 +96,9 @@ def measure(recording: Any, **settings: Any) -> Measured:
         else:
             columns |= measure_following(steps, lengths, collided)[0]
         if "gaze" in data.columns:
-            found, counts = glance_measures.measure_glances(steps, lengths, grouping.groups[episodes], grouping.count, scene.rate)
+            found, counts = glance_measures.measure_glances(
+                steps, lengths, grouping.groups[episodes], grouping.count, scene.rate
+            )
             columns |= found
             glances = glance_measures.add_histograms(glances, counts)
         parts.append(pd.DataFrame(columns, episodes))
@@ -121,4 +121,4 @@ def measure(recording: Any, **settings: Any) -> Measured:
         "differences": [],
         "notes": notes,
     }
-    return Measured(report, table, glances and glances.by_target, scene.rate)
+    return Measured(report, table, {"recorded": glances.by_target} if glances else {}, scene.rate)

@@ -49,7 +49,9 @@ METRICS = {
     "glance_p85": Metric("Glance, 85th percentile", "s", "glances"),
     "glance_over_2s_share": Metric("Glances over 2 s", SHARE, "glances"),
     "attend_min": Metric("AttenD buffer, minimum", "s", "mean", "attend_min"),
-    "attend_empty_share": Metric("Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share"),
+    "attend_empty_share": Metric(
+        "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share"
+    ),
     "off_road_time": Metric("Eyes off the road per task", "s", "mean", "off_road_time"),
     "nhtsa_long_rate": Metric("NHTSA: at most 15% over 2 s", SHARE, "rate", "nhtsa_long_ok"),
     "nhtsa_mean_rate": Metric("NHTSA: mean at most 2 s", SHARE, "rate", "nhtsa_mean_ok"),
@@ -70,7 +72,12 @@ class Scores:
     """One agent's metrics. `tasks` says whether each episode is one task in NHTSA's sense."""
 
     def __init__(
-        self, columns: Mapping[str, Array], glances: Array | None, grouping: Grouping, rate: int, tasks: bool
+        self,
+        columns: Mapping[str, Array],
+        glances: Array | None,
+        grouping: Grouping,
+        rate: int,
+        tasks: bool,
     ) -> None:
         self.columns, self.grouping = columns, grouping
         self.replicates: dict[str, tuple[Array, int]] = {}  # with how many groups contributed
@@ -104,11 +111,15 @@ class Scores:
 
     def estimates(self) -> dict[str, Estimate]:
         trials = self.grouping.units
-        found = {name: statistics.exact_interval(hit.mean(), trials) for name, hit in self.rates.items()}
+        found = {
+            name: statistics.exact_interval(hit.mean(), trials) for name, hit in self.rates.items()
+        }
         for name, (replicates, groups) in self.replicates.items():
             found[name] = statistics.interval(replicates, groups, METRICS[name].bounds)
             if METRICS[name].bounds == (0, 1) and replicates[0] == 0:
-                found[name] = statistics.exact_interval(0.0, trials)  # resampling zeros shows no doubt
+                found[name] = statistics.exact_interval(
+                    0.0, trials
+                )  # resampling zeros shows no doubt
         for name in [name for name in self.rates if name.startswith("nhtsa")]:
             chances = bdtrc(NHTSA_NEEDED - 1, NHTSA_PANEL, np.array(found[name]))
             found[name.replace("rate", "pass")] = Estimate(*chances.tolist())
@@ -123,10 +134,14 @@ class Scores:
         }
         for name in self.replicates.keys() & other.replicates.keys():
             (own, groups), (theirs, their_groups) = self.replicates[name], other.replicates[name]
-            found[name] = statistics.interval(own - theirs, min(groups, their_groups), (-math.inf, math.inf))
+            found[name] = statistics.interval(
+                own - theirs, min(groups, their_groups), (-math.inf, math.inf)
+            )
         return _in_order(found)
 
 
 def _in_order(found: dict[str, Estimate]) -> dict[str, Estimate]:
     """Without the metrics that are undefined, such as an impact speed without a collision."""
-    return {name: found[name] for name in METRICS if name in found and math.isfinite(found[name].value)}
+    return {
+        name: found[name] for name in METRICS if name in found and math.isfinite(found[name].value)
+    }

@@ -12,6 +12,7 @@ from drivesim.core.compiled import Array
 from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError, unknown
+from drivesim.evaluation import tables
 from drivesim.evaluation.block import block_size
 from drivesim.evaluation.rerun import Playback, Unavailable, rerun
 from drivesim.evaluation.trial import Entrant
@@ -46,27 +47,50 @@ def frame_of(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 
 
 @dataclass(repr=False)
-class Result:
+class Reported:
+    """Anything with a table of metrics, which is also what it prints as."""
+
     report: dict[str, Any]  # the content of summary.json
-    settings: Settings
-    records: dict[str, Record]
-    columns: Mapping[str, Mapping[str, Array]]  # measures per episode, by agent
 
     def __repr__(self) -> str:
-        from drivesim.evaluation.tables import as_text
+        return tables.text_of(self.grids(), self.report["notes"])
 
-        return as_text(self.report)
+    def grids(self) -> list[tables.Grid]:
+        return tables.grids(self.report)
 
     @property
     def summary(self) -> "pd.DataFrame":
         """One row per agent and metric: `value`, and its 95% interval from `low` to `high`."""
         return frame_of(summary_rows(self.report["agents"]))
 
+
+@dataclass(repr=False)
+class Result(Reported):
+    settings: Settings
+    records: dict[str, Record]
+    columns: Mapping[str, Mapping[str, Array]]  # measures per episode, by agent
+
     @property
     def differences(self) -> "pd.DataFrame":
         """`agent` minus the agent in `minus`, paired on the shared episodes."""
         pairs = self.report["differences"]
-        return frame_of([row for p in pairs for row in summary_rows({p["agent"]: p["metrics"]}, minus=p["minus"])])
+        return frame_of(
+            [
+                row
+                for p in pairs
+                for row in summary_rows({p["agent"]: p["metrics"]}, minus=p["minus"])
+            ]
+        )
+
+    @property
+    def rate(self) -> int:
+        return self.settings.rate
+
+    @property
+    def glance_counts(self) -> dict[str, Array]:
+        """Each agent's whole glances, `[target, length in steps]`."""
+        counts = {name: record.glance_counts for name, record in self.records.items()}
+        return {name: table for name, table in counts.items() if table is not None}
 
     @cached_property
     def episodes(self) -> "pd.DataFrame":
@@ -101,7 +125,9 @@ class Result:
                 raise unknown("episode", episode, [*named, "a number"])
             return named[str(episode)]
         if not 0 <= int(episode) < self.report["episodes"]:
-            raise DrivesimError(f"there is no episode {episode}; they run from 0 to {self.report['episodes'] - 1}")
+            raise DrivesimError(
+                f"there is no episode {episode}; they run from 0 to {self.report['episodes'] - 1}"
+            )
         return int(episode)
 
     def drives(self, episode: int | str = "worst", agents: Sequence[str] = ()) -> list[Drive]:
@@ -110,7 +136,10 @@ class Result:
         number = self.pick(episode, names[0])
         drives = [self._drive(name, number, may_load=bool(agents)) for name in names]
         title = f"episode {number}" + f" ({episode})" * (episode in ("worst", "typical"))
-        return [replace(drive, agent=name, title=title) for name, drive in zip(names, drives, strict=True)]
+        return [
+            replace(drive, agent=name, title=title)
+            for name, drive in zip(names, drives, strict=True)
+        ]
 
     def drive(self, episode: int | str = "worst", agent: str | None = None) -> Drive:
         return self.drives(episode, [agent] if agent else [])[0]
@@ -134,7 +163,9 @@ class Result:
                 entrant = Entrant(load_agent(name), entrant.settings)
             # Its whole block drives again, since matrix products round by batch shape.
             size = block_size(self.settings)
-            span = range(episode // size * size, min((episode // size + 1) * size, self.report["episodes"]))
+            span = range(
+                episode // size * size, min((episode // size + 1) * size, self.report["episodes"])
+            )
         drive, earned = rerun(entrant.block(seed, span), episode)
         if not np.isclose(earned, self.recorded_return(name, episode), rtol=1e-3, atol=1e-3):
             raise DrivesimError(f"{name} no longer drives episode {episode} as it did in this run")

@@ -43,7 +43,9 @@ def roll_out(
     return trace.steps
 
 
-def _blame(agent: Agent, error: Exception, step: int, episodes: np.ndarray, controls: Any) -> AgentError:
+def _blame(
+    agent: Agent, error: Exception, step: int, episodes: np.ndarray, controls: Any
+) -> AgentError:
     if controls is not None and not (sound := np.isfinite(controls).all(axis=1)).all():
         episodes = episodes[~sound][:1]
     where = f"episode {episodes[0]}" + f" (in a batch of {len(episodes)})" * (len(episodes) > 1)

@@ -22,11 +22,16 @@ def run_trial(
 ) -> Result:
     with ExitStack() as stack:
         if trajectories is not None:
-            from drivesim.recordings.writing import table_writer, with_labels  # pyarrow is slow to load
+            from drivesim.recordings.writing import (
+                table_writer,
+                with_labels,
+            )  # pyarrow is slow to load
 
             append = stack.enter_context(table_writer(trajectories))
         pool = stack.enter_context(Workers(workers, scheduler))
-        advance = stack.enter_context(progress_bar("driving", trial.episodes * len(trial.entrants), progress))
+        advance = stack.enter_context(
+            progress_bar("driving", trial.episodes * len(trial.entrants), progress)
+        )
 
         def on_block(name: str, outcome: Outcome) -> None:
             advance(len(outcome.columns["return"]))
@@ -36,5 +41,5 @@ def run_trial(
                     columns["driver"] = [name] * len(steps["episode"])
                 append(with_labels(columns | steps))
 
-        blocks = trial.blocks(trajectories=trajectories is not None, remote=scheduler is not None)
+        blocks = trial.blocks(trajectories=trajectories is not None, fresh=scheduler is not None)
         return collect(trial, pool.run(blocks), on_block)

@@ -33,7 +33,9 @@ def check_run_folder(out: PathLike) -> Path:
     if not (folder / "replay" / "run.json").exists():
         for part in _PARTS:
             if (folder / part).exists():
-                raise DrivesimError(f"{folder / part} is not from a drivesim run; choose another --out")
+                raise DrivesimError(
+                    f"{folder / part} is not from a drivesim run; choose another --out"
+                )
     return folder
 
 
@@ -52,8 +54,17 @@ def _staged(folder: Path) -> Iterator[Path]:
 
 def _given(settings: Settings) -> dict[str, Any]:
     """Every setting that decides a drive. Defaults are spelt out, since a later release may change them."""
-    spelt_out = {"reward", "disturbance", "steering_gain", "lane_width", "shoulder", "vehicle_width"}
-    stored = settings.model_dump(mode="json", include=settings.model_fields_set | spelt_out, exclude={"data"})
+    spelt_out = {
+        "reward",
+        "disturbance",
+        "steering_gain",
+        "lane_width",
+        "shoulder",
+        "vehicle_width",
+    }
+    stored = settings.model_dump(
+        mode="json", include=settings.model_fields_set | spelt_out, exclude={"data"}
+    )
     return stored | {key: settings.describe()[key] for key in ("duration", "sensor_noise")}
 
 
@@ -82,14 +93,25 @@ def write_run(result: Result, out: PathLike, page: Callable[[Result], str]) -> N
 
     with _staged(check_run_folder(out)) as stage:
         replay = stage / "replay"
-        with table_writer(stage / "episodes.csv") as as_csv, table_writer(replay / "episodes.parquet") as as_parquet:
+        with (
+            table_writer(stage / "episodes.csv") as as_csv,
+            table_writer(replay / "episodes.parquet") as as_parquet,
+        ):
             for chunk in result.episode_chunks():
                 as_csv(chunk)
                 as_parquet(chunk)
         if result.settings.data is not None:
             result.settings.data.save(replay / "data.npz")
-        agents = {name: _write_agent(replay, n, record) for n, (name, record) in enumerate(result.records.items())}
-        run = {"format": "drivesim-run", "version": VERSION, "settings": _given(result.settings), "agents": agents}
+        agents = {
+            name: _write_agent(replay, n, record)
+            for n, (name, record) in enumerate(result.records.items())
+        }
+        run = {
+            "format": "drivesim-run",
+            "version": VERSION,
+            "settings": _given(result.settings),
+            "agents": agents,
+        }
         write_json(replay / "run.json", run | {"report": result.report}, indent=None)
         (stage / "report.html").write_text(page(result), encoding="utf-8")
         write_json(stage / "summary.json", result.report)
@@ -150,10 +172,14 @@ def open_run(path: PathLike) -> Result:
     run = read_versioned(folder / "run.json", "run", VERSION)
     try:
         kind = SIMULATIONS[run["report"]["scenario"]["name"]].settings_type
-        data = {"data": Dataset.load(folder / "data.npz")} if run["report"]["scenario"]["data"] else {}
+        data = (
+            {"data": Dataset.load(folder / "data.npz")} if run["report"]["scenario"]["data"] else {}
+        )
         records = {}
         for index, (name, entry) in enumerate(run["agents"].items()):
-            entrant = Entrant(_open_agent(folder, index, entry), kind.checked(entry["settings"] | data))
+            entrant = Entrant(
+                _open_agent(folder, index, entry), kind.checked(entry["settings"] | data)
+            )
             counts = None if entry["glance_counts"] is None else np.array(entry["glance_counts"])
             controls = _open_controls(folder / f"controls-{index}.npz")
             records[name] = Record(entrant, entry["worst"], entry["typical"], controls, counts)

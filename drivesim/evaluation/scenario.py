@@ -32,6 +32,11 @@ class Scenario(Checked):
     def is_study(self) -> bool:
         return bool(self.over or self.cases)
 
+    @property
+    def env_settings(self) -> dict[str, Any]:
+        """The settings without those of the driver models."""
+        return {key: value for key, value in merged(self.settings).items() if key != "driver"}
+
     def conditions(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
         """For each case and point of the grid: its labels, and its settings."""
         found = []
@@ -78,7 +83,9 @@ def load_scenario(name: PathLike | Scenario) -> Scenario:
     except ValueError as error:
         raise DrivesimError(f"{path}: {error}") from None
     if code := [agent for agent in scenario.agents if agent not in BUILT_IN]:
-        raise DrivesimError(f"{path}: {code[0]!r} is no built-in agent; name other agents with --agent")
+        raise DrivesimError(
+            f"{path}: {code[0]!r} is no built-in agent; name other agents with --agent"
+        )
     for settings in (scenario.settings, *scenario.cases):
         for key in ("data", "glances"):  # files are named relative to the scenario
             if isinstance(value := settings.get(key), str) and Path(value).suffix:

@@ -59,7 +59,9 @@ def _ratio(top: Array, bottom: Array) -> Array:
 
 def mean(values: Array, grouping: Grouping) -> Array:
     known = ~np.isnan(values)
-    totals = (np.bincount(grouping.groups, x, grouping.count) for x in (np.where(known, values, 0), known))
+    totals = (
+        np.bincount(grouping.groups, x, grouping.count) for x in (np.where(known, values, 0), known)
+    )
     return _ratio(*(grouping.weights @ total for total in totals))
 
 
@@ -78,7 +80,9 @@ class _Ranked:
 
     def _per_bin(self, values: Array) -> Array:
         size = self._shape[0] * self._shape[1]
-        return self._weights @ np.bincount(self._cells, values, size).reshape(self._shape).astype(float)
+        return self._weights @ np.bincount(self._cells, values, size).reshape(self._shape).astype(
+            float
+        )
 
     def _locate(self, weight: Array) -> tuple[Array, Array, Array]:
         """The bin in which each replicate has gathered `weight`, the rank there, and the density."""
@@ -88,14 +92,21 @@ class _Ranked:
         return bins, self.edges[bins + 1] - _ratio(after[rows, bins] - weight, density), density
 
     def median(self) -> Array:
-        return np.interp(self._locate(self.total / 2)[1] - 0.5, np.arange(len(self.values)), self.values)
+        return np.interp(
+            self._locate(self.total / 2)[1] - 0.5, np.arange(len(self.values)), self.values
+        )
 
     def interquartile_mean(self) -> Array:
-        sums, running = self._per_bin(self.values).cumsum(axis=1), np.append(0, self.values.cumsum())
+        sums, running = (
+            self._per_bin(self.values).cumsum(axis=1),
+            np.append(0, self.values.cumsum()),
+        )
 
         def sum_up_to(weight: Array) -> Array:
             bins, rank, density = self._locate(weight)
-            unreached = running[self.edges[bins + 1]] - np.interp(rank, np.arange(len(running)), running)
+            unreached = running[self.edges[bins + 1]] - np.interp(
+                rank, np.arange(len(running)), running
+            )
             return sums[np.arange(len(bins)), bins] - density * unreached
 
         cut = self.total // 4
@@ -149,7 +160,9 @@ def exact_interval(share: float, trials: int) -> Estimate:
 
 def rate_difference(first: Array, second: Array, trials: int) -> Estimate:
     """First minus second, from the exact intervals of the episodes on which the two disagree."""
-    more, fewer = (exact_interval(np.mean(a & ~b), trials) for a, b in ((first, second), (second, first)))
+    more, fewer = (
+        exact_interval(np.mean(a & ~b), trials) for a, b in ((first, second), (second, first))
+    )
     value = more.value - fewer.value
     down = np.hypot(more.value - more.low, fewer.high - fewer.value)
     up = np.hypot(more.high - more.value, fewer.value - fewer.low)

@@ -29,14 +29,27 @@ def heading(metric: str) -> str:
     return METRICS[metric].label + f" ({unit})" * bool(unit)
 
 
-def cell(metric: str, estimate: Mapping[str, float | None] | None, *, signed: bool = False) -> Cell:
-    """Three significant digits, the same decimals throughout."""
+def label_text(value: Any) -> str:
+    """A swept value as people wrote it."""
+    return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def cell(
+    metric: str,
+    estimate: Mapping[str, float | None] | None,
+    *,
+    signed: bool = False,
+    digits: int = 3,
+) -> Cell:
+    """The value and its interval with the same decimals, enough for `digits` significant ones."""
     if estimate is None:
         return ABSENT
     factor = shown_unit(metric)[1]
-    value, low, high = (None if x is None else x * factor for x in map(estimate.get, ("value", "low", "high")))
+    value, low, high = (
+        None if x is None else x * factor for x in map(estimate.get, ("value", "low", "high"))
+    )
     size = max(abs(x or 0) for x in (value, low, high))
-    decimals = min(max(2 - math.floor(math.log10(size)), 1), 4) if size else 1
+    decimals = min(max(digits - 1 - math.floor(math.log10(size)), digits - 2), 4) if size else 1
     text = f"{value:{'+' * signed}z.{decimals}f}"
     return text, "[no interval]" if low is None else f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
@@ -44,7 +57,10 @@ def cell(metric: str, estimate: Mapping[str, float | None] | None, *, signed: bo
 def _grid(title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool = False) -> Grid:
     present = [name for name in METRICS if any(name in metrics for metrics in columns.values())]
     rows = [
-        ([heading(name)], [cell(name, metrics.get(name), signed=signed) for metrics in columns.values()])
+        (
+            [heading(name)],
+            [cell(name, metrics.get(name), signed=signed) for metrics in columns.values()],
+        )
         for name in present
     ]
     return Grid(title, ["", *columns], rows)
@@ -52,16 +68,21 @@ def _grid(title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool 
 
 def title_of(report: Mapping[str, Any]) -> str:
     scenario = report["scenario"]
-    title = f"{scenario['name']}: {report['episodes']:,} episodes of {scenario['duration']:g} s"
-    return title if report["seed"] is None else f"{title}, seed {report['seed']}"
+    episodes = f"{report['episodes']:,} episodes of {scenario['duration']:g} s"
+    return f"{scenario['name']}: {episodes}, seed {report['seed']}"
 
 
 def grids(report: Mapping[str, Any]) -> list[Grid]:
     """The agents side by side, then each one's paired difference from the first."""
     first = next(iter(report["agents"]))
-    pairs = {pair["agent"]: pair["metrics"] for pair in report["differences"] if pair["minus"] == first}
+    pairs = {
+        pair["agent"]: pair["metrics"] for pair in report["differences"] if pair["minus"] == first
+    }
     paired = _grid(f"Difference from {first} on the same episodes", pairs, signed=True)
-    return [_grid(report.get("title") or title_of(report), report["agents"]), *[paired] * bool(pairs)]
+    return [
+        _grid(report.get("title") or title_of(report), report["agents"]),
+        *[paired] * bool(pairs),
+    ]
 
 
 def render(tables: Sequence[Grid], notes: Sequence[str], console: Any) -> None:
@@ -75,11 +96,19 @@ def render(tables: Sequence[Grid], notes: Sequence[str], console: Any) -> None:
         for joint in (" ", "\n"):  # intervals go below their values where the line is too short
             table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
             for position, name in enumerate(grid.header):
-                table.add_column(Text(name), justify="left" if position < labels else "right", overflow="fold")
+                table.add_column(
+                    Text(name), justify="left" if position < labels else "right", overflow="fold"
+                )
             for names, cells in grid.rows:
-                estimates = (Text.assemble((value, "bold"), joint * bool(span), (span, "dim")) for value, span in cells)
+                estimates = (
+                    Text.assemble((value, "bold"), joint * bool(span), (span, "dim"))
+                    for value, span in cells
+                )
                 table.add_row(*map(Text, names), *estimates)
-            if console.measure(table, options=console.options.update_width(10_000)).maximum <= console.width:
+            if (
+                console.measure(table, options=console.options.update_width(10_000)).maximum
+                <= console.width
+            ):
                 break
         console.print(Text(grid.title, "bold"), table, "", sep="\n")
     for note in ("Brackets are 95% intervals.", *notes):
@@ -92,7 +121,3 @@ def text_of(tables: Sequence[Grid], notes: Sequence[str]) -> str:
     out = StringIO()
     render(tables, notes, Console(file=out, width=200, force_jupyter=False, color_system=None))
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
-
-
-def as_text(report: Mapping[str, Any]) -> str:
-    return text_of(grids(report), report["notes"])

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.foreign import Foreign
 from drivesim.agents.loading import load_agent, with_options
 from drivesim.agents.optimal import Optimal
 from drivesim.drive import LANE_KEEPING
@@ -45,16 +44,6 @@ class Entrant:
             self.agent.reset(simulation)  # plans once, for the copies in all blocks
         return simulation
 
-    @cached_property
-    def portable(self) -> Agent | bytes:
-        """A user's agent as it was before it drove. One that cannot be pickled has to stay here."""
-        if isinstance(self.agent, Foreign):
-            try:
-                return self.agent.packed()
-            except Exception:  # pickling runs the user's code, which can raise anything
-                return self.agent
-        return self.agent
-
     def block(self, seed: int, episodes: range, **rest: Any) -> Block:
         return Block(self.template, self.agent, seed, episodes, **rest)
 
@@ -62,7 +51,9 @@ class Entrant:
 def load_agents(agents: Any, deterministic: bool) -> dict[str, Agent]:
     """From one agent, a list of them, or a mapping from the names to show."""
     if isinstance(agents, Mapping):
-        loaded = [(str(name), load_agent(a, deterministic=deterministic)) for name, a in agents.items()]
+        loaded = [
+            (str(name), load_agent(a, deterministic=deterministic)) for name, a in agents.items()
+        ]
     else:
         listed = agents if isinstance(agents, list | tuple) else [agents]
         loaded = [(a.name, a) for a in (load_agent(a, deterministic=deterministic) for a in listed)]
@@ -75,21 +66,30 @@ def load_agents(agents: Any, deterministic: bool) -> dict[str, Agent]:
     return named
 
 
-def _apply_driver_settings(agents: dict[str, Agent], options: Mapping[str, Any]) -> dict[str, Agent]:
+def _apply_driver_settings(
+    agents: dict[str, Agent], options: Mapping[str, Any]
+) -> dict[str, Agent]:
     """Each setting goes to the agents that have it."""
     known = {key for agent in agents.values() for key in agent.options_type.model_fields}
     for key in options.keys() - known:
         raise unknown("driver setting", key, sorted(known))
     applied = {}
     for name, agent in agents.items():
-        own = {key: value for key, value in options.items() if key in agent.options_type.model_fields}
+        own = {
+            key: value for key, value in options.items() if key in agent.options_type.model_fields
+        }
         applied[name] = with_options(agent, own) if own else load_agent(agent)
     return applied
 
 
 class Trial:
     def __init__(
-        self, scenario: str, keywords: Mapping[str, Any], agents: dict[str, Agent], episodes: int | None, seed: int
+        self,
+        scenario: str,
+        keywords: Mapping[str, Any],
+        agents: dict[str, Agent],
+        episodes: int | None,
+        seed: int,
     ) -> None:
         keywords = dict(keywords)
         options = keywords.pop("driver", {})
@@ -99,7 +99,9 @@ class Trial:
         self.seed = check_seed(seed)
         if episodes is None:
             recorded = settings.data is not None and not settings.data.is_lead_profile
-            episodes = len(settings.windows.starts) if settings.windows and recorded else DEFAULT_EPISODES
+            episodes = (
+                len(settings.windows.starts) if settings.windows and recorded else DEFAULT_EPISODES
+            )
         self.episodes = check_count("episodes", episodes, 1, MAX_EPISODES)
         agents = _apply_driver_settings(agents, options)
         self.names = list(agents)
@@ -118,7 +120,9 @@ class Trial:
             return []
         names = []
         for end in ends:
-            same = [n for n, entrant in self.entrants.items() if type(entrant.agent) is type(end.agent)]
+            same = [
+                n for n, entrant in self.entrants.items() if type(entrant.agent) is type(end.agent)
+            ]
             names.append(same[0] if same else f"{end.agent.name} (yardstick)")
             self.entrants.setdefault(names[-1], end)
         return names
@@ -126,7 +130,11 @@ class Trial:
     @cached_property
     def grouping(self) -> Grouping:
         """The coarsest level of a recording that has several members; else single episodes."""
-        episodes, data, windows = np.arange(self.episodes), self.settings.data, self.settings.windows
+        episodes, data, windows = (
+            np.arange(self.episodes),
+            self.settings.data,
+            self.settings.windows,
+        )
         if data is None or windows is None or (data.is_lead_profile and len(windows.starts) == 1):
             return Grouping.of(episodes, "episodes")
         window = episodes % len(windows.starts)
@@ -140,16 +148,20 @@ class Trial:
     @property
     def spans(self) -> list[range]:
         size = block_size(self.settings)
-        return [range(first, min(first + size, self.episodes)) for first in range(0, self.episodes, size)]
+        return [
+            range(first, min(first + size, self.episodes))
+            for first in range(0, self.episodes, size)
+        ]
 
-    def blocks(self, *, trajectories: bool = False, remote: bool = False) -> Iterator[Block]:
+    def blocks(self, *, trajectories: bool = False, fresh: bool = False) -> Iterator[Block]:
+        """A user's own object drives the first block, unless every block is to get a `fresh` copy."""
         for name, entrant in self.entrants.items():
             spans = self.spans
-            portable = entrant.portable if remote or len(spans) > 1 else entrant.agent
+            portable = entrant.agent.portable() if fresh or len(spans) > 1 else entrant.agent
             for span in spans:
                 yield Block(
                     entrant.template,
-                    portable if remote or span.start else entrant.agent,
+                    portable if fresh or span.start else entrant.agent,
                     self.seed,
                     span,
                     self.grouping.groups[span.start : span.stop],

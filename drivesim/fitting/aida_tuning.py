@@ -15,12 +15,19 @@ from drivesim.core.arrays import softmax
 from drivesim.core.compiled import Array
 from drivesim.core.longitudinal import RATE, positive
 from drivesim.fitting import closed_loop
-from drivesim.fitting.aida import Driver, estimate, map_loss, sample_features
+from drivesim.fitting.aida import Driver, drive, estimate, map_loss, sample_features
 from drivesim.fitting.descent import descend
 from drivesim.fitting.following_data import Following, seen_ranges, simulated_traffic
 from drivesim.fitting.job import Fitted, Job
 
-_WEIGHTS = {"position": 1.0, "nearness": 1.0, "lag": 0.4, "straggling": 0.3, "jerk": 0.02, "map": 0.01}
+_WEIGHTS = {
+    "position": 1.0,
+    "nearness": 1.0,
+    "lag": 0.4,
+    "straggling": 0.3,
+    "jerk": 0.02,
+    "map": 0.01,
+}
 _RECORDED, _SIMULATED = 64, 32  # windows per batch
 _LAG = 12  # steps by which a follower's speed trails the lead's
 
@@ -45,35 +52,19 @@ def _batch(recorded: Following, simulated: Following, rng: np.random.Generator) 
     return Batch(recorded, simulated, np.float32(draws) * (rng.random(count) < 0.5), unseen)
 
 
-def _drive(driver: Driver, plan: aida.Plan, windows: Following, batch: Batch) -> closed_loop.Driven:
-    """A draw moves the action by that many SDs of the policy, which is smooth in the parameters."""
-    actions = driver.actions
-    blind = aida.evidence_weights(jnp, driver.mind, features.LEAD_UNSEEN)
-
-    def respond(memory: Any, seen: Array, executed: Array, extras: Any) -> tuple[Any, Array]:
-        (belief, started), (draw, unseen) = memory, extras
-        action = softmax(jnp, mixture.log_joint(jnp, actions, executed))
-        predicted = jnp.where(started, aida.predict(jnp, plan, belief, action), plan.first_belief)
-        evidence = aida.log_evidence(jnp, jnp.stack([blind, plan.evidence]), seen)
-        belief = aida.infer(jnp, predicted, jnp.where(unseen, *evidence))
-        chances = aida.policy(jnp, plan, belief)
-        mean = actions.means @ chances
-        variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
-        return (belief, True), mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
-
-    memory = (jnp.tile(plan.first_belief, windows.count), False)
-    return closed_loop.drive(respond, memory, windows, (batch.draws, batch.unseen))
-
-
 @jax.jit
 def _loss(driver: Driver, batch: Batch) -> Array:
     recorded, simulated, plan = batch.recorded, batch.simulated, driver.plan()
     real, made_up = np.s_[:, : recorded.count], np.s_[:, recorded.count :]
     windows = Following(*(jnp.hstack(pair) for pair in zip(recorded, simulated, strict=True)))
-    gap, speed, acceleration = _drive(driver, plan, windows, batch)
+    gap, speed, acceleration = drive(driver, plan, windows, batch.draws, batch.unseen)
 
     # Nobody is asked to keep more room than the person did.
-    room = (1.5 + 0.3 * speed + positive(speed - windows.lead_speed[1:])).at[real].min(recorded.gap[1:])
+    room = (
+        (1.5 + 0.3 * speed + positive(speed - windows.lead_speed[1:]))
+        .at[real]
+        .min(recorded.gap[1:])
+    )
     intrusion = positive(room - gap)
     nearness = jnp.log1p(intrusion.mean(0) + 0.2 * intrusion.max(0))
     trailed = jnp.pad(simulated.lead_speed[1:-_LAG], ((_LAG, 0), (0, 0)), mode="edge")

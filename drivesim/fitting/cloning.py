@@ -24,11 +24,12 @@ def _first_network(actions: int, memory: int, rng: np.random.Generator) -> netwo
     }
     if memory:
         shapes |= {"perceive": (3 * memory, features.COUNT), "recall": (3 * memory, memory)}
-    return {name: rng.normal(0, size**-0.5, (units, size + 1)) for name, (units, size) in shapes.items()}
+    return {
+        name: rng.normal(0, size**-0.5, (units, size + 1)) for name, (units, size) in shapes.items()
+    }
 
 
 def fit(job: Job, training: Following, validation: Following, *, recurrent: bool) -> Fitted:
-    """The checkpoint is chosen by how it drives the validation windows, which likelihood misjudges."""
     actions = fit_actions(training.acceleration, job.rng)
     units = _MEMORY * recurrent
 
@@ -50,8 +51,7 @@ def fit(job: Job, training: Following, validation: Following, *, recurrent: bool
             return memory, actions.means @ jax.nn.softmax(logits, axis=0)
 
         memory = jnp.zeros((units, validation.count))
-        gap = closed_loop.drive(respond, memory, validation, None).gap
-        return jnp.abs(gap - validation.gap[1:]).mean() + 10 * (gap.min(0) <= 0).mean()
+        return closed_loop.misfit(closed_loop.drive(respond, memory, validation, None), validation)
 
     network, score = descend(
         loss,
@@ -63,4 +63,6 @@ def fit(job: Job, training: Following, validation: Following, *, recurrent: bool
         label="cloning",
         progress=job.progress,
     )
-    return Fitted(network | stored_actions(actions), seen_ranges(training), {"validation_loss": score})
+    return Fitted(
+        network | stored_actions(actions), seen_ranges(training), {"validation_loss": score}
+    )

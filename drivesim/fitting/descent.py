@@ -40,11 +40,15 @@ def descend(
         for done in range(steps + 1):
             if done % _CHECK_EVERY == 0 or done == steps:
                 score = float(validate(parameters))
-                if score < best_score and all(np.isfinite(x).all() for x in jax.tree.leaves(parameters)):
+                if score < best_score and all(
+                    np.isfinite(x).all() for x in jax.tree.leaves(parameters)
+                ):
                     best, best_score = parameters, score
             if done < steps:
                 parameters, state = jax.block_until_ready(step(parameters, state, batch()))
                 advance(1)
     if best is None:
-        raise DrivesimError(f"the fit diverged ({label}); check the data's units, or try another seed")
+        raise DrivesimError(
+            f"the fit diverged ({label}); check the data's units, or try another seed"
+        )
     return jax.tree.map(np.asarray, best), best_score

@@ -25,7 +25,9 @@ METHODS = ("regression", "guessed-sensors", "fixed-policy", "steering", "joint")
 
 
 def _method_name(method: str | int | None) -> str:
-    names = {str(number): name for number, name in enumerate(METHODS, 1)} | {name: name for name in METHODS}
+    names = {str(number): name for number, name in enumerate(METHODS, 1)} | {
+        name: name for name in METHODS
+    }
     if method is not None and str(method) not in names:
         raise unknown("method", method, METHODS)
     return "joint" if method is None else names[str(method)]
@@ -69,8 +71,15 @@ def fit(
         raise DrivesimError(f"method is for slqg; {model} has only one")
     if not (math.isfinite(effort) and 0 < effort <= 100):
         raise DrivesimError(f"effort must be above 0 and at most 100, not {effort}")
-    method, job = _method_name(method), Job(np.random.default_rng(check_seed(seed)), effort, progress)
-    sources = list(recordings) if isinstance(recordings, Sequence) and not isinstance(recordings, str) else [recordings]
+    method, job = (
+        _method_name(method),
+        Job(np.random.default_rng(check_seed(seed)), effort, progress),
+    )
+    sources = (
+        list(recordings)
+        if isinstance(recordings, Sequence) and not isinstance(recordings, str)
+        else [recordings]
+    )
     if not sources:
         raise DrivesimError("a fit needs at least one recording")
     if out is not None:
@@ -80,7 +89,9 @@ def fit(
     if model != "idm":
         require_extra("fit", f"fitting {model}")
 
-    parts = [Dataset.of(source, LANE_KEEPING if model == "slqg" else CAR_FOLLOWING) for source in sources]
+    parts = [
+        Dataset.of(source, LANE_KEEPING if model == "slqg" else CAR_FOLLOWING) for source in sources
+    ]
     for part in parts:
         part.require_follower()
     if model == "slqg":
@@ -90,10 +101,15 @@ def fit(
     else:
         fitted = _fit_follower(model, job, Dataset.joined(parts))
 
-    data = [{"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()} for part in parts]
+    data = [
+        {"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()}
+        for part in parts
+    ]
     about = {"model": model, "data": data, "seed": seed, "effort": effort, "drivesim": __version__}
     kind = "slqg-regression" if method == "regression" else model.removesuffix("-map")
-    result = Model(kind, plain(fitted.parameters), plain(fitted.ranges), plain(about | fitted.report))
+    result = Model(
+        kind, plain(fitted.parameters), plain(fitted.ranges), plain(about | fitted.report)
+    )
     load_agent(result)  # refuses parameters that are not finite
     if out is not None:
         result.save(out)

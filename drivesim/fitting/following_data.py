@@ -62,9 +62,13 @@ def split_windows(data: Dataset, rng: np.random.Generator) -> tuple[Following, F
         )
     stride = max(RATE, int(data.lengths.sum() // _MOST_WINDOWS))
     windows = data.windows(steps, RATE, stride)
-    following = Following(*(windows.columns[name].T.astype(np.float32) for name in Following._fields))
+    following = Following(
+        *(windows.columns[name].T.astype(np.float32) for name in Following._fields)
+    )
     if following.acceleration.std() < 0.02:
-        raise DrivesimError(f"the follower in {data.source} hardly changes speed; a fit needs it to")
+        raise DrivesimError(
+            f"the follower in {data.source} hardly changes speed; a fit needs it to"
+        )
     training, validation = hold_out(data, windows, steps / RATE, rng)
     return following.take(training), following.take(validation).at_most(_MOST_VALIDATION_WINDOWS)
 
@@ -75,7 +79,9 @@ def seen_ranges(following: Following) -> dict[str, list[float]]:
         "gap": following.gap,
         "relative_speed": following.lead_speed - following.speed,
     }
-    return {name: [round(float(x.min()), 2), round(float(x.max()), 2)] for name, x in values.items()}
+    return {
+        name: [round(float(x.min()), 2), round(float(x.max()), 2)] for name, x in values.items()
+    }
 
 
 def _lead_speeds(count: int, steps: int, seed: int, **settings: Any) -> np.ndarray:
@@ -99,13 +105,19 @@ def simulated_traffic(count: int, steps: int, rng: np.random.Generator) -> Follo
     speeds = {"speed": np.linspace(0, 39, 200).tolist()}
     seeds = rng.integers(2**62, size=2).tolist()
     stops = count // 8
-    lead = np.hstack([
-        _lead_speeds(count - stops, steps + 5 * RATE, seeds[0], **speeds)[5 * RATE :],
-        _lead_speeds(stops, steps, seeds[1], lead="brake", deceleration=3.0, **speeds),
-    ])[:, rng.permutation(count)]
+    lead = np.hstack(
+        [
+            _lead_speeds(count - stops, steps + 5 * RATE, seeds[0], **speeds)[5 * RATE :],
+            _lead_speeds(stops, steps, seeds[1], lead="brake", deceleration=3.0, **speeds),
+        ]
+    )[:, rng.permutation(count)]
     speed = np.maximum(lead[0] + rng.normal(0, 1.5, count) * rng.choice([0.5, 1, 2], count), 0)
     gap = 1.5 + speed * np.exp(rng.uniform(np.log(0.7), np.log(3.5), count))
-    gap += np.maximum(speed - lead[0], 0) ** 2 / 3 + rng.exponential(10, count) * (rng.random(count) < 0.3)
+    gap += np.maximum(speed - lead[0], 0) ** 2 / 3 + rng.exponential(10, count) * (
+        rng.random(count) < 0.3
+    )
     opening = (lead[1:] + lead[:-1]) / 2 - speed
     gaps = gap + np.vstack([np.zeros(count), np.cumsum(opening, axis=0) * DT])
-    return Following(*(x.astype(np.float32) for x in (gaps, np.broadcast_to(speed, lead.shape), lead)))
+    return Following(
+        *(x.astype(np.float32) for x in (gaps, np.broadcast_to(speed, lead.shape), lead))
+    )

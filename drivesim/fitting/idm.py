@@ -20,10 +20,16 @@ BOUNDS = idm.Idm(
 
 
 @kernel
-def _position_errors(values: Array, gaps: Array, speeds: Array, leads: Array, travel: Array) -> Array:
+def _position_errors(
+    values: Array, gaps: Array, speeds: Array, leads: Array, travel: Array
+) -> Array:
     """Each window's mean distance from the person."""
     driver = idm.Idm(values[0], values[1], values[2], values[3], values[4])
-    gap, speed, errors = gaps[0].astype(np.float64), speeds[0].astype(np.float64), np.zeros(gaps.shape[1])
+    gap, speed, errors = (
+        gaps[0].astype(np.float64),
+        speeds[0].astype(np.float64),
+        np.zeros(gaps.shape[1]),
+    )
     for step, window in np.ndindex(travel.shape):
         opening = leads[step, window] - speed[window]
         demand = max(idm.acceleration(driver, gap[window], opening, speed[window]), -MAX_BRAKING)

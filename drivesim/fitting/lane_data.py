@@ -64,10 +64,15 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
     counts = -(-lengths // size)
     episodes = np.repeat(np.arange(len(counts)), counts)
     offsets = (np.arange(len(episodes)) - (counts.cumsum() - counts)[episodes]) * size
-    wanted, last = data.first[episodes] + offsets + np.arange(size)[:, None], (data.first + lengths)[episodes]
+    wanted, last = (
+        data.first[episodes] + offsets + np.arange(size)[:, None],
+        (data.first + lengths)[episodes],
+    )
     now, then = np.minimum(wanted, last), np.minimum(wanted + 1, last)
 
-    ahead = np.minimum(now[..., None] + np.array(lateral.PREVIEW_TIMES) * lateral.RATE, last[:, None])
+    ahead = np.minimum(
+        now[..., None] + np.array(lateral.PREVIEW_TIMES) * lateral.RATE, last[:, None]
+    )
     previews = np.interp(ahead, np.arange(len(fast)), columns["curvature"])
     speeds = steering.planned_speeds(columns["speed"][fast])
     gaze, display, (dwell, dwell_known) = columns["gaze"], columns["display"], steps_off_road(data)
@@ -75,7 +80,10 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
     on_task = [(gaze[at] == ROAD) | (gaze[at] == display[now]) for at in (now, then)]
     chooses = steers & (display[now] != NO_TASK) & on_task[0] & on_task[1]
     steps = Steps(
-        *(columns[name][now] for name in ("offset", "heading", "wheel_angle", "speed", "gaze", "display")),
+        *(
+            columns[name][now]
+            for name in ("offset", "heading", "wheel_angle", "speed", "gaze", "display")
+        ),
         previews=previews,
         speed_index=np.searchsorted((speeds[1:] + speeds[:-1]) / 2, columns["speed"][now]),
         dwell=np.minimum(dwell[now], LONGEST_GLANCE - 1),
@@ -92,7 +100,9 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
 def estimate_car(steps: Steps) -> Car:
     """Least squares on the heading's change, which is linear in the steering gain."""
     used = steps.steers[:-1]
-    before = [x[:-1][used] for x in (steps.offset, steps.heading, steps.wheel, steps.rate, steps.speed)]
+    before = [
+        x[:-1][used] for x in (steps.offset, steps.heading, steps.wheel, steps.rate, steps.speed)
+    ]
     before.append(steps.previews[:-1, :, 0][used])
 
     def predicted(gain: float) -> tuple[Array, ...]:
@@ -112,5 +122,8 @@ def estimate_car(steps: Steps) -> Car:
         max(float(np.sqrt(np.mean((seen - guess) ** 2))), 1e-6)
         for seen, guess in zip(after, predicted(gain), strict=False)
     )
-    errors = heading / np.sqrt(lever @ lever), *(sd / np.sqrt(2 * len(lever)) for sd in (offset, heading))
+    errors = (
+        heading / np.sqrt(lever @ lever),
+        *(sd / np.sqrt(2 * len(lever)) for sd in (offset, heading)),
+    )
     return Car(gain, (offset, heading), errors)

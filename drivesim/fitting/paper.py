@@ -35,13 +35,17 @@ _SNIPPET = 5 * lateral.RATE
 _STATES = ("offset", "heading", "wheel_angle")
 
 
-def simulate_study(drivers: list[Model], repeats: int, seed: int, duration: float = 40.0) -> Dataset:
+def simulate_study(
+    drivers: list[Model], repeats: int, seed: int, duration: float = 40.0
+) -> Dataset:
     """Each driver drives every speed and display `repeats` times on the motorway."""
     drives: list[Array] = []
     names = COLUMNS[LaneKeepingSettings.scenario]
     for model, speed, display in product(drivers, SPEEDS, DISPLAYS):
         agent = load_agent(model)
-        scene = LaneKeepingSettings.checked({"speed": speed, "display": display, "duration": duration, "shoulder": 100})
+        scene = LaneKeepingSettings.checked(
+            {"speed": speed, "display": display, "duration": duration, "shoulder": 100}
+        )
         simulation = LaneKeeping(agent.adapt(scene), repeats)
         simulation.load(seed, len(drives) + np.arange(repeats))
         drives += list(roll_out(simulation, agent, names).T)
@@ -65,8 +69,12 @@ def varied_drivers(count: int, rng: np.random.Generator) -> list[Model]:
         return value and plain(np.array(value) * rng.lognormal(0, 0.25, np.shape(value)))
 
     def draw() -> dict[str, Any]:
-        noise = {target: varied(pair) for target, pair in shipped.parameters["sensor_noise"].items()}
-        return {name: varied(shipped.parameters[name]) for name in slqg.Rewards._fields} | {"sensor_noise": noise}
+        noise = {
+            target: varied(pair) for target, pair in shipped.parameters["sensor_noise"].items()
+        }
+        return {name: varied(shipped.parameters[name]) for name in slqg.Rewards._fields} | {
+            "sensor_noise": noise
+        }
 
     return [replace(shipped, parameters=draw()) for _ in range(count)]
 
@@ -76,7 +84,9 @@ class _Finite(Slqg):
 
     def plan(self) -> Tables:
         settings = self.settings
-        wheel, odds = slqg.finite_policy(self.rewards, settings.conditions, self.speeds[:, None], self.displays, settings.steps)
+        wheel, odds = slqg.finite_policy(
+            self.rewards, settings.conditions, self.speeds[:, None], self.displays, settings.steps
+        )
         return Tables(self.gains(wheel)[None, :, :, 0], switch_table(odds.swapaxes(0, 1))[None])
 
 
@@ -86,7 +96,9 @@ def _dwell_shares(away: Array, first: Array, snippet: Array, count: int) -> Arra
     for now in away[1:]:
         dwell = (dwell + 1) * now
         cells.append(snippet * (LONGEST_GLANCE + 1) + np.minimum(dwell, LONGEST_GLANCE))
-    return np.bincount(np.concatenate(cells), minlength=count * (LONGEST_GLANCE + 1)).reshape(count, -1)
+    return np.bincount(np.concatenate(cells), minlength=count * (LONGEST_GLANCE + 1)).reshape(
+        count, -1
+    )
 
 
 def snippet_scores(agent: LinearDriver, data: Dataset, samples: int, seed: int) -> dict[str, Array]:
@@ -94,7 +106,9 @@ def snippet_scores(agent: LinearDriver, data: Dataset, samples: int, seed: int) 
     assert agent.model is not None
     car = {key: agent.model.parameters[key] for key in ("steering_gain", "disturbance")}
     data = replace(data, columns=data.columns | {"dwell": steps_off_road(data)[0]})
-    scene = agent.adapt(LaneKeepingSettings.checked({"data": data, "duration": 5, "shoulder": 100, **car}))
+    scene = agent.adapt(
+        LaneKeepingSettings.checked({"data": data, "duration": 5, "shoulder": 100, **car})
+    )
     assert scene.windows is not None
     seen, count = scene.windows.columns, len(scene.windows.starts)
     template, scores = LaneKeeping(scene, 1), {"KL": np.empty(count), "NLL": np.empty(count)}
@@ -105,13 +119,23 @@ def snippet_scores(agent: LinearDriver, data: Dataset, samples: int, seed: int) 
         agent.first_dwell = start = seen["dwell"][chunk, 0][local].clip(max=LONGEST_GLANCE)
         steps = roll_out(simulation, agent, (*_STATES, "gaze"))
 
-        observed = _dwell_shares(seen["gaze"][chunk].T != ROAD, seen["dwell"][chunk, 0], np.arange(len(chunk)), len(chunk)) / _SNIPPET
+        observed = (
+            _dwell_shares(
+                seen["gaze"][chunk].T != ROAD,
+                seen["dwell"][chunk, 0],
+                np.arange(len(chunk)),
+                len(chunk),
+            )
+            / _SNIPPET
+        )
         # Half a step at every d keeps the divergence finite where no sample got that far.
         predicted = _dwell_shares(steps["gaze"] != ROAD, start, local, len(chunk)) + 0.5
         ratio = np.maximum(observed, 1e-300) * predicted.sum(1, keepdims=True) / predicted
         scores["KL"][chunk] = (observed * np.log(ratio)).sum(1)
 
-        states = np.stack([steps[name][1:].reshape(_SNIPPET, len(chunk), samples) for name in _STATES], axis=2)
+        states = np.stack(
+            [steps[name][1:].reshape(_SNIPPET, len(chunk), samples) for name in _STATES], axis=2
+        )
         mean = states.mean(-1, keepdims=True)
         covariance = (states - mean) @ (states - mean).mT / (samples - 1)
         error = np.stack([seen[name][chunk, 1:].T for name in _STATES], axis=2)[..., None] - mean
@@ -128,21 +152,36 @@ class Experiment:
     @property
     def medians(self) -> pd.DataFrame:
         ours = self.scores.pivot_table("value", ["score", "policy"], "method", "median")
-        theirs = pd.DataFrame(PAPER.values(), pd.MultiIndex.from_product([PAPER, ["the paper's Table 1"]]), ours.columns)
+        theirs = pd.DataFrame(
+            PAPER.values(),
+            pd.MultiIndex.from_product([PAPER, ["the paper's Table 1"]]),
+            ours.columns,
+        )
         return pd.concat([ours, theirs]).sort_index()
 
     @property
     def tests(self) -> pd.DataFrame:
         """Signed-rank p for each pair of methods. A snippet that several splits test counts once."""
         means = self.scores.pivot_table("value", ["score", "policy", "snippet"], "method")
-        return pd.DataFrame({
-            key: {f"{a} vs {b}": wilcoxon(table[a], table[b]).pvalue for a, b in combinations(table, 2)}
-            for key, table in means.groupby(level=["score", "policy"])
-        })
+        return pd.DataFrame(
+            {
+                key: {
+                    f"{a} vs {b}": wilcoxon(table[a], table[b]).pvalue
+                    for a, b in combinations(table, 2)
+                }
+                for key, table in means.groupby(level=["score", "policy"])
+            }
+        )
 
 
 def run_experiment(
-    *, drivers: int = 17, splits: int = 5, samples: int = 100, seed: int = 0, effort: float = 1.0, progress: bool = False
+    *,
+    drivers: int = 17,
+    splits: int = 5,
+    samples: int = 100,
+    seed: int = 0,
+    effort: float = 1.0,
+    progress: bool = False,
 ) -> Experiment:
     job = Job(np.random.default_rng(seed), effort)
     data = simulate_study(varied_drivers(drivers, job.rng), repeats=2, seed=seed)
@@ -153,15 +192,26 @@ def run_experiment(
             steps, speeds, _ = cut_pieces(data.subset(training))
             search = Search(car := estimate_car(steps), speeds, steps, lambda _: None)
             for number, method in enumerate(METHODS, 1):
-                parameters = plain(parameters_of(method, estimate(method, search, job)[0], car, steps))
+                parameters = plain(
+                    parameters_of(method, estimate(method, search, job)[0], car, steps)
+                )
                 model = Model("slqg-regression" if method == "regression" else "slqg", parameters)
                 stationary: Any = load_agent(model)
                 finite = stationary if method == "regression" else _Finite(model)
                 for policy, agent in (("finite horizon", finite), ("stationary", stationary)):
-                    for score, values in snippet_scores(agent, data.subset(tested), samples, seed + 1).items():
+                    for score, values in snippet_scores(
+                        agent, data.subset(tested), samples, seed + 1
+                    ).items():
                         each = len(values) // len(tested)
                         snippets = (tested[:, None] * each + np.arange(each)).ravel()
-                        labels = {"split": split, "method": number, "policy": policy, "score": score}
-                        rows.append(pd.DataFrame({**labels, "snippet": snippets, "value": values}).dropna())
+                        labels = {
+                            "split": split,
+                            "method": number,
+                            "policy": policy,
+                            "score": score,
+                        }
+                        rows.append(
+                            pd.DataFrame({**labels, "snippet": snippets, "value": values}).dropna()
+                        )
                 advance(1)
     return Experiment(pd.concat(rows, ignore_index=True))

@@ -31,7 +31,9 @@ _VAGUE = 0.5  # a standard error of a logarithm above this leaves the parameter 
 _AS_GOOD_AS_UNSEEN = 0.5  # rad
 
 
-def estimate(method: str, search: Search, job: Job) -> tuple[Array, list[tuple[Array, Array, bool]]]:
+def estimate(
+    method: str, search: Search, job: Job
+) -> tuple[Array, list[tuple[Array, Array, bool]]]:
     """The logarithms of all parameters, and each stage's result, free parameters and use of glances."""
     everything = np.arange(len(NAMES))
     start, stages = {
@@ -60,13 +62,21 @@ def parameters_of(method: str, logs: Array, car: Car, steps: Steps) -> dict[str,
     if method == "regression":
         policy = regress(conditions, steps)
     else:
-        policy = {key: shipped[key] for key in shipped if key.endswith("_spread")} | rewards._asdict()
+        policy = {
+            key: shipped[key] for key in shipped if key.endswith("_spread")
+        } | rewards._asdict()
         if not (steps.chooses & steps.switched).any():
             policy |= {key: shipped[key] for key in ("glance_utility", "switch_cost")}
-    return policy | {"sensor_noise": noise, "steering_gain": car.steering_gain, "disturbance": car.disturbance}
+    return policy | {
+        "sensor_noise": noise,
+        "steering_gain": car.steering_gain,
+        "disturbance": car.disturbance,
+    }
 
 
-def _estimates(search: Search, stages: list[tuple[Array, Array, bool]], people: Array) -> dict[str, Any]:
+def _estimates(
+    search: Search, stages: list[tuple[Array, Array, bool]], people: Array
+) -> dict[str, Any]:
     car, table = search.car, {}
     for logs, free, with_glances in stages:
         errors = search.standard_errors(logs, free, people, with_glances=with_glances)
@@ -74,10 +84,16 @@ def _estimates(search: Search, stages: list[tuple[Array, Array, bool]], people: 
             value, low, high = np.exp(logs[index] + np.array([0, -1.96, 1.96]) * error)
             table[NAMES[index]] = (value, value * error, low, high, bool(error < _VAGUE))
     names = ("steering_gain", "offset_disturbance", "heading_disturbance")
-    for name, value, error in zip(names, (car.steering_gain, *car.disturbance), car.standard_errors, strict=True):
+    for name, value, error in zip(
+        names, (car.steering_gain, *car.disturbance), car.standard_errors, strict=True
+    ):
         table[name] = (value, error, value - 1.96 * error, value + 1.96 * error, True)
     keys = ("value", "standard_error", "low", "high", "identified")
-    return {name: dict(zip(keys, table[name], strict=True)) for name in (*NAMES, *names) if name in table}
+    return {
+        name: dict(zip(keys, table[name], strict=True))
+        for name in (*NAMES, *names)
+        if name in table
+    }
 
 
 def seen_ranges(steps: Steps, car: Car) -> dict[str, list[float]]:
@@ -97,7 +113,9 @@ def fit(job: Job, data: Dataset, method: str) -> Fitted:
     with jax.enable_x64(), progress_bar("likelihood evaluations", None, job.progress) as tick:
         search = Search(car, speeds, steps, tick)
         logs, stages = estimate(method, search, job)
-        table = _estimates(search, stages, data.people[places.episodes[training]] * bool(data.drivers))
+        table = _estimates(
+            search, stages, data.people[places.episodes[training]] * bool(data.drivers)
+        )
         report: dict[str, Any] = {"method": method, "estimates": table}
         report["unidentified"] = [name for name, row in table.items() if not row["identified"]]
         if stages:

@@ -26,14 +26,19 @@ def _perceive(guess: Guess, truth: Pair, gain: tuple[Pair, Pair], noise: Pair) -
     top, bottom = (1 - a, -b), (-c, 1 - d)
     reading = (noise[0] ** 2, 0.0, noise[1] ** 2)
     pairs = ((top, top, gain[0], gain[0]), (top, bottom, *gain), (bottom, bottom, gain[1], gain[1]))
-    spread = [kalman.covariance_along(covariance, p, q) + kalman.covariance_along(reading, r, s) for p, q, r, s in pairs]
+    spread = [
+        kalman.covariance_along(covariance, p, q) + kalman.covariance_along(reading, r, s)
+        for p, q, r, s in pairs
+    ]
     return kalman.blend(mean, truth, gain), (spread[0], spread[1], spread[2])
 
 
 def _condition(guess: Guess, feedback: Pair, surprise: Array, variance: Array) -> Guess:
     """What a steering action that differs from the expected by `surprise` says about the belief."""
     mean, covariance = guess
-    pull = [kalman.covariance_along(covariance, axis, feedback) for axis in ((1.0, 0.0), (0.0, 1.0))]
+    pull = [
+        kalman.covariance_along(covariance, axis, feedback) for axis in ((1.0, 0.0), (0.0, 1.0))
+    ]
     return (
         (mean[0] + pull[0] * surprise / variance, mean[1] + pull[1] * surprise / variance),
         (
@@ -63,7 +68,9 @@ def follow_belief(
         variance = noise + kalman.variance_along(guess[1], feedback)
         density = -(surprise**2 / variance + jnp.log(2 * math.pi * variance)) / 2
         mean, covariance = _condition(guess, feedback, surprise * now.steers, variance)
-        moved = lateral.advance(*mean, now.wheel, now.rate, now.speed, now.previews[:, 0], conditions.steering_gain)
+        moved = lateral.advance(
+            *mean, now.wheel, now.rate, now.speed, now.previews[:, 0], conditions.steering_gain
+        )
         following = (moved[:2], kalman.predict(covariance, now.speed, (0.0, 0.0)))
         return (kalman.predict(own, now.speed, disturbance), following), (density, guess[0])
 
@@ -77,7 +84,9 @@ def log_likelihoods(
     rewards: slqg.Rewards, conditions: slqg.Conditions, speeds: Array, steps: Steps
 ) -> tuple[Array, Array]:
     """The steering and the glance log-likelihood of each piece."""
-    wheel, odds = slqg.stationary_policy(jnp, rewards, conditions, speeds[:, None], jnp.arange(1, 4))
+    wheel, odds = slqg.stationary_policy(
+        jnp, rewards, conditions, speeds[:, None], jnp.arange(1, 4)
+    )
     feedback, preview, stiffness = (part[:, 0][steps.speed_index] for part in wheel)
     unexplained = steps.rate - feedback[..., 2] * steps.wheel - (preview * steps.previews).sum(-1)
     on_belief = (feedback[..., 0], feedback[..., 1])

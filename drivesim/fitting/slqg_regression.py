@@ -16,8 +16,12 @@ from drivesim.fitting.slqg_likelihood import follow_belief
 
 def _steering(conditions: slqg.Conditions, steps: Steps) -> dict[str, Any]:
     blank = jnp.zeros(steps.rate.shape)
-    believed = follow_belief(conditions, jax.tree.map(jnp.asarray, steps), (blank, blank), blank, blank + 1)[1]
-    causes = np.dstack([believed[0], believed[1] * steps.speed, steps.wheel, steps.previews])[steps.steers]
+    believed = follow_belief(
+        conditions, jax.tree.map(jnp.asarray, steps), (blank, blank), blank, blank + 1
+    )[1]
+    causes = np.dstack([believed[0], believed[1] * steps.speed, steps.wheel, steps.previews])[
+        steps.steers
+    ]
     rate = steps.rate[steps.steers]
     # The previews are nearly equal to each other, so their finest differences are left out.
     sizes = np.sqrt((causes**2).mean(0)) + 1e-12
@@ -41,4 +45,6 @@ def _gaze(steps: Steps, display: int) -> np.ndarray:
 
 
 def regress(conditions: slqg.Conditions, steps: Steps) -> dict[str, Any]:
-    return _steering(conditions, steps) | {"gaze_odds": [_gaze(steps, code) for code in range(1, len(TARGETS))]}
+    return _steering(conditions, steps) | {
+        "gaze_odds": [_gaze(steps, code) for code in range(1, len(TARGETS))]
+    }

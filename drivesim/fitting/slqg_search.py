@@ -30,7 +30,9 @@ _GUESSED_BAND = 0.3  # m, the width of the 96% band at 80 km/h in the paper's gu
 def unpack(logs: Array, car: Car) -> tuple[slqg.Rewards, slqg.Conditions]:
     values = jnp.exp(logs)
     noise = values[NOISES].reshape(len(TARGETS), 2)
-    return slqg.Rewards(*values[REWARDS]), slqg.Conditions(car.steering_gain, jnp.array(car.disturbance), noise)
+    return slqg.Rewards(*values[REWARDS]), slqg.Conditions(
+        car.steering_gain, jnp.array(car.disturbance), noise
+    )
 
 
 def guessed_sensors(car: Car) -> Array:
@@ -70,10 +72,15 @@ class Search:
     def _curvature(self, logs: Array, free: Array, glance_weight: float) -> Array:
         """The loss's Hessian, by differences of its exact gradient."""
         here, nudges = self._loss(logs, free, glance_weight)[1], 1e-5 * np.eye(len(logs))[free]
-        rows = np.array([self._loss(logs + nudge, free, glance_weight)[1] - here for nudge in nudges]) / 1e-5
+        rows = (
+            np.array([self._loss(logs + nudge, free, glance_weight)[1] - here for nudge in nudges])
+            / 1e-5
+        )
         return (rows + rows.T) / 2
 
-    def maximise(self, start: Array, free: Array, *, with_glances: bool = True, effort: float = 1.0) -> Array:
+    def maximise(
+        self, start: Array, free: Array, *, with_glances: bool = True, effort: float = 1.0
+    ) -> Array:
         """L-BFGS, restarted once on a rescaled problem: some parameters are a thousand times stiffer."""
         logs, weight = start.copy(), float(with_glances)
         scale = np.full(len(free), 1 / np.sqrt(self.steps.steers.sum()))
@@ -82,25 +89,47 @@ class Search:
             def loss(point: Array, scale: Array = scale) -> tuple[float, Array]:
                 logs[free] = point * scale
                 value, slope = self._loss(logs, free, weight)
-                return (value, slope * scale) if np.isfinite([value, *slope]).all() else (1e15, 0 * scale)
+                return (
+                    (value, slope * scale)
+                    if np.isfinite([value, *slope]).all()
+                    else (1e15, 0 * scale)
+                )
 
-            options = {"maxiter": max(1, round(iterations * effort)), "maxcor": 30, "ftol": 1e-10, "gtol": 0.01}
+            options = {
+                "maxiter": max(1, round(iterations * effort)),
+                "maxcor": 30,
+                "ftol": 1e-10,
+                "gtol": 0.01,
+            }
             bounds = _BOUNDS[free] / scale[:, None]
-            best = minimize(loss, logs[free] / scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+            best = minimize(
+                loss,
+                logs[free] / scale,
+                jac=True,
+                method="L-BFGS-B",
+                bounds=bounds,
+                options=options,
+            )
             if best.fun >= 1e15:
                 raise DrivesimError("the fit diverged; check the recording's units and signs")
             logs[free] = best.x * scale
             if iterations == 25:
-                scale = np.maximum(np.abs(np.diag(self._curvature(logs, free, weight))), 1.0) ** -0.5
+                scale = (
+                    np.maximum(np.abs(np.diag(self._curvature(logs, free, weight))), 1.0) ** -0.5
+                )
         return logs
 
-    def standard_errors(self, logs: Array, free: Array, people: Array, *, with_glances: bool = True) -> Array:
+    def standard_errors(
+        self, logs: Array, free: Array, people: Array, *, with_glances: bool = True
+    ) -> Array:
         """Of the logarithms. With ten drivers or more they also cover how drivers differ."""
         values, vectors = np.linalg.eigh(self._curvature(logs, free, float(with_glances)))
         covariance = vectors / np.maximum(values, PRIOR_SD**-2) @ vectors.T
         variances = np.diag(covariance)
         if len(drivers := np.unique(people)) >= 10:
-            slopes = jax.jacfwd(piece_scores)(logs, self.car, self.speeds, self.steps, float(with_glances))
+            slopes = jax.jacfwd(piece_scores)(
+                logs, self.car, self.speeds, self.steps, float(with_glances)
+            )
             per_driver = (people == drivers[:, None]) @ np.asarray(slopes)[:, free]
             variances = np.maximum(variances, ((per_driver @ covariance) ** 2).sum(0))
         return np.sqrt(variances)

@@ -30,7 +30,9 @@ def hold_out(
         else:
             cut = int(len(rows) * (1 - _SHARE))
             held[rows[cut:]] = True
-            overlapping[rows] = (episodes == episodes[cut]) & (starts > starts[cut] - seconds + 1e-6)
+            overlapping[rows] = (episodes == episodes[cut]) & (
+                starts > starts[cut] - seconds + 1e-6
+            )
     training = ~held & ~overlapping
     if not training.any():
         raise DrivesimError(f"{data.source} is too short to hold out data for validation")

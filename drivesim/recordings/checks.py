@@ -88,12 +88,16 @@ def check_following(samples: Samples, *, known_units: bool) -> None:
 
 
 def check_lane(samples: Samples) -> None:
-    wrong, seen, at = _contradictions(samples, "offset", samples["speed"] * samples["heading"], 0.03)
+    wrong, seen, at = _contradictions(
+        samples, "offset", samples["speed"] * samples["heading"], 0.03
+    )
     if wrong.any():
         problem = f"the offset contradicts the heading: {seen.format('speed and heading imply')}"
         raise samples.fault("offset", at, f"{problem}; check units and signs (--unit COLUMN=UNIT)")
     wheel = samples["wheel_angle"] * (samples["speed"] > 14)
-    steady = np.median(np.abs(samples["heading"])) < 0.02 and np.abs(samples["curvature"]).max() < 0.004
+    steady = (
+        np.median(np.abs(samples["heading"])) < 0.02 and np.abs(samples["curvature"]).max() < 0.004
+    )
     if steady and np.sqrt(np.mean(wheel**2)) > _WIDEST_WHEEL:
         at = int(np.abs(wheel).argmax())
         problem = f"{wheel[at]:g} rad is too much at this speed; add --unit wheel_angle=deg"

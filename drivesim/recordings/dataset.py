@@ -1,5 +1,6 @@
 """A recording as plain arrays, and its windows."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,7 +46,11 @@ class Dataset:
         from drivesim.recordings.reading import read_recording  # pandas is slow to load
 
         if not isinstance(source, Dataset):
-            if not isinstance(source, str) and not hasattr(source, "__fspath__") and not hasattr(source, "columns"):
+            if (
+                not isinstance(source, str)
+                and not hasattr(source, "__fspath__")
+                and not hasattr(source, "columns")
+            ):
                 raise DrivesimError(f"data must be a file name or a DataFrame, not {source!r}")
             source = cls.of_tidy(read_recording(source))
         if scenario not in (None, source.scenario):
@@ -75,12 +80,23 @@ class Dataset:
         return cls(
             source=", ".join(part.source for part in parts),
             scenario=parts[0].scenario,
-            columns={name: np.concatenate([part.columns[name] for part in parts]) for name in shared},
-            first=np.concatenate([p.first + at for p, at in zip(parts, sizes.cumsum() - sizes, strict=True)]),
+            columns={
+                name: np.concatenate([part.columns[name] for part in parts]) for name in shared
+            },
+            first=np.concatenate(
+                [p.first + at for p, at in zip(parts, sizes.cumsum() - sizes, strict=True)]
+            ),
             names=[name for part in parts for name in part.names],
             drivers=people if any(part.drivers for part in parts) else None,
             files=np.repeat(np.arange(len(parts)), [len(part.first) for part in parts]),
         )
+
+    @cached_property
+    def digest(self) -> str:
+        content = hashlib.sha256(json.dumps([self.names, self.drivers]).encode())
+        for values in (self.first, *self.columns.values()):
+            content.update(np.ascontiguousarray(values))
+        return content.hexdigest()
 
     def save(self, path: Path) -> None:
         about = json.dumps([self.source, self.scenario, self.names, self.drivers])
@@ -106,7 +122,9 @@ class Dataset:
 
     def require_follower(self) -> None:
         if self.is_lead_profile:
-            raise DrivesimError(f"{self.source} has only a lead's speed; this needs gap and speed too")
+            raise DrivesimError(
+                f"{self.source} has only a lead's speed; this needs gap and speed too"
+            )
 
     @property
     def people(self) -> np.ndarray:

@@ -19,7 +19,6 @@ _SHORTEST_TRACKED = 2.0  # s
 _HEADING_REACH = 2  # rows on each side of the difference that gives a missing heading
 
 
-
 def read_recording(
     source: PathLike | pd.DataFrame,
     *,

@@ -44,7 +44,9 @@ class Samples:
         return [name for name in self.frame if name not in ("episode", "driver", "time", "piece")]
 
     def fault(self, column: str, position: int, problem: str) -> DrivesimError:
-        return self.table.fault(self.headers.get(column, column), self.frame.index[position], problem)
+        return self.table.fault(
+            self.headers.get(column, column), self.frame.index[position], problem
+        )
 
     def drop(self, unwanted: np.ndarray | pd.Series, reason: str) -> None:
         if count := int(unwanted.sum()):
@@ -117,7 +119,9 @@ class Samples:
         first, last = self.ends()
         here = np.arange(len(first))
         before, after = np.maximum(here - reach, first), np.minimum(here + reach, last)
-        return (self[name][after] - self[name][before]) / (self["time"][after] - self["time"][before])
+        return (self[name][after] - self[name][before]) / (
+            self["time"][after] - self["time"][before]
+        )
 
     def resample(self, rate: int) -> None:
         """Interpolate each piece at the env's rate. Gaze and display hold their last value."""

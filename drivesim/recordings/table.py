@@ -100,7 +100,9 @@ class Table:
                     skipinitialspace=True,
                     dtype=dict.fromkeys(text_positions, str),
                     keep_default_na=False,
-                    na_values={n: _MISSING for n in range(len(self.header)) if n not in text_positions},
+                    na_values={
+                        n: _MISSING for n in range(len(self.header)) if n not in text_positions
+                    },
                     chunksize=250_000,
                     low_memory=False,
                     encoding_errors=_UNDECODABLE,
@@ -173,7 +175,9 @@ def _from_rows(name: str, rows: Rows, known: Collection[str], source: Any) -> Ta
         return Table(name, [""] * len(rows[numeric[0]]), [], numeric[0] + 1, source)
     if count == 0 and numeric:
         position = max(n for n in range(numeric[0]) if any(rows[n]))
-    return Table(name, [cell.strip() for cell in rows[position]], rows[:position], position + 2, source)
+    return Table(
+        name, [cell.strip() for cell in rows[position]], rows[:position], position + 2, source
+    )
 
 
 def _split(lines: list[str], separator: str) -> Rows:
@@ -190,7 +194,9 @@ def _open_text(path: Path, known: Collection[str]) -> Table:
                 lines_so_far += block.count(b"\n")
                 _check_rows(path, lines_so_far - 1)
     with path.open(errors=_UNDECODABLE, **_TEXT) as file:
-        lines = [line.rstrip("\n") for _ in range(2 * _HEADER_ROWS) if (line := file.readline(50_000))]
+        lines = [
+            line.rstrip("\n") for _ in range(2 * _HEADER_ROWS) if (line := file.readline(50_000))
+        ]
     if not any(map(str.strip, lines)):
         raise DrivesimError(f"{path} is empty")
     if "\0" in lines[0]:
@@ -218,7 +224,10 @@ def _open_workbook(path: Path, known: Collection[str]) -> Table:
     sheets = pd.read_excel(
         path, sheet_name=None, header=None, dtype=object, engine="calamine", na_filter=False
     )
-    tops = {name: sheet.head(_HEADER_ROWS).astype(str).to_numpy().tolist() for name, sheet in sheets.items()}
+    tops = {
+        name: sheet.head(_HEADER_ROWS).astype(str).to_numpy().tolist()
+        for name, sheet in sheets.items()
+    }
     counts = {name: _best_row(rows, known)[0] for name, rows in tops.items() if rows}
     best = [name for name, count in counts.items() if count == max(counts.values())]
     if len(best) != 1:

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-
 from drivesim.files import PathLike, atomic, check_output
 from drivesim.recordings.layout import CODED
 

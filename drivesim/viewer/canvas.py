@@ -109,24 +109,38 @@ class Canvas:
         points = np.clip(points, -4000, 4000)[::-1]
         length = np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
         places = np.arange(0, min(length[-1], 4000) + 1e-9, spacing)
-        for centre in np.column_stack([np.interp(places, length, axis) for axis in points.T]).tolist():
+        for centre in np.column_stack(
+            [np.interp(places, length, axis) for axis in points.T]
+        ).tolist():
             self.disc(colour, centre, radius)
 
     def disc(self, colour: Colour, centre: Sequence[float], radius: float, width: int = 0) -> None:
         picture = _disc(tuple(pygame.Color(colour)), max(1, round(radius)), width)
         self.place(picture, centre)
 
-    def place(self, picture: pygame.Surface, point: Sequence[float], anchor: str = "center") -> pygame.Rect:
-        area = picture.get_rect(**{anchor: [round(min(max(value, -4000), 4000)) for value in point]})
+    def place(
+        self, picture: pygame.Surface, point: Sequence[float], anchor: str = "center"
+    ) -> pygame.Rect:
+        area = picture.get_rect(
+            **{anchor: [round(min(max(value, -4000), 4000)) for value in point]}
+        )
         self.surface.blit(picture, area)
         return area
 
     def text(
-        self, text: str, point: Sequence[float], anchor: str = "midleft", size: int = 14, colour: Colour = MUTED, bold: bool = False
+        self,
+        text: str,
+        point: Sequence[float],
+        anchor: str = "midleft",
+        size: int = 14,
+        colour: Colour = MUTED,
+        bold: bool = False,
     ) -> pygame.Rect:
         return self.place(lettering(text, size, colour, bold), point, anchor)
 
-    def pill(self, text: str, centre: Sequence[float], colour: Colour, ink: Colour, size: int = 17) -> None:
+    def pill(
+        self, text: str, centre: Sequence[float], colour: Colour, ink: Colour, size: int = 17
+    ) -> None:
         words = lettering(text, size, ink, True)
         area = words.get_rect(center=centre).inflate(2 * size, size * 2 // 3)
         self.place(_rounded(area.size, colour), centre)

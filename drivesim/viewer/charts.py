@@ -10,7 +10,18 @@ import pygame
 
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.drive import runs
-from drivesim.viewer.canvas import AWAY, GRID, INK, MUTED, PANEL, SHADE, WELL, Canvas, Colour, Points
+from drivesim.viewer.canvas import (
+    AWAY,
+    GRID,
+    INK,
+    MUTED,
+    PANEL,
+    SHADE,
+    WELL,
+    Canvas,
+    Colour,
+    Points,
+)
 from drivesim.viewer.moment import Moment
 
 STRIP_SECONDS = 12.0
@@ -48,13 +59,18 @@ class Axes:
     def at(self, x: Points, y: Points) -> np.ndarray:
         across = (np.asarray(x) - self.x[0]) / (self.x[1] - self.x[0])
         up = (np.asarray(y) - self.y[0]) / (self.y[1] - self.y[0])
-        pixels = self.area.left + across * (self.area.width - 1), self.area.bottom - 1 - up * (self.area.height - 1)
+        pixels = (
+            self.area.left + across * (self.area.width - 1),
+            self.area.bottom - 1 - up * (self.area.height - 1),
+        )
         return np.stack(np.broadcast_arrays(*pixels), axis=-1)
 
     def fill(self, colour: Colour, x: Sequence[float], y: Sequence[float]) -> None:
         corners = self.at(x, y).clip(self.area.topleft, self.area.bottomright).round()
         size = np.ptp(corners, axis=0)
-        self.canvas.box(colour, pygame.Rect(*corners.min(0).tolist(), *np.maximum(size, 1).tolist()))
+        self.canvas.box(
+            colour, pygame.Rect(*corners.min(0).tolist(), *np.maximum(size, 1).tolist())
+        )
 
     def y_ticks(self, most: int = 4, *, grid: bool = True) -> None:
         for value in ticks(*self.y, most):
@@ -77,7 +93,9 @@ class Axes:
 class Strips:
     """Stacked charts that share a time axis. Glances away shade all of them."""
 
-    def __init__(self, canvas: Canvas, area: pygame.Rect, heights: Sequence[float], moments: Sequence[Moment]) -> None:
+    def __init__(
+        self, canvas: Canvas, area: pygame.Rect, heights: Sequence[float], moments: Sequence[Moment]
+    ) -> None:
         self.canvas, self.area, self.moments = canvas, area, moments
         end = max(STRIP_SECONDS, *(moment.time + 0.15 for moment in moments))
         self._time = (end - STRIP_SECONDS, end)
@@ -85,7 +103,8 @@ class Strips:
         edges = area.top + 6 + np.append(0, np.cumsum(heights)) / sum(heights) * (area.height - 26)
         left = area.left + _LABEL_WIDTH
         self._rows = [
-            pygame.Rect(left, top + 4, area.right - 22 - left, bottom - top - 8) for top, bottom in pairwise(edges.tolist())
+            pygame.Rect(left, top + 4, area.right - 22 - left, bottom - top - 8)
+            for top, bottom in pairwise(edges.tolist())
         ]
 
     def add(self, label: str, unit: str, span: tuple[float, float], *, scale: bool = True) -> Axes:
@@ -97,7 +116,9 @@ class Strips:
                 axes.fill(SHADE, times, span)
         if scale:
             axes.y_ticks(3 if axes.area.height < 80 else 5)
-        self.canvas.text(label, (self.area.left + 14, axes.area.centery - 8 * bool(unit)), size=15, colour=INK)
+        self.canvas.text(
+            label, (self.area.left + 14, axes.area.centery - 8 * bool(unit)), size=15, colour=INK
+        )
         self.canvas.text(unit, (self.area.left + 14, axes.area.centery + 11), size=13)
         if not self._rows:
             axes.x_ticks(7, "s")
@@ -107,12 +128,23 @@ class Strips:
         """The times of the visible runs of flagged steps. A step's flag holds for the time before it."""
         steps, rate = moment.recent(STRIP_SECONDS), moment.drive.rate
         return [
-            (max(steps.start + start - 1, 0) / rate, (steps.start + end - 1) / rate) for start, end in runs(flags[steps])
+            (max(steps.start + start - 1, 0) / rate, (steps.start + end - 1) / rate)
+            for start, end in runs(flags[steps])
         ]
 
-    def curve(self, axes: Axes, moment: Moment, values: np.ndarray, colour: Colour, *, dotted: bool = False) -> None:
+    def curve(
+        self,
+        axes: Axes,
+        moment: Moment,
+        values: np.ndarray,
+        colour: Colour,
+        *,
+        dotted: bool = False,
+    ) -> None:
         steps = moment.recent(STRIP_SECONDS)
-        points = axes.at(np.append(moment.times(steps), moment.time), np.append(values[steps], moment.of(values)))
+        points = axes.at(
+            np.append(moment.times(steps), moment.time), np.append(values[steps], moment.of(values))
+        )
         with self.canvas.within(axes.area):
             if dotted:
                 self.canvas.dots(colour, points, 2, 7)
@@ -127,6 +159,12 @@ class Strips:
             self.canvas.text(letter, axes.at(axes.x[0], target + 0.5) - (10, 0), "center", 12)
             for slot, moment in enumerate(self.moments):
                 lane = target + 0.1 + 0.8 * np.array([slot, slot + 1]) / len(self.moments)
-                colour = colours[slot] if len(self.moments) > 1 else MUTED if target == ROAD else AWAY
-                for times in self.spans(moment, moment.drive["gaze"] == target) if "gaze" in moment.drive else ():
+                colour = (
+                    colours[slot] if len(self.moments) > 1 else MUTED if target == ROAD else AWAY
+                )
+                for times in (
+                    self.spans(moment, moment.drive["gaze"] == target)
+                    if "gaze" in moment.drive
+                    else ()
+                ):
                     axes.fill(colour, times, lane)

@@ -42,7 +42,11 @@ def _wheel() -> pygame.Surface:
     def paint(surface: pygame.Surface, k: int) -> None:
         centre, radius = surface.get_rect().centerx, _WHEEL_RADIUS * k
         surface.fill((70, 79, 92, 0))
-        pygame.draw.rect(surface, "#39424E", (centre - radius + 9 * k, centre - 24 * k, 2 * radius - 18 * k, 34 * k))
+        pygame.draw.rect(
+            surface,
+            "#39424E",
+            (centre - radius + 9 * k, centre - 24 * k, 2 * radius - 18 * k, 34 * k),
+        )
         pygame.draw.rect(surface, "#39424E", (centre - 16 * k, centre, 32 * k, radius - 9 * k))
         pygame.draw.circle(surface, "#505B6A", (centre, centre), radius, 19 * k)
         pygame.draw.circle(surface, "#46505E", (centre, centre), 44 * k)
@@ -51,7 +55,9 @@ def _wheel() -> pygame.Surface:
     return sprite((2 * _WHEEL_RADIUS + 4,) * 2, paint)
 
 
-def _display(canvas: Canvas, area: pygame.Rect, target: int, moment: Moment, prompt: str | None) -> None:
+def _display(
+    canvas: Canvas, area: pygame.Rect, target: int, moment: Moment, prompt: str | None
+) -> None:
     lit, has_task = moment.gaze == target, moment.display == target
     if target == HEAD_UP:
         canvas.veil(BACKGROUND, area, 0.6 if lit else 0.2)
@@ -60,10 +66,18 @@ def _display(canvas: Canvas, area: pygame.Rect, target: int, moment: Moment, pro
     canvas.box(AWAY if lit else "#66727F", area, 8, 3 if lit else 1)
     ink = AWAY if lit else MUTED
     middle = (area.centerx, area.centery + 7)
-    canvas.text(f"{TARGETS[target]}  {TARGET_NAMES[target]}", (area.centerx, area.top + 12), "center", 12, ink)
+    canvas.text(
+        f"{TARGETS[target]}  {TARGET_NAMES[target]}",
+        (area.centerx, area.top + 12),
+        "center",
+        12,
+        ink,
+    )
     if has_task:
         digit = "12"[int(moment.time * 1.3) ** 2 % 7 % 2] if prompt is None else prompt
-        canvas.text(digit if lit else "task", middle, "center", area.height // 2 if lit else 15, ink, lit)
+        canvas.text(
+            digit if lit else "task", middle, "center", area.height // 2 if lit else 15, ink, lit
+        )
     elif target == NAVIGATION:
         route = np.array([(-24, 30), (-24, 0), (22, 0), (22, -20)]) + middle
         canvas.line("#4A6C8A", route, 4)
@@ -79,7 +93,9 @@ def draw_cockpit(canvas: Canvas, area: pygame.Rect, moment: Moment, prompt: str 
         with canvas.within(glass):
             draw_windscreen(canvas, glass, moment)
         darkness = _DARKNESS[moment.gaze or moment.display] * moment.fade
-        canvas.veil(BACKGROUND, glass, 1.0 if prompt is not None and moment.gaze != ROAD else darkness)
+        canvas.veil(
+            BACKGROUND, glass, 1.0 if prompt is not None and moment.gaze != ROAD else darkness
+        )
         canvas.place(_interior(area.size), area.topleft, "topleft")
         places = {ROAD: pygame.Rect(area.centerx - 30, area.top + HORIZON - 22, 60, 60)}
         for target, (left, top, width, height) in _DISPLAYS.items():

@@ -24,7 +24,9 @@ class Controls:
     def poll(self) -> None:
         for event in pygame.event.get():
             self.touched |= event.type in (pygame.KEYDOWN, pygame.JOYBUTTONDOWN)
-            if event.type == pygame.QUIT or (event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE):
+            if event.type == pygame.QUIT or (
+                event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
+            ):
                 self.quit = True
             elif event.type == pygame.KEYDOWN:
                 self._held.add(event.key)

@@ -6,7 +6,19 @@ import numpy as np
 import pygame
 
 from drivesim.core.gaze import ROAD
-from drivesim.viewer.canvas import AGENTS, BELIEF, GRID, INK, MUTED, PANEL, PERSON, WELL, Canvas, lettering, mix
+from drivesim.viewer.canvas import (
+    AGENTS,
+    BELIEF,
+    GRID,
+    INK,
+    MUTED,
+    PANEL,
+    PERSON,
+    WELL,
+    Canvas,
+    lettering,
+    mix,
+)
 from drivesim.viewer.charts import STRIP_SECONDS, Axes, Strips, limits, number
 from drivesim.viewer.moment import Moment
 from drivesim.viewer.side_view import LEAD, draw_side_view
@@ -26,7 +38,10 @@ def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> Non
     scenery, rate = longest.drive.scenery, longest.drive.rate
     glancing = any(moment.drive.has_glances for moment in moments)
     strips = Strips(canvas, area, [1, 1, 1, 0.65][: 3 + glancing], moments)
-    cars = [(m, m.drive["gap"], m.drive["speed"], colour) for m, colour in zip(moments, AGENTS, strict=False)]
+    cars = [
+        (m, m.drive["gap"], m.drive["speed"], colour)
+        for m, colour in zip(moments, AGENTS, strict=False)
+    ]
     if "recorded_gap" in scenery:
         cars.insert(0, (longest, scenery["recorded_gap"], scenery["recorded_speed"], PERSON))
     lead = longest.drive["lead_speed"]
@@ -49,13 +64,17 @@ def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> Non
         strips.glances(AGENTS)
 
 
-def _panel(canvas: Canvas, area: pygame.Rect, title: str, x_label: str, y_label: str) -> pygame.Rect:
+def _panel(
+    canvas: Canvas, area: pygame.Rect, title: str, x_label: str, y_label: str
+) -> pygame.Rect:
     canvas.box(PANEL, area, 10)
     plot = pygame.Rect(area.left + 56, area.top + 34, area.width - 70, area.height - 76)
     canvas.box(WELL, plot)
     canvas.text(title, (area.left + 14, area.top + 17), size=15, colour=INK)
     canvas.text(x_label, (plot.centerx, area.bottom - 12), "center", 13)
-    canvas.place(pygame.transform.rotate(lettering(y_label, 13, MUTED), 90), (area.left + 14, plot.centery))
+    canvas.place(
+        pygame.transform.rotate(lettering(y_label, 13, MUTED), 90), (area.left + 14, plot.centery)
+    )
     return plot
 
 
@@ -74,7 +93,9 @@ def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
         for state in np.argsort(-belief):
             canvas.disc(mix(GRID, MUTED, 0.4), places[state], 3)
             if belief[state] > 0.01:
-                canvas.disc((*pygame.Color(BELIEF)[:3], 200), places[state], 22 * np.sqrt(belief[state]) + 1)
+                canvas.disc(
+                    (*pygame.Color(BELIEF)[:3], 200), places[state], 22 * np.sqrt(belief[state]) + 1
+                )
         for arm in ((8, 0), (0, 8)):
             canvas.line(INK, [truth - arm, truth + arm], 2)
     canvas.text("+ true", (area.right - 14, area.top + 17), "midright", 13, INK)
@@ -84,7 +105,9 @@ def _actions(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     means = moment.drive.scenery["action_means"]
     order = np.argsort(means)
     chances = moment.drive["action_chances"][moment.step][order] * 100
-    plot = _panel(canvas, area, "Action probabilities", "Action's mean acceleration (m/s²)", "Probability (%)")
+    plot = _panel(
+        canvas, area, "Action probabilities", "Action's mean acceleration (m/s²)", "Probability (%)"
+    )
     axes = Axes(canvas, plot, (-0.6, len(means) - 0.4), (0, 100))
     axes.y_ticks(3)
     for slot, chance in enumerate(chances):
@@ -100,11 +123,25 @@ def draw_following(canvas: Canvas, moments: Sequence[Moment], prompt: str | None
         canvas.box(PANEL, _BELOW, 10)
         canvas.text("Hidden while you look away", _BELOW.center, "center", 15)
         return
-    panels = [draw for name, draw in (("state_belief", _belief), ("action_chances", _actions)) if name in first.drive]
-    _strips(canvas, pygame.Rect(_BELOW.topleft, (_BELOW.width - (_MIND_WIDTH + 10) * bool(panels), _BELOW.height)), moments)
+    panels = [
+        draw
+        for name, draw in (("state_belief", _belief), ("action_chances", _actions))
+        if name in first.drive
+    ]
+    _strips(
+        canvas,
+        pygame.Rect(
+            _BELOW.topleft, (_BELOW.width - (_MIND_WIDTH + 10) * bool(panels), _BELOW.height)
+        ),
+        moments,
+    )
     heights = [_BELOW.height] if len(panels) == 1 else [236, _BELOW.height - 246]
     for draw, height, top in zip(panels, heights, (0, 246), strict=False):
-        draw(canvas, pygame.Rect(_BELOW.right - _MIND_WIDTH, _BELOW.top + top, _MIND_WIDTH, height), first)
+        draw(
+            canvas,
+            pygame.Rect(_BELOW.right - _MIND_WIDTH, _BELOW.top + top, _MIND_WIDTH, height),
+            first,
+        )
 
 
 def impact_text(moment: Moment) -> str:

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from drivesim.core.gaze import ROAD, TARGET_NAMES
 from drivesim.drive import LANE_KEEPING, Drive
 from drivesim.viewer import following_view, lane_view
-from drivesim.viewer.canvas import AGENTS, AWAY, BACKGROUND, DANGER, GRID, INK, Canvas, shortened, start_fonts
+from drivesim.viewer.canvas import (
+    AGENTS,
+    AWAY,
+    BACKGROUND,
+    DANGER,
+    GRID,
+    INK,
+    Canvas,
+    shortened,
+    start_fonts,
+)
 from drivesim.viewer.moment import Moment
 
 SIZE = (1280, 720)
@@ -18,18 +28,27 @@ def duration(drives: Sequence[Drive]) -> float:
 def _header(canvas: Canvas, moments: Sequence[Moment], time: float) -> None:
     first, left = moments[0], 14
     for moment, colour in zip(moments, AGENTS, strict=False):
-        name = shortened(moment.drive.agent or moment.drive.scenario.replace("-", " "), 32 // len(moments))
+        name = shortened(
+            moment.drive.agent or moment.drive.scenario.replace("-", " "), 32 // len(moments)
+        )
         left = canvas.text(name, (left, 27), size=20, colour=colour, bold=True).right + 16
     if first.drive.has_glances:
         if first.gaze == ROAD:
             canvas.pill("Eyes on the road", (SIZE[0] // 2, 27), GRID, INK)
         else:
-            canvas.pill(f"Eyes on the {TARGET_NAMES[first.gaze]}: {first.time_away:.1f} s", (SIZE[0] // 2, 27), AWAY, BACKGROUND)
+            canvas.pill(
+                f"Eyes on the {TARGET_NAMES[first.gaze]}: {first.time_away:.1f} s",
+                (SIZE[0] // 2, 27),
+                AWAY,
+                BACKGROUND,
+            )
     canvas.text(f"{time:.1f} s", (SIZE[0] - 14, 27), "midright", 20, INK)
     canvas.text(shortened(first.drive.title, 34), (SIZE[0] - 116, 28), "midright", 15)
 
 
-def draw_frame(canvas: Canvas, drives: Sequence[Drive], time: float, prompt: str | None = None) -> None:
+def draw_frame(
+    canvas: Canvas, drives: Sequence[Drive], time: float, prompt: str | None = None
+) -> None:
     """Draw one drive, or two overlaid. `prompt` is for a person at the wheel; see `play`."""
     start_fonts()
     moments = [Moment(drive, time) for drive in drives]
@@ -46,4 +65,10 @@ def draw_frame(canvas: Canvas, drives: Sequence[Drive], time: float, prompt: str
             canvas.veil(DANGER, scene, 0.16)
             canvas.box(DANGER, scene, 0, 6)
         who = f" of {shortened(moment.drive.agent, 16)}" if len(moments) > 1 else ""
-        canvas.pill(f"COLLISION{who}: {impact_text(moment)}", (scene.centerx, scene.top + 42 + 52 * slot), DANGER, INK, 22)
+        canvas.pill(
+            f"COLLISION{who}: {impact_text(moment)}",
+            (scene.centerx, scene.top + 42 + 52 * slot),
+            DANGER,
+            INK,
+            22,
+        )

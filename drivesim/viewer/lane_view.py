@@ -26,7 +26,10 @@ def _strips(canvas: Canvas, moments: Sequence[Moment]) -> None:
     with canvas.within(axes.area):
         if "offset_mean" in first.drive:
             steps = first.recent(STRIP_SECONDS)
-            canvas.ribbon(BAND, *(axes.at(first.times(steps), edge) for edge in belief_band(first.drive, steps)))
+            canvas.ribbon(
+                BAND,
+                *(axes.at(first.times(steps), edge) for edge in belief_band(first.drive, steps)),
+            )
         margin = (first.drive.scenery["lane_width"] - first.drive.scenery["vehicle_width"]) / 2
         for side in (margin, -margin):
             canvas.line(DANGER, axes.at(axes.x, side))
@@ -34,7 +37,9 @@ def _strips(canvas: Canvas, moments: Sequence[Moment]) -> None:
         strips.curve(axes, moment, moment.drive["offset"], colour)
 
     wheels = [np.degrees(moment.drive["wheel_angle"]) for moment in moments]
-    shown = [wheel[moment.recent(STRIP_SECONDS)] for wheel, moment in zip(wheels, moments, strict=True)]
+    shown = [
+        wheel[moment.recent(STRIP_SECONDS)] for wheel, moment in zip(wheels, moments, strict=True)
+    ]
     axes = strips.add("Wheel angle", "degrees", limits(shown, -6, 6))
     for moment, wheel, colour in zip(moments, wheels, AGENTS, strict=False):
         strips.curve(axes, moment, wheel, colour)

@@ -31,7 +31,10 @@ class Moment:
 
     def of(self, values: np.ndarray) -> float:
         share = max(self.time * self.drive.rate - self.step, 0.0)
-        return float(values[self.step] + share * (values[min(self.step + 1, len(values) - 1)] - values[self.step]))
+        return float(
+            values[self.step]
+            + share * (values[min(self.step + 1, len(values) - 1)] - values[self.step])
+        )
 
     def __getitem__(self, name: str) -> float:
         return self.of(self.drive[name])

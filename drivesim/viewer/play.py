@@ -59,7 +59,10 @@ class Session:
     def step(self) -> None:
         self.controls.poll()
         for answer in self.controls.answers if self.simulation.cars["gaze"][0] != ROAD else ():
-            self.right, self.wrong = self.right + (answer == self.digit), self.wrong + (answer != self.digit)
+            self.right, self.wrong = (
+                self.right + (answer == self.digit),
+                self.wrong + (answer != self.digit),
+            )
             self.digit = random.choice("12")
         self.controls.answers.clear()
         if not self.over:
@@ -71,7 +74,12 @@ class Session:
         drive = drive_of(self.simulation, 0, self.trace.steps[: self.steps + 1, 0])
         drive = replace(drive, agent="you", title=f"digits: {self.right} right, {self.wrong} wrong")
         # A dot that comes and goes shows that an answer counted, also when the digit repeats.
-        draw_frame(self.canvas, [drive], self.steps / drive.rate, self.digit + "·" * ((self.right + self.wrong) % 2))
+        draw_frame(
+            self.canvas,
+            [drive],
+            self.steps / drive.rate,
+            self.digit + "·" * ((self.right + self.wrong) % 2),
+        )
         self.canvas.box(BACKGROUND, (0, SIZE[1], *WINDOW))
         keys = "← → steer" if drive.scenario == LANE_KEEPING else "↑ accelerate    ↓ brake"
         self.canvas.text(_KEYS.format(keys), (SIZE[0] // 2, SIZE[1] + 10), "center", colour=INK)
@@ -98,7 +106,9 @@ class Session:
         write_table(path, with_labels(columns))
 
 
-def play(scenario: PathLike, out: PathLike | None = None, *, seed: int | None = None, **keywords: Any) -> Path | None:
+def play(
+    scenario: PathLike, out: PathLike | None = None, *, seed: int | None = None, **keywords: Any
+) -> Path | None:
     """Drive by keyboard or game controller. Returns the recording's path, or None if none was made."""
     described = load_scenario(scenario)
     if described.is_study:
@@ -106,7 +116,7 @@ def play(scenario: PathLike, out: PathLike | None = None, *, seed: int | None = 
     path = check_output(out or f"drive-{datetime.now():%Y%m%d-%H%M%S}.csv", SUFFIXES)
     if path.exists():
         raise DrivesimError(f"{path} exists, and a drive cannot be made again; choose another name")
-    given = merged(described.settings, keywords, {"actions": "box"})
+    given = merged(described.env_settings, keywords, {"actions": "box"})
     defaults = {"display": "N"} | ({} if "data" in given else {"duration": _DURATION})
     kind = SIMULATIONS[described.scenario]
     simulation = kind(kind.settings_type.checked(defaults | given), 1)

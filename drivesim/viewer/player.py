@@ -84,7 +84,13 @@ class Player:
         for time in self.events:
             canvas.box(DANGER, (TRACK.left + time * per_second - 2, TRACK.top - 6, 4, 18))
         canvas.disc(INK, (TRACK.left + self.time * per_second, TRACK.centery), 8)
-        canvas.text("paused" if self.paused else f"{self.speed:g}×", (SIZE[0] - 14, TRACK.centery), "midright", 15, INK)
+        canvas.text(
+            "paused" if self.paused else f"{self.speed:g}×",
+            (SIZE[0] - 14, TRACK.centery),
+            "midright",
+            15,
+            INK,
+        )
         canvas.text(_KEYS, (SIZE[0] // 2, WINDOW[1] - 18), "center")
 
     def run(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from drivesim.agents.loading import load_agent
 from drivesim.drive import LANE_KEEPING, Drive
 from drivesim.envs.lane_keeping import road
 from drivesim.envs.registered import SIMULATIONS
@@ -14,7 +15,6 @@ from drivesim.errors import DrivesimError
 from drivesim.evaluation.measure import ends_in_collision, measure
 from drivesim.evaluation.rerun import rerun
 from drivesim.evaluation.trial import Entrant
-from drivesim.agents.loading import load_agent
 from drivesim.recordings.dataset import Dataset
 
 
@@ -45,10 +45,14 @@ def _drive(data: Dataset, index: int, scene: Any) -> Drive:
         scenery = {"road": bends, "road_spacing": road.RECORDED_SPACING, **scene.widths}
     collided = bool(ends_in_collision(data, scene)[index])
     agent = data.drivers[index] if data.drivers else "recorded"
-    return Drive(data.scenario, scene.rate, columns, scenery, collided, agent, f"episode {data.names[index]}")
+    return Drive(
+        data.scenario, scene.rate, columns, scenery, collided, agent, f"episode {data.names[index]}"
+    )
 
 
-def recorded_drives(source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]) -> list[Drive]:
+def recorded_drives(
+    source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]
+) -> list[Drive]:
     """An agent that the file names as a driver is shown as recorded; any other drives the episode."""
     data = Dataset.of(source)
     data.require_follower()
@@ -69,7 +73,11 @@ def recorded_drives(source: Any, episode: int | str, agents: Sequence[str], sett
         return [person]
     scene = scene.replace(data=data.subset([index]), duration=min(person.time[-1], MAX_DURATION))
     drives = [
-        replace(rerun(Entrant.of(load_agent(name), scene).block(0, range(1)), 0)[0], agent=name, title=person.title)
+        replace(
+            rerun(Entrant.of(load_agent(name), scene).block(0, range(1)), 0)[0],
+            agent=name,
+            title=person.title,
+        )
         for name in agents
     ]
     return [*drives, person][:2] if data.scenario == LANE_KEEPING else drives

@@ -17,7 +17,9 @@ from drivesim.viewer.screen import is_invisible, open_window
 from drivesim.viewer.video import SUFFIXES, write_video
 
 
-def load_drives(source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]) -> list[Drive]:
+def load_drives(
+    source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]
+) -> list[Drive]:
     if len(agents) > 2:
         raise DrivesimError("at most two agents can be overlaid")
     if isinstance(source, str | Path) and Path(source).is_dir():
@@ -56,7 +58,9 @@ def replay(
         return
     try:
         if open_window(WINDOW) is None or is_invisible():
-            raise DrivesimError("there is no display to open a window on; add --video drive.mp4 to write a file")
+            raise DrivesimError(
+                "there is no display to open a window on; add --video drive.mp4 to write a file"
+            )
         player = Player(drives)
         player.seek(start or 0)
         player.run()

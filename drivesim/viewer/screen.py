@@ -42,7 +42,12 @@ def present(canvas: Canvas) -> None:
     picture = canvas.surface
     if place.size != window.get_size():
         window.fill("black")
-    window.blit(picture if place.size == picture.get_size() else pygame.transform.smoothscale(picture, place.size), place)
+    window.blit(
+        picture
+        if place.size == picture.get_size()
+        else pygame.transform.smoothscale(picture, place.size),
+        place,
+    )
     pygame.display.flip()
 
 

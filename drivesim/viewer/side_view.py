@@ -8,13 +8,39 @@ import pygame
 
 from drivesim.core.gaze import ROAD
 from drivesim.core.longitudinal import CAR_LENGTH
-from drivesim.viewer.canvas import AGENTS, ASPHALT, AWAY, BACKGROUND, INK, PERSON, Canvas, lettering, mix, sprite
+from drivesim.viewer.canvas import (
+    AGENTS,
+    ASPHALT,
+    AWAY,
+    BACKGROUND,
+    INK,
+    PERSON,
+    Canvas,
+    lettering,
+    mix,
+    sprite,
+)
 from drivesim.viewer.moment import Moment
 
 LEAD = "#D5DBE2"
 _BRAKING = -0.5  # m/s²; an engine alone slows a car by about this much
-_BODY = [(0.02, 0.3), (0, 0.62), (0.1, 0.95), (0.62, 1.02), (1.2, 1.4), (1.6, 1.46), (2.55, 1.44), (3.3, 1.0), (4.25, 0.84), (4.5, 0.6), (4.48, 0.28)]
-_WINDOWS = ([(0.92, 1.02), (1.3, 1.32), (1.92, 1.36), (1.92, 1.0)], [(2.04, 1.0), (2.04, 1.36), (2.52, 1.34), (3.08, 0.99)])
+_BODY = [
+    (0.02, 0.3),
+    (0, 0.62),
+    (0.1, 0.95),
+    (0.62, 1.02),
+    (1.2, 1.4),
+    (1.6, 1.46),
+    (2.55, 1.44),
+    (3.3, 1.0),
+    (4.25, 0.84),
+    (4.5, 0.6),
+    (4.48, 0.28),
+]
+_WINDOWS = (
+    [(0.92, 1.02), (1.3, 1.32), (1.92, 1.36), (1.92, 1.0)],
+    [(2.04, 1.0), (2.04, 1.36), (2.52, 1.34), (3.08, 0.99)],
+)
 
 
 @lru_cache(256)
@@ -38,8 +64,18 @@ def _car_picture(length: int, colour: str, ghost: bool) -> pygame.Surface:
     return picture
 
 
-def _car(canvas: Canvas, nose: tuple[float, float], metre: float, colour: str, speeds: np.ndarray, moment: Moment, ghost: bool = False) -> pygame.Rect:
-    area = canvas.place(_car_picture(max(6, round(CAR_LENGTH * metre)), colour, ghost), nose, "bottomright")
+def _car(
+    canvas: Canvas,
+    nose: tuple[float, float],
+    metre: float,
+    colour: str,
+    speeds: np.ndarray,
+    moment: Moment,
+    ghost: bool = False,
+) -> pygame.Rect:
+    area = canvas.place(
+        _car_picture(max(6, round(CAR_LENGTH * metre)), colour, ghost), nose, "bottomright"
+    )
     change = (speeds[moment.step] - speeds[max(moment.step - 1, 0)]) * moment.drive.rate
     if not ghost and (change < _BRAKING or speeds[moment.step] < 0.05):
         lamp = (area.left + 2, nose[1] - 0.78 * metre)
@@ -49,13 +85,19 @@ def _car(canvas: Canvas, nose: tuple[float, float], metre: float, colour: str, s
     return area
 
 
-def _roadside(canvas: Canvas, area: pygame.Rect, ground: int, metre: float, origin: float, position: float) -> None:
+def _roadside(
+    canvas: Canvas, area: pygame.Rect, ground: int, metre: float, origin: float, position: float
+) -> None:
     canvas.box("#1D2A3A", area)
     x = np.linspace(area.left, area.right, 80)
     for colour, height, drift in (("#243549", 44, 0.8), ("#2A4048", 20, 2.5)):
         phase = (x + position * drift) / 170
-        ridge = ground - 22 - height * (1 + 0.5 * np.sin(phase + height) + 0.3 * np.sin(2.3 * phase))
-        canvas.polygon(colour, [*zip(x, ridge, strict=True), (area.right, ground), (area.left, ground)])
+        ridge = (
+            ground - 22 - height * (1 + 0.5 * np.sin(phase + height) + 0.3 * np.sin(2.3 * phase))
+        )
+        canvas.polygon(
+            colour, [*zip(x, ridge, strict=True), (area.right, ground), (area.left, ground)]
+        )
     canvas.box(ASPHALT, (area.left, ground - 16, area.width, 44))
     canvas.box("#161D26", (area.left, ground + 28, area.width, area.bottom - ground - 28))
     spacing = 10 if metre > 6 else 100
@@ -66,7 +108,9 @@ def _roadside(canvas: Canvas, area: pygame.Rect, ground: int, metre: float, orig
         canvas.text(f"{mark:z.0f} m", (place, ground + 33), "midtop", 12)
 
 
-def draw_side_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment], prompt: str | None) -> None:
+def draw_side_view(
+    canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment], prompt: str | None
+) -> None:
     first = max(moments, key=lambda moment: moment.time)  # a crashed car stays behind
     drive, person = first.drive, first.drive.scenery.get("recorded_gap")
     gaps = [m.drive["gap"][: m.step + 1].max() for m in moments]
@@ -77,29 +121,68 @@ def draw_side_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment],
 
     with canvas.within(area):
         _roadside(canvas, area, ground, metre, lead_tail, lead_position)
-        lead = _car(canvas, (lead_tail + CAR_LENGTH * metre, ground + 10), metre, LEAD, drive["lead_speed"], first)
-        canvas.text(f"lead  {first['lead_speed']:.1f} m/s", (lead.centerx, lead.top - 24), "center", 14, LEAD)
+        lead = _car(
+            canvas,
+            (lead_tail + CAR_LENGTH * metre, ground + 10),
+            metre,
+            LEAD,
+            drive["lead_speed"],
+            first,
+        )
+        canvas.text(
+            f"lead  {first['lead_speed']:.1f} m/s",
+            (lead.centerx, lead.top - 24),
+            "center",
+            14,
+            LEAD,
+        )
         if person is not None:
             nose = (lead_tail - first.of(person) * metre, ground - 4)
-            ghost = _car(canvas, nose, metre, PERSON, drive.scenery["recorded_speed"], first, ghost=True)
+            ghost = _car(
+                canvas, nose, metre, PERSON, drive.scenery["recorded_speed"], first, ghost=True
+            )
             canvas.text("recorded person", (ghost.centerx, ghost.top - 30), "center", 14, PERSON)
         for slot, moment in reversed(list(enumerate(moments))):
             front = lead_tail - (lead_position - moment["distance"]) * metre
-            car = _car(canvas, (front, ground + 10 + 8 * slot), metre, AGENTS[slot], moment.drive["speed"], moment)
+            car = _car(
+                canvas,
+                (front, ground + 10 + 8 * slot),
+                metre,
+                AGENTS[slot],
+                moment.drive["speed"],
+                moment,
+            )
             if slot == 0:
                 _annotate(canvas, area, car, lead_tail, moment, prompt)
 
 
-def _annotate(canvas: Canvas, area: pygame.Rect, car: pygame.Rect, lead_tail: float, moment: Moment, prompt: str | None) -> None:
+def _annotate(
+    canvas: Canvas,
+    area: pygame.Rect,
+    car: pygame.Rect,
+    lead_tail: float,
+    moment: Moment,
+    prompt: str | None,
+) -> None:
     canvas.text(f"{moment['speed']:.1f} m/s", (car.centerx, car.top - 24), "center", 14, AGENTS[0])
     y = area.top + 52
     ends = [(car.right, y + 7), (car.right, y), (lead_tail, y), (lead_tail, y + 7)]
     if not moment.collided:
         canvas.line(mix(INK, BACKGROUND, 0.3), ends)
         headway = f"  ·  {moment['gap'] / moment['speed']:.1f} s" if moment["speed"] > 1 else ""
-        canvas.text(f"gap {moment['gap']:.1f} m{headway}", ((car.right + lead_tail) / 2, y - 14), "center", 16, INK)
+        canvas.text(
+            f"gap {moment['gap']:.1f} m{headway}",
+            ((car.right + lead_tail) / 2, y - 14),
+            "center",
+            16,
+            INK,
+        )
     if prompt is not None and moment.gaze != ROAD:
         canvas.veil(BACKGROUND, area, 1.0)
         canvas.place(lettering(prompt, 72, AWAY, True), area.center)
     else:
-        canvas.veil(BACKGROUND, pygame.Rect(car.right + 2, area.top, max(area.right - car.right, 0), area.height), 0.7 * moment.fade)
+        canvas.veil(
+            BACKGROUND,
+            pygame.Rect(car.right + 2, area.top, max(area.right - car.right, 0), area.height),
+            0.7 * moment.fade,
+        )

@@ -8,7 +8,20 @@ import pygame
 from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import BAND_96
 from drivesim.drive import Drive, runs
-from drivesim.viewer.canvas import AGENTS, AWAY, BELIEF, DANGER, INK, MUTED, PANEL, SHADE, WELL, Canvas, lettering, mix
+from drivesim.viewer.canvas import (
+    AGENTS,
+    AWAY,
+    BELIEF,
+    DANGER,
+    INK,
+    MUTED,
+    PANEL,
+    SHADE,
+    WELL,
+    Canvas,
+    lettering,
+    mix,
+)
 from drivesim.viewer.charts import Axes
 from drivesim.viewer.moment import Moment
 
@@ -31,7 +44,15 @@ def _car(axes: Axes, moment: Moment, along: float, colour: str) -> None:
     for x in (body.left, body.right - 8):
         for y in (body.top + 12, body.bottom - 30):
             canvas.box(colour, (x, y, 8, 18), 3)
-    canvas.line(colour, [(body.left + 22, body.top + 28), (body.centerx, body.top + 21), (body.right - 22, body.top + 28)], 2)
+    canvas.line(
+        colour,
+        [
+            (body.left + 22, body.top + 28),
+            (body.centerx, body.top + 21),
+            (body.right - 22, body.top + 28),
+        ],
+        2,
+    )
 
 
 def draw_top_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> None:
@@ -67,12 +88,22 @@ def draw_top_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) 
 
     axes.y_ticks(7, grid=False)
     axes.x_ticks(7)
-    canvas.text("Offset from the lane centre (m), left is positive", (area.centerx + 8, area.bottom - 12), "center", 13)
-    canvas.place(pygame.transform.rotate(lettering("Distance along the road (m)", 13, MUTED), 90), (area.left + 13, plot.centery))
+    canvas.text(
+        "Offset from the lane centre (m), left is positive",
+        (area.centerx + 8, area.bottom - 12),
+        "center",
+        13,
+    )
+    canvas.place(
+        pygame.transform.rotate(lettering("Distance along the road (m)", 13, MUTED), 90),
+        (area.left + 13, plot.centery),
+    )
     canvas.text("From above", (area.left + 14, area.top + 17), size=15, colour=INK)
     entries = [("true path", AGENTS[0], "line")]
     if "offset_mean" in drive:
         entries += [("believed", BELIEF, "dots"), ("96% band", BAND, "area")]
     canvas.legend(entries, area.right - 14, area.top + 39)
     if drive.has_glances:
-        canvas.legend([("eyes off the road", mix(SHADE, AWAY, 0.08), "area")], area.right - 14, area.top + 18)
+        canvas.legend(
+            [("eyes off the road", mix(SHADE, AWAY, 0.08), "area")], area.right - 14, area.top + 18
+        )

@@ -33,7 +33,9 @@ def _encode(frames: Iterable[pygame.Surface], arguments: list[str], path: Path) 
     """imageio-ffmpeg's own writer ignores ffmpeg's exit status, so a full disk would pass."""
     source = f"-v error -y -f rawvideo -pix_fmt bgr0 -s {SIZE[0]}x{SIZE[1]} -r {FRAME_RATE} -i -"
     command = [get_ffmpeg_exe(), *source.split(), *arguments, f"file:{path}"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=2**20) as ffmpeg:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=2**20
+    ) as ffmpeg:
         assert ffmpeg.stdin is not None
         with suppress(BrokenPipeError):
             for frame in frames:
@@ -79,13 +81,22 @@ def write_video(
     with atomic(path) as scratch, progress_bar("drawing", count, progress) as advance:
         if suffix == ".png":
             still = _frames(drives, [telling_time(drives[0]) if start is None else start])
-            _encode(still, ["-vf", scale, *"-c:v png -pix_fmt rgb24 -f image2 -update 1".split()], scratch)
+            _encode(
+                still,
+                ["-vf", scale, *["-c:v", "png", "-pix_fmt", "rgb24", "-f", "image2", "-update", "1"]],
+                scratch,
+            )
             return
         arguments = ["-vf", scale, *_MP4.split()]
         if suffix == ".gif":
             # The palette comes from a few frames up front, so that the rest need not wait in memory.
-            colours, samples = scratch.with_name("palette.png"), np.linspace(times[0], times[-1], 16)
-            _encode(_frames(drives, samples), ["-vf", f"{scale},palettegen", "-update", "1"], colours)
+            colours, samples = (
+                scratch.with_name("palette.png"),
+                np.linspace(times[0], times[-1], 16),
+            )
+            _encode(
+                _frames(drives, samples), ["-vf", f"{scale},palettegen", "-update", "1"], colours
+            )
             graph = f"[0]{scale}[frames];[frames][1]paletteuse=dither=none:diff_mode=rectangle"
             arguments = ["-i", f"file:{colours}", "-filter_complex", graph, "-f", "gif"]
 

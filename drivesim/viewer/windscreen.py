@@ -32,15 +32,23 @@ class _Road:
         scenery = moment.drive.scenery
         self.area, self.distance = area, moment["distance"]
         self._ahead = np.arange(0, _DEPTHS[-1] + 4, 2.0)
-        cells = ((self.distance + self._ahead) / scenery["road_spacing"]).clip(0, len(scenery["road"]) - 1.001)
+        cells = ((self.distance + self._ahead) / scenery["road_spacing"]).clip(
+            0, len(scenery["road"]) - 1.001
+        )
         near, far = (scenery["road"][cells.astype(int) + n] for n in (0, 1))
         direction = np.cumsum(near + cells % 1 * (far - near)) * 2.0 - moment["heading"]
-        self._centre = np.append(0, np.cumsum(np.tan(direction[:-1].clip(-1.3, 1.3)))) * 2.0 - moment["offset"]
+        self._centre = (
+            np.append(0, np.cumsum(np.tan(direction[:-1].clip(-1.3, 1.3)))) * 2.0 - moment["offset"]
+        )
 
-    def at(self, ahead: np.ndarray, left: float | np.ndarray, height: float | np.ndarray = 0.0) -> np.ndarray:
+    def at(
+        self, ahead: np.ndarray, left: float | np.ndarray, height: float | np.ndarray = 0.0
+    ) -> np.ndarray:
         side = np.interp(ahead, self._ahead, self._centre) + left
         x = self.area.centerx - _FOCAL * side / ahead
-        return np.stack([x, self.area.top + HORIZON + _FOCAL * (_EYE_HEIGHT - height) / ahead], axis=-1)
+        return np.stack(
+            [x, self.area.top + HORIZON + _FOCAL * (_EYE_HEIGHT - height) / ahead], axis=-1
+        )
 
     def marks(self, spacing: float, reach: float) -> np.ndarray:
         """The numbers of the marks in sight, of those set every `spacing` metres, farthest first."""
@@ -53,7 +61,9 @@ def _hills(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     x = np.linspace(area.left, area.right, 60)
     angle = bearing - (x - area.centerx) / _FOCAL
     for colour, height, waves in (("#B2C8D6", 24, 5), ("#98B5B0", 11, 9)):
-        ridge = height * (1 + 0.55 * np.sin(waves * angle + height) + 0.3 * np.sin((2 * waves + 3) * angle))
+        ridge = height * (
+            1 + 0.55 * np.sin(waves * angle + height) + 0.3 * np.sin((2 * waves + 3) * angle)
+        )
         foot = np.column_stack([x, np.full(len(x), area.top + HORIZON)])
         canvas.ribbon(colour, foot - np.outer(ridge, (0, 1)), foot[[0, -1]])
 
@@ -65,8 +75,14 @@ def _trees(canvas: Canvas, road: _Road, barrier: float) -> None:
             scatter = mark * 0.618 % 1
             side = (barrier + 7 + 16 * scatter) * (1 if mark % 2 else -1)
             height, depth = 6 + 4 * (mark * 0.382 % 1), np.full(len(turn), ahead)
-            trunk = road.at(depth[:4], side + np.array([-1, 1, 1, -1]) * 0.18, np.array([0, 0, 2.5, 2.5]))
-            crown = road.at(depth, side + np.cos(turn) * (1.7 - 0.5 * np.sin(turn)), 1.5 + height / 2 * (1 + np.sin(turn)))
+            trunk = road.at(
+                depth[:4], side + np.array([-1, 1, 1, -1]) * 0.18, np.array([0, 0, 2.5, 2.5])
+            )
+            crown = road.at(
+                depth,
+                side + np.cos(turn) * (1.7 - 0.5 * np.sin(turn)),
+                1.5 + height / 2 * (1 + np.sin(turn)),
+            )
             canvas.polygon(mix("#54493C", "#98B5B0", ahead / 260), trunk)
             canvas.polygon(mix("#35603F", "#98B5B0", ahead / 260), crown)
 

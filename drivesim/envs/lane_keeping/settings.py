@@ -75,11 +75,16 @@ class LaneKeepingSettings(Settings):
     rate = lateral.RATE
     default_duration = 40.0
     window_duration = 40.0
-    default_noise: ClassVar = {"R": (1.0, 0.00063), "H": (12.0, 0.022), "C": (20.0, 0.035), "N": None}
+    default_noise: ClassVar = {
+        "R": (1.0, 0.00063),
+        "H": (12.0, 0.022),
+        "C": (20.0, 0.035),
+        "N": None,
+    }
 
     speed: Speed | Speeds | SpeedKnots = Field(
         [80 / 3.6, 90 / 3.6, 110 / 3.6],
-        description=f"m/s from 0 to {MAX_SPEED:g}, a list of them, or [[time, speed], ...] "
+        description=f"m/s from 0 to {MAX_SPEED:g}, a list such as [20, 25], or [[time, speed], ...] "
         "with rising times",
     )
     curvature: (

@@ -41,7 +41,9 @@ def _along_path(path: Array, row: int, end: int, other: int) -> float:
 
 
 @kernel
-def _find_leaders(path: Array, ends: Array, by_frame: Array, frame_starts: Array) -> tuple[Array, Array]:
+def _find_leaders(
+    path: Array, ends: Array, by_frame: Array, frame_starts: Array
+) -> tuple[Array, Array]:
     """Each row's nearest car on its path (-1 for none), and the distance between their centres."""
     x, y, _, _ = path
     leaders, distances = np.full(len(x), -1), np.full(len(x), math.inf)
@@ -59,17 +61,30 @@ def _find_leaders(path: Array, ends: Array, by_frame: Array, frame_starts: Array
 
 
 def read(table: Table) -> Samples:
-    numbers = ["frame_id", "x", "y", "vx", "vy", "psi_rad", "length", *["case_id"] * table.has("case_id")]
+    numbers = [
+        "frame_id",
+        "x",
+        "y",
+        "vx",
+        "vy",
+        "psi_rad",
+        "length",
+        *["case_id"] * table.has("case_id"),
+    ]
     frame = table.load(numbers, ["track_id", *["agent_type"] * table.has("agent_type")])
     headers = {"frame": "frame_id", "scene": "case_id", "vehicle": "track_id", "gap": "x"}
     samples = Samples(table, "INTERACTION", frame, headers)
     if "agent_type" in frame:
         walking = frame.pop("agent_type").str.contains(_NOT_CARS, case=False)
         samples.drop(walking, "of pedestrians and cyclists")
-    samples.drop(samples.frame.isna().any(axis=1) | (samples.frame["track_id"] == ""), "with empty cells")
+    samples.drop(
+        samples.frame.isna().any(axis=1) | (samples.frame["track_id"] == ""), "with empty cells"
+    )
     frame = samples.frame
     ids = table.parse_numbers("track_id", frame.pop("track_id"))
-    samples.frame = frame.assign(vehicle=ids, scene=frame.get("case_id", 0), frame=frame["frame_id"])
+    samples.frame = frame.assign(
+        vehicle=ids, scene=frame.get("case_id", 0), frame=frame["frame_id"]
+    )
     tracks.sort_tracks(samples)
 
     x, y, heading = samples["x"], samples["y"], samples["psi_rad"]
@@ -81,10 +96,14 @@ def read(table: Table) -> Samples:
     by_frame = np.lexsort((samples["frame"], samples["scene"]))
     new_frame = changes(samples["scene"][by_frame], samples["frame"][by_frame])
     path = tuple(np.array(column) for column in (x, y, heading, arc))
-    ahead, distance = _find_leaders(path, ends, by_frame, np.append(np.flatnonzero(new_frame), len(x)))
+    ahead, distance = _find_leaders(
+        path, ends, by_frame, np.append(np.flatnonzero(new_frame), len(x))
+    )
 
     speed, length = np.hypot(samples["vx"], samples["vy"]), samples["length"]
     samples.frame["speed"] = speed
     samples.frame["leader"] = np.where(ahead >= 0, samples["vehicle"][ahead], -1)
-    tracks.pair_up(samples, ahead >= 0, distance - (length + length[ahead]) / 2, speed[ahead], _RATE)
+    tracks.pair_up(
+        samples, ahead >= 0, distance - (length + length[ahead]) / 2, speed[ahead], _RATE
+    )
     return samples

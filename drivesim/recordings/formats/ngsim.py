@@ -46,7 +46,8 @@ def _scenes(frame: pd.DataFrame) -> np.ndarray:
 def read(table: Table) -> Samples:
     table.grouped_digits = True
     headers = {
-        name: next(filter(table.has, spellings), spellings[0]) for name, spellings in _SPELLINGS.items()
+        name: next(filter(table.has, spellings), spellings[0])
+        for name, spellings in _SPELLINGS.items()
     }
     frame = table.load(list(headers.values()), ["Location"] * table.has("Location"))
     frame = frame.rename(columns={header: name for name, header in headers.items()})
@@ -82,7 +83,9 @@ def smooth(samples: Samples) -> None:
     start = np.clip(here - _WINDOW // 2, first, last + 1 - _WINDOW)
     for name in samples.measured:
         values = samples[name]
-        samples.frame[name] = sum(weights[here - start, n] * values[start + n] for n in range(_WINDOW))
+        samples.frame[name] = sum(
+            weights[here - start, n] * values[start + n] for n in range(_WINDOW)
+        )
     if "lead_speed" not in samples.frame:
         samples.frame["lead_speed"] = samples["speed"] + samples.slope("gap", 1)
     for name in ("speed", "lead_speed"):

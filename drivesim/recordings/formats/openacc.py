@@ -28,7 +28,12 @@ def read(table: Table, acc: bool) -> Samples:
     followers = list(
         itertools.takewhile(lambda n: table.has(f"Speed{n}", f"IVS{n - 1}"), itertools.count(2))
     )
-    numbers = ["Time", "Speed1", *(f"Speed{n}" for n in followers), *(f"IVS{n - 1}" for n in followers)]
+    numbers = [
+        "Time",
+        "Speed1",
+        *(f"Speed{n}" for n in followers),
+        *(f"IVS{n - 1}" for n in followers),
+    ]
     raw = table.load(numbers, [f"Driver{n}" for n in followers if table.has(f"Driver{n}")])
     pairs = []
     for car in followers:

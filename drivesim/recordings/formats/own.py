@@ -21,7 +21,11 @@ _CONSTANT_HINTS = {"curvature": "0 for a straight road", "gaze": "R if the eyes 
 def _needed(present: set[str]) -> tuple[str, ...]:
     if present & {"offset", "wheel_angle", "heading"} and not present & {"gap", "lead_speed"}:
         return tuple(name for name in layout.COLUMNS[LANE_KEEPING] if name not in _OPTIONAL)
-    return ("lead_speed",) if present - {"episode", "driver"} == {"time", "lead_speed"} else layout.COLUMNS[CAR_FOLLOWING]
+    return (
+        ("lead_speed",)
+        if present - {"episode", "driver"} == {"time", "lead_speed"}
+        else layout.COLUMNS[CAR_FOLLOWING]
+    )
 
 
 def _constant(name: str, text: str, codes: dict[str, int]) -> float:
@@ -57,7 +61,9 @@ def _name_episodes(samples: Samples) -> None:
         elif blank.any():
             raise samples.fault(name, int(blank.argmax()), "the cell is empty")
     if "episode" not in frame:
-        frame["episode"] = frame["driver"] if "driver" in frame else pd.Categorical(["0"] * len(frame))
+        frame["episode"] = (
+            frame["driver"] if "driver" in frame else pd.Categorical(["0"] * len(frame))
+        )
     elif "driver" in frame:
         pairs = frame[["driver", "episode"]].drop_duplicates()
         if pairs["episode"].duplicated().any():
@@ -95,11 +101,15 @@ def read(
                 f"{table.name}: no column {name!r} among {table.listing or 'unnamed columns'}; "
                 f"name it with --column {name}=HEADER{hint}"
             )
-    optional = _OPTIONAL if "offset" in needed else layout.CODED if table.has("gaze", "display") else ()
+    optional = (
+        _OPTIONAL if "offset" in needed else layout.CODED if table.has("gaze", "display") else ()
+    )
     wanted = [n for n in ("episode", "driver", "time", *needed, *optional) if n in headers]
     loaded = [name for name in wanted if name not in constants]
     numeric = [name for name in loaded if name in layout.UNITS]
-    raw = table.load([headers[n] for n in numeric], [headers[n] for n in loaded if n not in numeric])
+    raw = table.load(
+        [headers[n] for n in numeric], [headers[n] for n in loaded if n not in numeric]
+    )
     frame = pd.DataFrame({name: constants.get(name, raw.get(headers[name])) for name in wanted})
     samples = Samples(table, "table", frame, headers)
 

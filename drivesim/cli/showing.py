@@ -1,0 +1,100 @@
+"""The commands that show things."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import drivesim
+from drivesim.agents.catalogue import BUILT_IN
+from drivesim.cli import options as opt
+
+Episode = Annotated[str, Option(help="A number, worst or typical.")]
+
+
+def demo(out: Annotated[Path, Option(help="The folder to write.")] = Path("drivesim-demo")) -> None:
+    """Evaluate both human models, and write a report and a video of each."""
+    from drivesim.demo import run_demo
+
+    for result in run_demo(out, progress=True):
+        opt.show(result.grids()[:1], result.report)
+        print()
+    opt.tell(
+        f"Wrote {out}: open lane-keeping.mp4, car-following.mp4 and the report.html in each folder"
+    )
+
+
+def list_() -> None:
+    """List the scenarios, studies and agents."""
+    from drivesim.evaluation.scenario import load_scenario, study_names
+
+    print("Scenarios")
+    print(f"  {'lane-keeping':21}drivesim/LaneKeeping-v0 and drivesim/LaneKeepingBelief-v0, 25 Hz")
+    print(f"  {'car-following':21}drivesim/CarFollowing-v0, 10 Hz")
+    print("Studies")
+    for name in study_names():
+        print(f"  {name:21}{load_scenario(name).title}")
+    print("Agents")
+    for name, (scenario, about) in BUILT_IN.items():
+        print(f"  {name:21}{scenario:15}{about}")
+
+
+def replay(
+    source: Annotated[Path, Argument(help="A run directory or a recording.")],
+    episode: Episode = "0",
+    agents: Annotated[
+        list[str] | None, Option("--agent", help="Whose drive; give two to overlay them.")
+    ] = None,
+    video: Annotated[
+        Path | None, Option(help="Write a .mp4, .gif or .png instead of opening a window.")
+    ] = None,
+    start: Annotated[
+        float | None, Option(help="Seconds into the drive to start at; a still's moment.")
+    ] = None,
+    end: Annotated[
+        float | None, Option(help="Seconds into the drive at which a video ends.")
+    ] = None,
+    width: Annotated[int, Option(help="Of the video, in pixels.")] = 1280,
+    settings: opt.Settings = None,
+) -> None:
+    """Watch one episode, or save it as a video."""
+    road = opt.settings_of(settings)
+    drivesim.replay(
+        source,
+        episode,
+        agents or (),
+        video,
+        start=start,
+        end=end,
+        width=width,
+        progress=True,
+        **road,
+    )
+    if video:
+        opt.tell(f"Wrote {video}")
+
+
+def play(
+    scenario: opt.Scenario,
+    out: Annotated[
+        Path | None, Option(help="The recording to write; by default named after the time.")
+    ] = None,
+    seed: Annotated[int | None, Option(help="Drive episode 0 of this seed, not a new one.")] = None,
+    settings: opt.Settings = None,
+) -> None:
+    """Drive by keyboard or game controller, and save the drive."""
+    path = drivesim.play(scenario, out, seed=seed, **opt.settings_of(settings))
+    opt.tell(f"Wrote {path}" if path else "The drive never started, so nothing was written")
+
+
+def explain(
+    agent: Annotated[str, Argument(help="slqg, aida, aida-map, or such a model's file.")],
+    out: Annotated[Path, Option(help="The folder for the figures.")] = Path("drivesim-explain"),
+    run: Annotated[
+        Path | None, Option(help="A run directory with the collision to explain.")
+    ] = None,
+    episode: Episode = "worst",
+) -> None:
+    """Draw what a fitted driver has learned."""
+    figures = drivesim.explain(agent, out, run=run, episode=episode)
+    opt.tell(*(f"Wrote {out / name}.png" for name in figures))

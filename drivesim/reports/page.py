@@ -1,0 +1,68 @@
+"""`report.html`: one file that needs nothing else."""
+
+import json
+import warnings
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from jinja2 import Template
+from matplotlib.figure import Figure
+
+from drivesim import __version__
+from drivesim.evaluation.result import Result
+from drivesim.evaluation.tables import Grid
+from drivesim.reports.figures import episode_figure, error_distributions, glance_histograms
+
+
+def _embedded(figure: Figure) -> str:
+    image = BytesIO()
+    # Text stays text, so the browser draws letters that matplotlib's font lacks.
+    with (
+        mpl.rc_context({"svg.hashsalt": "drivesim", "svg.fonttype": "none"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(
+            image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return b64encode(image.getvalue()).decode()
+
+
+def _setting_text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) < 400 else f"{text[:400]} … (see summary.json)"
+
+
+def page(
+    tables: Sequence[Grid], report: Mapping[str, Any], sections: Mapping[str, Sequence[Figure]]
+) -> str:
+    template = Template(
+        Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True
+    )
+    settings = report["scenario"] | {
+        key: report[key] for key in ("seed", "episodes", "deterministic")
+    }
+    return template.render(
+        title=tables[0].title,
+        grids=tables,
+        notes=report["notes"],
+        sections={heading: list(map(_embedded, figures)) for heading, figures in sections.items()},
+        settings={key: _setting_text(value) for key, value in settings.items()},
+        version=__version__,
+    )
+
+
+def glance_section(source: Any) -> dict[str, list[Figure]]:
+    glanced = any(counts.any() for counts in source.glance_counts.values())
+    return {"Glance durations": [glance_histograms(source)] if glanced else []}
+
+
+def run_page(result: Result) -> str:
+    sections = glance_section(result) | {"Spread across episodes": [error_distributions(result)]}
+    for kind, heading in (("worst", "The worst episode"), ("typical", "A typical episode")):
+        sections[heading] = [episode_figure(result.drive(kind, agent)) for agent in result.records]
+    return page(result.grids(), result.report, sections)

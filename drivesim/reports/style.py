@@ -1,0 +1,58 @@
+"""The look of every figure."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from drivesim import palette
+from drivesim.files import PathLike, atomic
+
+Arguments = ParamSpec("Arguments")
+
+COLOURS = (palette.BLUE, palette.VERMILION, palette.PURPLE, palette.SKY, palette.ORANGE, "#444444")
+DASHES = ("-", "--", "-.", ":")
+PERSON, BELIEF, GLANCE, NEUTRAL = palette.GREEN, palette.ORANGE, "#ECE9D8", "#555555"
+
+_STYLE: Any = {
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "figure.constrained_layout.use": True,
+    "font.size": 10,
+    "legend.frameon": False,
+    "lines.linewidth": 1.7,
+    "text.parse_math": False,  # a $ in a user's name is just a $
+}
+
+
+def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    @wraps(draw)
+    def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> tuple[Figure, Any]:
+    """A figure of `size` inches, and its axes as a two-dimensional array."""
+    figure = Figure(figsize=size)
+    return figure, figure.subplots(rows, columns, squeeze=False, **options)
+
+
+def look(index: int) -> dict[str, Any]:
+    """Agents differ by dashes as well as by colour."""
+    return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
+
+
+def top_legend(figure: Figure, entries: dict[str, Any]) -> None:
+    figure.legend(entries.values(), entries, loc="outside upper right", ncols=min(len(entries), 5))
+
+
+def save_png(figure: Figure, path: PathLike) -> None:
+    with atomic(path) as scratch:
+        figure.savefig(scratch, format="png", dpi=150)

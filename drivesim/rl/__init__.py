@@ -1,0 +1,1 @@
+"""Stable-Baselines3 on drivesim. This package needs the `[rl]` extra."""

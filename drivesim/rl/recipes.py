@@ -1,0 +1,59 @@
+"""Settings with which each algorithm learns both scenarios in a few minutes on a CPU."""
+
+from typing import Any, NamedTuple
+
+
+class Recipe(NamedTuple):
+    actions: str
+    envs: int
+    steps: int
+    rate: float  # at the start; it falls linearly to zero
+    options: dict[str, Any]
+
+
+RECIPES = {
+    "ppo": Recipe(
+        actions="box",
+        envs=256,
+        steps=6_000_000,
+        rate=2e-3,
+        options={
+            "n_steps": 64,
+            "batch_size": 2048,
+            "n_epochs": 5,
+            "gamma": 0.98,
+            "gae_lambda": 0.9,
+            "policy_kwargs": {"net_arch": [64, 64], "log_std_init": -1.0},
+        },
+    ),
+    "sac": Recipe(
+        actions="box",
+        envs=32,
+        steps=600_000,
+        rate=1e-3,
+        options={
+            "gamma": 0.98,
+            "batch_size": 256,
+            "learning_starts": 5000,
+            "ent_coef": "auto_0.05",
+            "policy_kwargs": {"net_arch": [64, 64]},
+        },
+    ),
+    "dqn": Recipe(
+        actions="discrete",
+        envs=32,
+        steps=2_000_000,
+        rate=1e-3,
+        options={
+            "gamma": 0.98,
+            "batch_size": 256,
+            "learning_starts": 5000,
+            "train_freq": 1,
+            "n_steps": 3,
+            "target_update_interval": 8000,
+            "exploration_fraction": 0.2,
+            "exploration_final_eps": 0.02,
+            "policy_kwargs": {"net_arch": [128, 128]},
+        },
+    ),
+}

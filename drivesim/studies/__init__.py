@@ -1,0 +1,1 @@
+"""Sweeps, and the built-in studies as TOML files."""
