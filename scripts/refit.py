@@ -1,6 +1,6 @@
 """Refit every model that ships with drivesim, from the training files alone.
 
-    python scripts/refit.py DATA_FOLDER [MODEL ...]
+python scripts/refit.py DATA_FOLDER [MODEL ...]
 """
 
 import sys

@@ -14,7 +14,29 @@ from drivesim.errors import DrivesimError
 
 # The keywords of the commands' own functions, which a setting must not be mistaken for.
 _COMMAND_OPTIONS = frozenset(
-    ["agents", "algo", "deterministic", "end", "episode", "episodes", "metrics", "out", "over", "progress", "recording", "scenario", "scheduler", "seed", "source", "start", "steps", "trajectories", "video", "width", "workers"]
+    [
+        "agents",
+        "algo",
+        "deterministic",
+        "end",
+        "episode",
+        "episodes",
+        "metrics",
+        "out",
+        "over",
+        "progress",
+        "recording",
+        "scenario",
+        "scheduler",
+        "seed",
+        "source",
+        "start",
+        "steps",
+        "trajectories",
+        "video",
+        "width",
+        "workers",
+    ]
 )
 
 Scenario = Annotated[

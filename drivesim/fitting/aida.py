@@ -86,7 +86,9 @@ def map_loss(plan: aida.Plan, actions: mixture.Mixture, windows: Following) -> A
     return -acted.mean() - _OBSERVATION_WEIGHT * logsumexp(jnp, joint, 1).mean()
 
 
-def drive(driver: Driver, plan: aida.Plan, windows: Following, draws: Array, unseen: Array) -> closed_loop.Driven:
+def drive(
+    driver: Driver, plan: aida.Plan, windows: Following, draws: Array, unseen: Array
+) -> closed_loop.Driven:
     """A draw moves the action by that many SDs of the policy, which is smooth in the parameters."""
     actions = driver.actions
     blind = aida.evidence_weights(jnp, driver.mind, features.LEAD_UNSEEN)
@@ -124,7 +126,9 @@ def estimate(
     @jax.jit
     def validate(mind: aida.Aida) -> Array:
         driver, nothing = Driver(mind, actions), jnp.zeros_like(validation.acceleration)
-        return closed_loop.misfit(drive(driver, driver.plan(), validation, nothing, nothing > 0), validation)
+        return closed_loop.misfit(
+            drive(driver, driver.plan(), validation, nothing, nothing > 0), validation
+        )
 
     mind, score = descend(
         loss,

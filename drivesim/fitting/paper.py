@@ -35,16 +35,14 @@ _SNIPPET = 5 * lateral.RATE
 _STATES = ("offset", "heading", "wheel_angle")
 
 
-def simulate_study(
-    drivers: list[Model], repeats: int, seed: int, duration: float = 40.0
-) -> Dataset:
+def simulate_study(drivers: list[Model], repeats: int, seed: int, **settings: Any) -> Dataset:
     """Each driver drives every speed and display `repeats` times on the motorway."""
     drives: list[Array] = []
     names = COLUMNS[LaneKeepingSettings.scenario]
     for model, speed, display in product(drivers, SPEEDS, DISPLAYS):
         agent = load_agent(model)
         scene = LaneKeepingSettings.checked(
-            {"speed": speed, "display": display, "duration": duration, "shoulder": 100}
+            {"speed": speed, "display": display, "shoulder": 100, **settings}
         )
         simulation = LaneKeeping(agent.adapt(scene), repeats)
         simulation.load(seed, len(drives) + np.arange(repeats))

@@ -83,7 +83,11 @@ def write_video(
             still = _frames(drives, [telling_time(drives[0]) if start is None else start])
             _encode(
                 still,
-                ["-vf", scale, *["-c:v", "png", "-pix_fmt", "rgb24", "-f", "image2", "-update", "1"]],
+                [
+                    "-vf",
+                    scale,
+                    *["-c:v", "png", "-pix_fmt", "rgb24", "-f", "image2", "-update", "1"],
+                ],
                 scratch,
             )
             return

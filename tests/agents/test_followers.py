@@ -1,0 +1,108 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import FOLLOWING, LANE, score, values
+
+import drivesim
+
+LEARNED = ["aida", "aida-map", "bc-mlp", "bc-rnn"]
+
+
+def test_idm_settles_at_its_equilibrium_gap():
+    env = gym.make(FOLLOWING, lead="constant", speed=20, gap=60, duration=300)
+    observation, _ = env.reset(seed=0)
+    agent = drivesim.load_agent("idm", env, desired_speed=40, time_headway=1.5, standstill_gap=2)
+    for _ in range(3000):
+        observation = env.step(agent.act(observation))[0]
+    assert observation[0] == pytest.approx(32 / np.sqrt(1 - 0.5**4), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "name"), [(LANE, "slqg"), *((FOLLOWING, name) for name in [*LEARNED, "idm"])]
+)
+def test_a_wild_outlier_leaves_the_agent_finite(env_id, name):
+    env = gym.make(env_id)
+    observation, _ = env.reset(seed=0)
+    agent = drivesim.load_agent(name, env)
+    for step in range(10):
+        observation[:2] += 2000 * (step == 3)
+        action = agent.act(observation)
+        assert all(np.isfinite(x).all() for x in (action, *agent.mind(0).values()))
+        observation = env.step(action)[0]
+
+
+@pytest.mark.parametrize("name", ["aida", "bc-rnn", "slqg-population"])
+def test_a_plain_vector_loop_gives_the_episodes_of_evaluate_across_autoresets(name):
+    env_id, scenario = (LANE, "lane-keeping") if "slqg" in name else (FOLLOWING, "car-following")
+    env = gym.make_vec(env_id, 1, duration=5)
+    observations, _ = env.reset(seed=9, options={"episode": 0})
+    agent, returns = drivesim.load_agent(name, env), [0.0]
+    while len(returns) < 4:
+        observations, reward, terminated, truncated, _ = env.step(agent.act(observations))
+        returns[-1] += reward[0]
+        returns += [0.0] * int(terminated[0] or truncated[0])
+    expected = drivesim.evaluate(scenario, name, episodes=3, seed=9, duration=5).episodes["return"]
+    assert returns[:3] == pytest.approx(expected.tolist(), rel=1e-4)
+
+
+def test_aida_rarely_collides_in_traffic():
+    found = score("car-following", "aida", episodes=10_000, seed=1)
+    assert found["collision_rate"] <= 0.001
+    assert 1 < found["time_headway"] < 3
+
+
+def test_shortcuts_earn_less_than_the_reference_drivers():
+    shortcuts = {
+        "parking": lambda seen: -np.ones((len(seen), 1)),
+        "ramming": lambda seen: np.ones((len(seen), 1)),
+        "hanging back": lambda seen: 0.02 * (seen[:, 0] - 6 * seen[:, 3] - 20) + 0.2 * seen[:, 1],
+    }
+    result = drivesim.evaluate(
+        "car-following", shortcuts | {"aida": "aida", "idm": "idm"}, episodes=300
+    )
+    earned = {name: values(result, name)["return"] for name in result.records}
+    assert max(earned[name] for name in shortcuts) < min(earned["aida"], earned["idm"])
+
+
+def test_aida_ignores_stale_readings_while_its_eyes_are_away():
+    env = gym.make(FOLLOWING, display="N", glances=5, first_glance=0.5)
+    observation, _ = env.reset(seed=0)
+    honest, misled = (drivesim.load_agent("aida", env) for _ in range(2))
+    for _ in range(20):
+        action = honest.act(observation)
+        observation[:3] *= 1 if observation[4] else 3
+        assert misled.act(observation) == pytest.approx(action, abs=1e-3)
+        observation = env.step(action)[0]
+    assert not observation[4]
+
+
+def test_distracted_followers_glance_like_the_slqg_driver():
+    lane = score("lane-keeping", "slqg", speed=80 / 3.6, display="C", episodes=300)
+    following = score("car-following", "idm", display="C", episodes=300)
+    assert following["glance_median"] == pytest.approx(lane["glance_median"], abs=0.07)
+    assert following["off_road_share"] == pytest.approx(lane["off_road_share"], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("site", "agent", "deterministic", "most"),
+    [
+        ("i80", "aida", True, 1.45),
+        ("i80", "aida", False, 1.65),
+        ("asta", "aida", True, 1.75),
+        ("asta", "aida", False, 2.0),
+        ("i80", "aida-map", True, 2.1),
+        ("i80", "idm", True, 2.0),
+    ],
+)
+def test_shipped_models_on_real_drivers(data, site, agent, deterministic, most):
+    result = drivesim.evaluate(
+        "car-following",
+        agent,
+        data=data / f"car-following/{site}-test.csv",
+        deterministic=deterministic,
+    )
+    assert result.report["episodes"] == {"i80": 276, "asta": 96}[site]
+    assert values(result)["ade_iqm"] <= most
+    if agent == "aida":
+        assert values(result)["collision_rate"] == 0
+        assert values(result)["jerk_sd"] <= 1.5

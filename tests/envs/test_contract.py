@@ -1,0 +1,162 @@
+"""What holds for every environment."""
+
+import copy
+import pickle
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env, data_equivalence
+from helpers import BELIEF, FOLLOWING, IDS, LANE, finish, python, started
+
+import drivesim
+from drivesim import DrivesimError
+
+VARIANTS = [
+    *((env_id, {}) for env_id in IDS),
+    (LANE, {"observe": "state", "actions": "hybrid"}),
+    (LANE, {"actions": "discrete", "display": None}),
+    (FOLLOWING, {"display": "C", "actions": "hybrid"}),
+    (FOLLOWING, {"actions": "discrete", "lead": "brake"}),
+]
+
+
+@pytest.mark.parametrize(("env_id", "settings"), VARIANTS)
+def test_gymnasiums_checker_is_silent(env_id, settings, no_display):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gym.make(env_id, **settings).unwrapped)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings", "message"),
+    [
+        (LANE, {"spede": 20}, "'spede'; did you mean 'speed'"),
+        (LANE, {"reward": {"ofset": 1}}, "did you mean 'offset'"),
+        (LANE, {"speed": 80}, "speed=80: expected m/s"),
+        (LANE, {"speed": True}, "true or false"),
+        (LANE, {"speed": [[2, 20], [1, 25]]}, "rising times"),
+        (LANE, {"duration": float("nan")}, "duration"),
+        (LANE, {"duration": 1e9}, "to 3600"),
+        (LANE, {"lane_width": 1.5}, "less than lane_width"),
+        (LANE, {"sensor_noise": {"X": None}}, "R, H, C, N"),
+        (LANE, {"render_mode": "rgb"}, "render mode"),
+        (FOLLOWING, {"lead": "brakes"}, "stop-and-go"),
+        (FOLLOWING, {"gap": 10, "headway": 1}, "not both"),
+        (FOLLOWING, {"deceleration": 3}, "needs lead=brake"),
+        (FOLLOWING, {"glances": 2}, "needs a display"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_a_bad_setting_is_named(env_id, settings, message):
+    with pytest.raises(DrivesimError, match=message):
+        gym.make(env_id, **settings)
+
+
+def test_a_misspelt_reset_option_is_named():
+    with pytest.raises(DrivesimError, match="did you mean 'offset'"):
+        started(LANE, options={"ofset": 1})
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_seed_gives_the_same_bytes_in_a_reused_env_and_a_new_process(env_id):
+    script = (
+        "obs = [env.reset(seed=7)[0]] + [env.step(env.action_space.high / 99)[0] for _ in range(20)]\n"
+        "text = b''.join(o.tobytes() for o in obs).hex()"
+    )
+    scope = {"env": started(env_id, seed=1)}
+    finish(scope["env"], scope["env"].action_space.high)
+    exec(script, scope)
+    other = python(
+        "-c", f"import drivesim, gymnasium\nenv = gymnasium.make({env_id!r})\n{script}\nprint(text)"
+    )
+    assert other.stdout.strip() == scope["text"]
+
+
+@pytest.mark.parametrize(("env_id", "steps"), [(LANE, 750), (FOLLOWING, 300)])
+def test_a_timeout_truncates_after_exactly_the_duration(env_id, steps):
+    calm = {"disturbance": (0, 0), "curvature": 0} if env_id == LANE else {"lead": "constant"}
+    env = started(env_id, duration=30, **calm)
+    results = finish(env, np.zeros(env.action_space.shape))
+    assert (len(results), *results[-1][2:4]) == (steps, False, True)
+    with pytest.raises(gym.error.ResetNeeded):
+        env.step(env.action_space.sample())
+
+
+@pytest.mark.parametrize(("env_id", "rate"), [(LANE, 25), (FOLLOWING, 10)])
+def test_a_crash_on_the_last_step_terminates(env_id, rate):
+    action = gym.make(env_id).action_space.high
+    steps = len(finish(started(env_id), action))
+    last = finish(started(env_id, duration=steps / rate), action)[-1]
+    assert (*last[2:4], last[4]["collided"]) == (True, False, True)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_made_after_a_render_continues_identically(env_id, duplicate):
+    env = started(env_id, render_mode="rgb_array")
+    action = env.action_space.high / 50
+    env.step(action)
+    env.render()
+    twin = duplicate(env)
+    assert data_equivalence(finish(env, action), finish(twin, action), exact=True)
+    assert np.array_equal(env.render(), twin.render())
+    assert data_equivalence(env.reset(), twin.reset(), exact=True)
+
+
+@pytest.mark.parametrize(("env_id", "settings"), VARIANTS)
+def test_a_bad_action_raises_and_changes_nothing(env_id, settings):
+    env, twin = started(env_id, **settings), started(env_id, **settings)
+    good = env.action_space.sample()
+    if isinstance(good, dict):
+        control = next(key for key in good if key != "gaze")
+        bad = [good | {"gaze": 4}, good | {control: [np.nan]}, {"gaze": 0}, [0, 0]]
+    elif np.ndim(good) == 0:
+        bad = [-1, 99, 0.5, np.nan, [0, 1]]
+    else:
+        bad = [good * np.nan, good + np.inf, np.zeros(3), good[None], "left", None]
+    for action in bad:
+        with pytest.raises(DrivesimError):
+            env.step(action)
+    assert data_equivalence(env.step(good), twin.step(good), exact=True)
+
+
+@pytest.mark.parametrize(("env_id", "settings"), VARIANTS)
+def test_observations_are_named_in_bounds_and_rewards_sum_their_terms(env_id, settings):
+    env = gym.make_vec(env_id, 64, **settings)
+    env.action_space.seed(0)
+    env.reset(seed=0)
+    assert all(column.name and column.unit for column in env.observation_columns)
+    assert env.single_observation_space.shape == (len(env.observation_columns),)
+    for _ in range(300):
+        observations, rewards, _, _, info = env.step(env.action_space.sample())
+        assert observations in env.observation_space
+        assert (observations[:, :2] < env.observation_space.high[:, :2]).all()
+        assert rewards == pytest.approx(sum(v for k, v in info.items() if k.startswith("reward_")))
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_ending_early_never_pays(env_id):
+    """No step that goes on is worth less than nothing, and a crash is."""
+    env = gym.make_vec(env_id, 64)
+    env.action_space.seed(0)
+    env.reset(seed=0)
+    steps = [env.step(np.clip(env.action_space.sample() + 0.7, -1, 1)) for _ in range(300)]
+    rewards, crashed = (np.array([step[n] for step in steps]) for n in (1, 2))
+    assert crashed.sum() > 60
+    assert rewards[~crashed].min() >= -1e-12 > rewards[crashed].max()
+
+
+@pytest.mark.parametrize("env_id", [BELIEF, FOLLOWING])
+def test_scaled_observations_are_of_order_one(env_id):
+    raw = gym.make_vec(env_id, 200)
+    scaled, single = (
+        drivesim.ScaleVectorObservation(raw),
+        drivesim.ScaleObservation(gym.make(env_id)),
+    )
+    observations, _ = scaled.reset(seed=0)
+    assert np.array_equal(observations[0], single.reset(seed=0)[0])
+    for _ in range(30):
+        observations = scaled.step(np.zeros(raw.action_space.shape))[0]
+    assert 0.2 < np.sqrt((observations**2).mean()) < 2

@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import following_table, score, simulate
+
+import drivesim
+from drivesim import DrivesimError, errors
+from drivesim.fitting.following_data import Following
+from drivesim.fitting.split import hold_out
+from drivesim.recordings.dataset import Dataset
+
+
+def test_idm_recovers_the_driver_that_made_the_data(following_file, tmp_path):
+    model = drivesim.fit("idm", following_file, tmp_path / "idm.json")
+    expected = {"time_headway": 1.1, "standstill_gap": 3, "acceleration": 1.5, "deceleration": 2}
+    assert model.values(expected) == pytest.approx(expected, rel=0.03)
+    assert model.fitted_with["data"] == [{"file": "following.csv", "episodes": 24, "steps": 7200}]
+    assert score("car-following", tmp_path / "idm.json", data=following_file)["ade_iqm"] < 0.05
+    assert drivesim.fit("idm", following_file).parameters == model.parameters
+
+
+@pytest.mark.parametrize(
+    ("name", "effort"), [("aida", 0.03), ("aida-map", 0.15), ("bc-mlp", 0.1), ("bc-rnn", 0.08)]
+)
+def test_learned_drivers_learn(following_file, name, effort):
+    pytest.importorskip("jax")
+    model = drivesim.fit(name, following_file, effort=effort)
+    errors = [
+        score("car-following", agent, data=following_file, deterministic=True)["ade_iqm"]
+        for agent in (model, "idle")
+    ]
+    assert errors[0] < 0.5 * errors[1]
+    if name == "bc-mlp":
+        assert drivesim.fit(name, following_file, effort=effort).parameters == model.parameters
+
+
+def test_the_differentiable_loop_is_the_simulator(tmp_path):
+    jax = pytest.importorskip("jax")
+    from drivesim.fitting import aida
+
+    people, agent = following_table(15), drivesim.load_agent("aida")
+    _, driven = simulate(
+        tmp_path / "t.csv", "car-following", agent, data=people, deterministic=True
+    )
+    driver = jax.tree.map(jax.numpy.asarray, aida.Driver(agent.parameters, agent.actions))
+    windows, nothing = (
+        Following(*(people[name].to_numpy()[:, None] for name in Following._fields)),
+        np.zeros((150, 1)),
+    )
+    gap = aida.drive(driver, driver.plan(), windows, nothing, nothing > 0).gap
+    assert np.ravel(gap) == pytest.approx(driven["gap"][1:], abs=0.02)
+
+
+def test_descent_returns_its_best_point_and_never_a_diverged_one():
+    pytest.importorskip("jax")
+    from drivesim.fitting.descent import descend
+
+    common = {"batch": lambda: 0.0, "steps": 300, "rate": 0.05, "label": "test", "progress": False}
+    best, _ = descend(
+        lambda x, _: -x.sum(), np.zeros(1), validate=lambda x: abs(x[0] - 2), **common
+    )
+    assert best[0] == pytest.approx(2, abs=0.3)
+    with pytest.raises(DrivesimError, match="diverged"):
+        descend(lambda x, _: x.sum(), np.zeros(1), validate=lambda x: np.nan, **common)
+
+
+@pytest.mark.parametrize(("drivers", "episodes"), [(8, 16), (2, 8), (1, 1)])
+def test_validation_shares_no_sample_or_driver_with_training(drivers, episodes):
+    data = Dataset.of(
+        pd.concat(
+            following_table(200, episode=n).assign(driver=n % drivers) for n in range(episodes)
+        )
+    )
+    windows = data.windows(150, 10, stride=10)
+    parts = hold_out(data, windows, 15, np.random.default_rng(0))
+    samples = [
+        {(windows.episodes[w], round(windows.starts[w] * 10) + n) for w in part for n in range(150)}
+        for part in parts
+    ]
+    assert all(samples)
+    assert not samples[0] & samples[1]
+    if drivers == 8:
+        assert not np.intersect1d(*(data.people[windows.episodes[part]] for part in parts)).size
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "options", "message"),
+    [
+        ("idm", following_table(20), {}, "has 20 s of following.*at least 120 s"),
+        (
+            "idm",
+            following_table(200).assign(gap=20, speed=9, lead_speed=9),
+            {},
+            "hardly changes speed",
+        ),
+        ("idm", following_table(200)[["time", "lead_speed"]], {}, "only a lead"),
+        ("idm", following_table(), {"method": 2}, "method is for slqg"),
+        ("ida", following_table(), {}, "did you mean 'aida'"),
+    ],
+)
+def test_unsuitable_data_is_explained_and_nothing_is_written(
+    tmp_path, model, table, options, message
+):
+    with pytest.raises(DrivesimError, match=message):
+        drivesim.fit(model, table, tmp_path / "model.json", **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_missing_extra_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(errors.EXTRAS, "fit", ("not_installed_anywhere",))
+    with pytest.raises(DrivesimError, match=r"pip install '\.\[fit\]'"):
+        drivesim.fit("aida", following_table())

@@ -1,0 +1,179 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import score
+from scipy import stats
+
+import drivesim
+from drivesim.core import lateral, slqg
+from drivesim.models import Model
+
+jax = pytest.importorskip("jax")
+
+from drivesim.fitting import paper, slqg_search  # noqa: E402
+from drivesim.fitting.lane_data import Car, cut_pieces  # noqa: E402
+from drivesim.fitting.slqg_likelihood import log_likelihoods  # noqa: E402
+
+REWARDS = {
+    "offset": 0.6,
+    "lateral_speed": 3,
+    "wheel_angle": 40,
+    "steering_rate": 20,
+    "glance_utility": 0.25,
+    "switch_cost": 3,
+}
+NOISE = {"R": [0.5, 0.0012], "H": [8, 0.012], "C": [15, 0.03], "N": None}
+DRIVER = Model("slqg", REWARDS | {"sensor_noise": NOISE})
+CAR = Car(0.02, (0.005, 0.0011), (0, 0, 0))
+TRUE_LOGS = np.log([*REWARDS.values(), *NOISE["R"], *NOISE["H"], *NOISE["C"], 1e12, 1e12])
+
+
+@pytest.fixture(autouse=True)
+def double_precision():
+    with jax.enable_x64():
+        yield
+
+
+@pytest.fixture(scope="module")
+def hours():
+    """Four simulated hours: three speeds and four conditions."""
+    return paper.simulate_study([DRIVER], repeats=30, seed=1)
+
+
+def test_the_joint_fit_recovers_the_driver(hours):
+    model = drivesim.fit("slqg", hours)
+    truth = REWARDS | {f"{t}_heading_noise": NOISE[t][1] for t in "RHC"}
+    truth |= {"steering_gain": 0.02, "offset_disturbance": 0.005, "heading_disturbance": 0.0011}
+    for name, value in truth.items():
+        row = model.fitted_with["estimates"][name]
+        assert abs(row["value"] / value - 1) < 0.1 or row["low"] < value < row["high"], name
+    assert {"C_offset_noise", "N_heading_noise"} <= set(model.fitted_with["unidentified"])
+    assert not truth.keys() & set(model.fitted_with["unidentified"])
+    fitted, true = (
+        score("lane-keeping", agent, display="H", episodes=300) for agent in (model, DRIVER)
+    )
+    assert [fitted[n] for n in ("sdlp", "glance_median")] == pytest.approx(
+        [true[n] for n in ("sdlp", "glance_median")], rel=0.08
+    )
+
+
+def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
+    """Actions are affine in the hidden sensor noise, so one run per noise term gives their covariance."""
+    steps, speeds, _ = cut_pieces(hours)
+    short = type(steps)(*(column[:40, 40:41] for column in steps))
+    now = type(steps)(*(column[:, 0] for column in short))
+    assert now.gaze.any()
+    rewards, conditions = jax.tree.map(np.asarray, slqg_search.unpack(TRUE_LOGS, CAR))
+    wheel = slqg.stationary_policy(np, rewards, conditions, now.speed[0], 1)[0]
+    a, disturbance = np.array([[1, now.speed[0] / 25], [0, 1]]), np.diag(CAR.disturbance) ** 2
+
+    def mean_actions(noise):
+        mean, covariance, actions = np.array([now.offset[0], now.heading[0]]), np.zeros((2, 2)), []
+        for t, sd in enumerate(conditions.sensor_noise[now.gaze]):
+            gain = covariance @ np.linalg.inv(covariance + np.diag(sd**2))
+            mean = mean + gain @ ([now.offset[t], now.heading[t]] + sd * noise[t] - mean)
+            actions.append(wheel.feedback @ [*mean, now.wheel[t]] + wheel.preview @ now.previews[t])
+            mean = np.array(
+                lateral.advance(
+                    *mean, now.wheel[t], now.rate[t], now.speed[t], now.previews[t, 0], 0.02
+                )[:2]
+            )
+            covariance = a @ (covariance - gain @ covariance) @ a.T + disturbance
+        return np.array(actions)
+
+    centre = mean_actions(np.zeros((40, 2)))
+    effects = np.array([mean_actions(unit.reshape(40, 2)) - centre for unit in np.eye(80)])
+    expected = stats.multivariate_normal(
+        centre, effects.T @ effects + np.eye(40) / (2 * wheel.stiffness)
+    ).logpdf(now.rate)
+    found = jax.jit(log_likelihoods)(rewards, conditions, speeds, short)[0]
+    assert float(found[0]) == pytest.approx(expected, rel=1e-9)
+
+
+def test_the_gradient_matches_finite_differences_and_the_papers_feature_counts():
+    """Eq. 22 to 24: with the state in plain sight, the slope is recorded minus expected features."""
+    sharp = {"sensor_noise": NOISE | {"R": [1e-4, 1e-5]}}
+    other = REWARDS | {
+        "offset": 1.5,
+        "lateral_speed": 6,
+        "wheel_angle": 90,
+        "steering_rate": 30,
+        "glance_utility": 0.15,
+        "switch_cost": 2.5,
+    }
+    straight = {"curvature": 0}
+    recorded, modelled = (
+        paper.simulate_study([Model("slqg", r | sharp)], 4, seed=2, duration=400, **straight)
+        for r in (REWARDS, other)
+    )
+    logs = np.concatenate([np.log([*other.values(), 1e-4, 1e-5]), TRUE_LOGS[8:]])
+
+    def features(data, tasks):
+        c = {
+            name: values[(data.columns["display"] > 0) == tasks]
+            for name, values in data.columns.items()
+        }
+        squares = [
+            c["offset"],
+            c["speed"] * c["heading"],
+            c["wheel_angle"],
+            np.diff(c["wheel_angle"]).clip(-0.04, 0.04) * 25,
+        ]
+        return np.array(
+            [
+                *(-np.mean(x**2) for x in squares),
+                np.mean(c["gaze"] > 0),
+                -np.mean(np.diff(c["gaze"]) != 0),
+            ]
+        )
+
+    steps, speeds, _ = cut_pieces(recorded)
+    for tasks, which in ((False, slice(4)), (True, slice(4, 6))):
+        part = steps._replace(
+            steers=steps.steers & (steps.display == 0), chooses=steps.chooses & tasks
+        )
+        value, slope = slqg_search._score_and_slope(logs, CAR, speeds, part, 1.0)
+        per_step = (slope[:6] / np.exp(logs[:6]) / (part.chooses if tasks else part.steers).sum())[
+            which
+        ]
+        assert per_step == pytest.approx(
+            (features(recorded, tasks) - features(modelled, tasks))[which], rel=0.15
+        )
+    for index in (0, 4, 9):
+        nudged = slqg_search._score_and_slope(
+            logs + 1e-6 * np.eye(14)[index], CAR, speeds, part, 1.0
+        )[0]
+        assert (nudged - value) / 1e-6 == pytest.approx(slope[index], rel=1e-3)
+
+
+def test_the_papers_experiment_scores_all_five_methods():
+    experiment = paper.run_experiment(drivers=1, splits=1, samples=30, effort=0.5)
+    kl = experiment.medians.loc["KL"]
+    assert kl.loc["the paper's Table 1"].tolist() == [0.64, 0.55, 0.28, 0.27, 0.25]
+    assert np.isfinite(experiment.medians.to_numpy()).all()
+    assert kl.loc["stationary", 5] < 1
+    assert experiment.medians.loc[("NLL", "stationary"), 5] < -6
+    assert experiment.tests.shape == (10, 4)
+
+
+def test_regression_gives_a_model_that_drives(hours, tmp_path):
+    drivesim.fit("slqg", hours.subset(range(0, 360, 4)), tmp_path / "m.json", method=1)
+    fitted, true = (
+        score("lane-keeping", agent, episodes=200) for agent in (tmp_path / "m.json", DRIVER)
+    )
+    assert fitted["collision_rate"] == 0
+    assert fitted["off_road_share"] == pytest.approx(true["off_road_share"], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda c: {"speed": c["speed"] / 3}, "0 s of driving at 50 km/h"),
+        (lambda c: {"wheel_angle": c["wheel_angle"] * 0}, "wheel never moves"),
+        (lambda c: {"wheel_angle": -c["wheel_angle"]}, "left is positive"),
+    ],
+)
+def test_unsuitable_data_is_explained(hours, change, message):
+    with pytest.raises(drivesim.DrivesimError, match=message):
+        drivesim.fit("slqg", replace(hours, columns=hours.columns | change(hours.columns)))

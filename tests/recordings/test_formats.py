@@ -1,0 +1,190 @@
+"""Published layouts, generated from a pair of cars whose true gap is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import drivesim
+from drivesim import DrivesimError, read_recording
+from drivesim.recordings.formats.ngsim import HEADERLESS
+
+LENGTHS = {1: 12.0, 2: 4.0}
+
+
+def motion(rate, seconds=20):
+    """Time, and the front bumper's position and the speed of the leader (1) and follower (2)."""
+    time = np.arange(seconds * rate + 1) / rate
+    follower = 10 * time + 3 * np.sin(time / 2), 10 + 1.5 * np.cos(time / 2)
+    leader = follower[0] + 12 + 15 + 4 * np.sin(time / 3), follower[1] + 4 / 3 * np.cos(time / 3)
+    return time, {1: leader, 2: follower}
+
+
+def assert_true_pair(episode, tolerance=0.01):
+    time, cars = motion(10)
+    expected = np.column_stack([15 + 4 * np.sin(time / 3), cars[2][1], cars[1][1]])
+    assert episode[["gap", "speed", "lead_speed"]].to_numpy() == pytest.approx(
+        expected[: len(episode)], abs=tolerance
+    )
+
+
+def ngsim(columns=18, clock=1113433135300, noise=0.0):
+    time, cars = motion(10)
+    frames, rng = np.arange(len(time)) + 40, np.random.default_rng(0)
+    rows = [
+        pd.DataFrame({
+            "Vehicle_ID": car, "Frame_ID": frames, "Global_Time": clock + 100 * frames, "Lane_ID": 2,
+            "v_Length": LENGTHS[car] / 0.3048, "v_Vel": (speed + rng.normal(0, noise, len(time))) / 0.3048,
+            "Preceding": car - 1, "Space_Headway": (cars[1][0] - front) / 0.3048,
+        })
+        for car, (front, speed) in cars.items()
+    ]  # fmt: skip
+    return pd.concat(rows).reindex(columns=HEADERLESS[columns], fill_value=0)
+
+
+def test_ngsim_text_and_csv_layouts(tmp_path):
+    (tmp_path / "a.txt").write_text(ngsim().to_string(header=False, index=False))
+    ngsim(24).rename(columns=str.lower).sample(frac=1, random_state=0).to_csv(
+        tmp_path / "b.csv", index=False
+    )
+    grouped = ngsim(24).assign(
+        Location="i-80", Global_Time=lambda t: t["Global_Time"].map("{:,}".format)
+    )
+    pd.concat([grouped, grouped[:5]]).to_csv(tmp_path / "c.csv", index=False)
+    for name in ("a.txt", "b.csv", "c.csv"):
+        found = read_recording(tmp_path / name)
+        assert (found["episode"].unique().tolist(), len(found)) == (["2-1"], 201)
+        assert_true_pair(found)
+
+
+def test_ngsim_ids_repeat_between_periods_and_sites():
+    parts = [
+        ngsim(24).assign(Location="i-80"),
+        ngsim(24, 1113436770000).assign(Location="i-80"),
+        ngsim(24).assign(Location="us-101"),
+    ]
+    found = read_recording(pd.concat(parts))
+    assert found["driver"].nunique() == 3
+    for _, episode in found.groupby("episode"):
+        assert_true_pair(episode)
+    with pytest.raises(
+        DrivesimError, match=r"column 'v_Vel', row \d+: row \d+ has the same vehicle and frame"
+    ):
+        read_recording(pd.concat([ngsim(), ngsim(noise=0.5)]))
+
+
+def test_ngsim_speeds_are_smoothed_by_savitzky_golay():
+    from scipy.signal import savgol_filter
+
+    table = ngsim(noise=0.5)
+    expected = savgol_filter(table.query("Vehicle_ID == 2")["v_Vel"] * 0.3048, 21, 2)
+    assert read_recording(table)["speed"].to_numpy() == pytest.approx(expected)
+
+
+def test_highd_in_both_directions():
+    time, cars = motion(25)
+    rows = [
+        pd.DataFrame({
+            "frame": np.arange(len(time)) + 1, "id": car + base, "width": LENGTHS[car], "laneId": base,
+            "x": front - LENGTHS[car] if sign > 0 else 400 - front, "xVelocity": sign * speed,
+            "precedingId": (base + 1) * (car == 2),
+        })
+        for sign, base in ((1, 0), (-1, 10))
+        for car, (front, speed) in cars.items()
+    ]  # fmt: skip
+    found = read_recording(pd.concat(rows))
+    assert found.groupby("episode").size().to_dict() == {"12-11": 201, "2-1": 201}
+    for _, episode in found.groupby("episode"):
+        assert_true_pair(episode)
+
+
+def on_circle(track, time, along, speed, length, radius=50.0, way=1):
+    angle = way * along / 50
+    heading = angle + way * np.pi / 2
+    return pd.DataFrame({
+        "track_id": track, "frame_id": np.round(time * 10) + 1, "timestamp_ms": time * 1000, "agent_type": "car",
+        "x": radius * np.cos(angle), "y": radius * np.sin(angle), "vx": speed * np.cos(heading),
+        "vy": speed * np.sin(heading), "psi_rad": (heading + np.pi) % (2 * np.pi) - np.pi, "length": length, "width": 1.8,
+    })  # fmt: skip
+
+
+def roundabout():
+    time, cars = motion(10)
+    tracks = [
+        on_circle(car, time, front - LENGTHS[car] / 2, speed, LENGTHS[car])
+        for car, (front, speed) in cars.items()
+    ]
+    beside = on_circle(3, time, cars[2][0] + 5, cars[2][1], 4, radius=53.5)
+    oncoming = on_circle(4, time, 10 * time, 10, 4, radius=46.5, way=-1)
+    walking = beside.assign(
+        track_id="P1", agent_type="pedestrian/bicycle", psi_rad=np.nan, length=np.nan
+    )
+    return pd.concat([*tracks, beside, oncoming, walking])
+
+
+@pytest.mark.parametrize("cases", [False, True])
+def test_interaction_finds_the_leader_along_a_curve(tmp_path, cases):
+    table = pd.concat(roundabout().assign(case_id=n) for n in (1.0, 2.0)) if cases else roundabout()
+    table.to_csv(tmp_path / "tracks.csv", index=False)
+    found = read_recording(tmp_path / "tracks.csv")
+    assert found["episode"].unique().tolist() == (["1-2-1", "2-2-1"] if cases else ["2-1"])
+    for _, episode in found.groupby("episode"):
+        assert len(episode) > 170
+        assert_true_pair(episode, 0.05)
+    assert "pedestrians" in found.attrs["notes"]
+
+
+def test_interaction_cuts_where_the_leader_changes():
+    time, cars = motion(10)
+    cutting_in = on_circle(5, time, cars[2][0] + 6, cars[2][1], 4)[100:]
+    found = read_recording(pd.concat([roundabout(), cutting_in]))
+    assert found["episode"].unique().tolist() == ["2-1", "2-5", "5-1"]
+    assert found.query("episode == '2-5'")["gap"].to_numpy() == pytest.approx(4, abs=0.05)
+
+
+def write_platoon(path, flag, drivers=None):
+    time, cars = motion(10)
+    table = pd.DataFrame(
+        {
+            "Time": time + 380201.5,
+            "Speed1": cars[1][1],
+            "Speed2": cars[2][1],
+            "IVS1": cars[1][0] - cars[2][0] - 12,
+        }
+    )
+    if drivers is not None:
+        table["Driver2"] = drivers
+    path.write_text(
+        f"Date,1,2,2019\nVehicle_order,A,B\nNumber_of_vehicles,2\nACC,{flag}\nDistance_setting,min\n{table.to_csv(index=False)}"
+    )
+    return path
+
+
+def test_openacc_takes_human_stretches_unless_asked(tmp_path):
+    assert_true_pair(read_recording(write_platoon(tmp_path / "a.csv", 0)))
+    mixed = write_platoon(tmp_path / "b.csv", 2, ["Human"] * 120 + ["ACC"] * 81)
+    assert (len(read_recording(mixed)), len(read_recording(mixed, acc=True))) == (120, 81)
+    with pytest.raises(DrivesimError, match="add --acc"):
+        read_recording(write_platoon(tmp_path / "c.csv", 1))
+    with pytest.raises(DrivesimError, match="cannot tell who drove car 2"):
+        read_recording(write_platoon(tmp_path / "d.csv", 2))
+
+
+@pytest.mark.parametrize(
+    ("name", "acc", "minutes"),
+    [
+        ("openacc/JRC-VC_280219_part2.csv", False, 24),
+        ("openacc/part11.csv", True, 5),
+        ("interaction/vehicle_tracks_000.csv", False, 4),
+        ("ngsim/veh973.csv", False, 1),
+    ],
+)
+def test_real_native_files_hold_real_following(data, name, acc, minutes):
+    found = read_recording(data / "formats" / name, acc=acc)
+    opening = (
+        (found["lead_speed"] - found["speed"])
+        .groupby(found["episode"])
+        .transform(lambda x: x.rolling(10).mean())
+    )
+    assert len(found) > minutes * 600
+    assert found.groupby("episode")["gap"].diff(10).corr(opening) > 0.9
+    assert np.isfinite(drivesim.evaluate("car-following", "aida", data=found).episodes["ade"]).all()

@@ -1,0 +1,119 @@
+import warnings
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from helpers import BELIEF, FOLLOWING, IDS, LANE, ROOT, finish, python, score, values
+
+import drivesim
+
+sb3 = pytest.importorskip("stable_baselines3")
+
+import torch  # noqa: E402
+from stable_baselines3.common.env_checker import check_env  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
+
+from drivesim.rl import learner  # noqa: E402
+from drivesim.rl.vec_env import DrivesimVecEnv  # noqa: E402
+
+torch.set_num_threads(1)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_ppo_takes_every_env_unwrapped_and_the_checker_is_silent(env_id):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gym.make(env_id))
+    assert (
+        sb3.PPO("MlpPolicy", gym.make(env_id), n_steps=64, n_epochs=1).learn(64).num_timesteps == 64
+    )
+
+
+@pytest.mark.parametrize(
+    ("env_id", "settings"), [(LANE, {}), (FOLLOWING, {"actions": "discrete", "gap": 3})]
+)
+def test_the_native_vec_env_equals_dummy_vec_env(env_id, settings):
+    settings = settings | {"duration": 4}
+    envs = (
+        DrivesimVecEnv(env_id, 4, **settings),
+        DummyVecEnv([lambda: gym.make(env_id, **settings)] * 4),
+    )
+    for env in envs:
+        env.seed(5)
+        env.set_options([{"episode": row} if row % 2 else {} for row in range(4)])
+    assert np.array_equal(*(env.reset() for env in envs))
+    envs[0].action_space.seed(0)
+    endings = set()
+    for _ in range(500):
+        actions = np.array([envs[0].action_space.sample() for _ in range(4)])
+        ours, theirs = (env.step(actions) for env in envs)
+        assert data_equivalence(ours, theirs, exact=True)
+        assert envs[0].reset_infos == envs[1].reset_infos
+        endings |= {
+            info["TimeLimit.truncated"] for info in ours[3] if "terminal_observation" in info
+        }
+    assert endings == {False, True}
+
+
+def test_plainly_saved_models_of_any_form_drive_side_by_side(tmp_path):
+    envs = {
+        "ppo": (sb3.PPO, gym.make(LANE, duration=2)),
+        "sac": (sb3.SAC, drivesim.ScaleObservation(gym.make(BELIEF, duration=2))),
+        "dqn": (sb3.DQN, gym.make(LANE, duration=2, observe="state", actions="discrete")),
+    }
+    expected = {}
+    for name, (algorithm, env) in envs.items():
+        model = algorithm(
+            "MlpPolicy", env, seed=0, **({} if name == "ppo" else {"buffer_size": 10})
+        )
+        model.save(tmp_path / name)
+        observation, done, expected[name] = env.reset(seed=0, options={"episode": 0})[0], False, 0
+        while not done:
+            observation, reward, *ended, _ = env.step(
+                model.predict(observation, deterministic=True)[0]
+            )
+            done, expected[name] = any(ended), expected[name] + reward
+    result = drivesim.evaluate(
+        "lane-keeping", {name: tmp_path / f"{name}.zip" for name in envs}, episodes=1, duration=2
+    )
+    assert {name: values(result, name)["return"] for name in envs} == pytest.approx(
+        expected, rel=1e-4
+    )
+    with pytest.raises(drivesim.DrivesimError, match="another scenario"):
+        score("car-following", tmp_path / "ppo.zip")
+
+
+def test_learning_happens(tmp_path):
+    training = drivesim.train("car-following", tmp_path / "ppo.zip", steps=400_000)
+    trained, idle = (
+        score("car-following", agent, episodes=200) for agent in (training.path, "idle")
+    )
+    assert trained["collision_rate"] < 0.05 < 0.3 < idle["collision_rate"]
+    assert trained["return"] > 1.3 * idle["return"]
+    assert (tmp_path / "ppo.curve.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("algo", ["sac", "dqn"])
+def test_ctrl_c_keeps_the_latest_model(tmp_path, monkeypatch, algo):
+    def interrupt_soon(watch):
+        if watch.num_timesteps > 5500:
+            raise KeyboardInterrupt
+        return True
+
+    monkeypatch.setattr(learner._Watch, "_on_step", interrupt_soon)
+    training = drivesim.train("lane-keeping", tmp_path / "agent.zip", algo=algo)
+    assert (training.interrupted, training.steps) == (True, 5504)
+    assert "score" in score("lane-keeping", training.path, episodes=3, duration=4)
+
+
+def test_the_example_script_runs(tmp_path):
+    done = python(ROOT / "agents/train_sb3.py", 1000, cwd=tmp_path)
+    assert "ppo.zip" in done.stdout, done.stderr
+
+
+@pytest.mark.slow
+def test_ppo_reaches_70_percent_in_lane_keeping(tmp_path):
+    found = score("lane-keeping", drivesim.train("lane-keeping", tmp_path / "ppo.zip").path)
+    assert found["score"] >= 0.7
+    assert found["collision_rate"] < 0.01

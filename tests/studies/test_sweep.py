@@ -1,0 +1,121 @@
+from importlib import import_module
+
+import pandas as pd
+import pytest
+from helpers import ROOT, score
+
+import drivesim
+from drivesim.evaluation.scenario import STUDIES, study_names
+from drivesim.studies.result import SweepResult
+
+sweeping = import_module("drivesim.studies.sweep")
+OVER = {"speed": [10, 20], "driver.time_headway": [1.0, 2.0]}
+
+
+def test_each_cell_is_what_evaluate_gives_on_the_same_episodes(tmp_path):
+    swept = drivesim.sweep(
+        "car-following", "idm", OVER, episodes=30, seed=4, out=tmp_path, metrics=["time_headway"]
+    )
+    table = pd.read_csv(tmp_path / "sweep.csv")
+    pd.testing.assert_frame_equal(table, swept.summary, check_dtype=False)
+    cell = table[(table["speed"] == 20) & (table["driver.time_headway"] == 1)].set_index("metric")[
+        "value"
+    ]
+    assert cell.to_dict() == pytest.approx(
+        score("car-following", "idm", speed=20, driver={"time_headway": 1}, episodes=30, seed=4)
+    )
+    assert swept.figure().axes[0].images[0].get_array()[0, 1] == pytest.approx(cell["time_headway"])
+    assert {"time_headway.png", "report.html", "summary.json"} < {
+        path.name for path in tmp_path.iterdir()
+    }
+
+
+def test_an_interrupted_sweep_resumes_and_stale_cells_are_not_reused(tmp_path, monkeypatch):
+    driven, collect = [], sweeping.collect
+
+    def counted(trial, *rest):
+        driven.append(trial)
+        if len(driven) == 3:
+            raise KeyboardInterrupt
+        return collect(trial, *rest)
+
+    monkeypatch.setattr(sweeping, "collect", counted)
+    monkeypatch.setattr(SweepResult, "write", lambda *_: None)
+    with pytest.raises(KeyboardInterrupt):
+        drivesim.sweep("car-following", "idm", OVER, episodes=9, out=tmp_path)
+    resumed = drivesim.sweep("car-following", "idm", OVER, episodes=9, out=tmp_path)
+    assert len(driven) == 3 + 2
+    drivesim.sweep(
+        "car-following", "idm", OVER, episodes=9, out=tmp_path, driver={"acceleration": 2}
+    )
+    assert len(driven) == 5 + 4
+    assert resumed.report == drivesim.sweep("car-following", "idm", OVER, episodes=9).report
+
+
+def test_a_changed_user_agent_is_driven_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(SweepResult, "write", lambda *_: None)
+    returns = []
+    for pedal in ("-0.1", "-0.25"):
+        (tmp_path / "mine.py").write_text(f"policy = lambda seen: seen[:, 0] * 0 + {pedal}")
+        swept = drivesim.sweep(
+            "car-following",
+            f"{tmp_path}/mine.py:policy",
+            {"speed": [9]},
+            episodes=2,
+            out=tmp_path / "out",
+        )
+        returns.append(swept.summary["value"][0])
+    assert returns[0] != returns[1]
+
+
+@pytest.mark.parametrize(
+    ("over", "keywords", "message"),
+    [
+        ({}, {}, "name a setting"),
+        ({"speed": []}, {}, "list of values"),
+        ({"speed": [5, 500]}, {}, "speed=500"),
+        ({"speed": [5]}, {"speed": 3}, "both set and swept"),
+        ({"speed": [5]}, {"metrics": ["colision_rate"]}, "did you mean"),
+        ({"speed": range(200), "gap": range(200)}, {}, "10,000 cells"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_any_cell_runs(tmp_path, over, keywords, message):
+    with pytest.raises(drivesim.DrivesimError, match=message):
+        drivesim.sweep("car-following", "idm", over, out=tmp_path / "out", **keywords)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_files_to_copy_are_the_built_in_studies():
+    for name in study_names():
+        assert (ROOT / "envs" / f"{name}.toml").read_bytes() == (
+            STUDIES / f"{name}.toml"
+        ).read_bytes()
+    assert score(ROOT / "envs/template.toml", None, episodes=5)["glance_count"] > 0
+
+
+def test_the_papers_study_has_its_twelve_conditions():
+    cells = drivesim.evaluate("slqg-paper", episodes=4).report["cells"]
+    assert {tuple(cell["settings"].values()) for cell in cells} == {
+        (f"{v} km/h", d) for v in (80, 90, 110) for d in (None, *"HCN")
+    }
+
+
+def test_euro_ncap_cases_have_the_protocols_closing_speeds():
+    study = drivesim.evaluate("euro-ncap", ["idle", "aida"], episodes=2)
+    impacts = study.summary.query("metric == 'impact_speed' and agent == 'idle'")["value"] * 3.6
+    braking = [(2 * 2 * 12) ** 0.5 * 3.6, (2 * 6 * 12) ** 0.5 * 3.6, (2 * 2 * 40) ** 0.5 * 3.6, 50]
+    assert impacts.tolist() == pytest.approx(
+        [*range(10, 51, 10), *range(10, 61, 10), *braking], abs=0.01
+    )
+    assert "aida was driven outside the ranges" in study.report["notes"][-1]
+
+
+def test_longer_glances_and_shorter_headways_cost_more_crashes():
+    swept = drivesim.sweep(
+        "brake-during-glance", "aida", {"glances": [0, 3], "headway": [1.2, 2.5]}, episodes=200
+    )
+    (near, far), (near_blind, far_blind) = (
+        swept.summary.query("metric == 'collision_rate'")["value"].to_numpy().reshape(2, 2)
+    )
+    assert far <= near < near_blind
+    assert far < far_blind < near_blind
