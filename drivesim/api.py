@@ -38,7 +38,12 @@ def evaluate(
 
         if trajectories is not None:
             raise DrivesimError(f"{scenario} has several conditions; trajectories need just one")
-        how = {"workers": workers, "scheduler": scheduler, "out": out, "progress": progress}
+        how: dict[str, Any] = {
+            "workers": workers,
+            "scheduler": scheduler,
+            "out": out,
+            "progress": progress,
+        }
         return sweep(
             described,
             agents,

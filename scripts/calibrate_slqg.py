@@ -29,20 +29,20 @@ START = {
     "steering_rate": 36.0,
     "glance_utility": 0.15,
     "switch_cost": 4.0,
-    "care_spread": 0.7,
+    "care_spread": 0.6,
     "utility_spread": 0.4,
-    "switch_spread": 0.1,
+    "look_spread": 0.3,
 }
 # Each figure with the miss that counts as one unit. docs/drivers.md gives the sources.
 TARGETS = {
     "sdlp": (0.17, 0.005),
     "sdlp_ratio_with_task": (1.32, 0.03),
     "steering_rate_rms_deg": (6.3, 0.3),
-    "glance_median": (0.7, 0.08),
-    "population_sdlp_lower_quartile": (0.13, 0.005),
-    "population_sdlp_upper_quartile": (0.21, 0.005),
-    "population_glances_over_2s": (0.065, 0.005),
-    "population_road_look": (1.1, 0.2),
+    "glance_median": (0.7, 0.04),
+    "population_sdlp_lower_quartile": (0.13, 0.007),
+    "population_sdlp_upper_quartile": (0.21, 0.007),
+    "population_glances_over_2s": (0.065, 0.003),
+    "population_road_look": (0.85, 0.05),
 }
 SENSES = LaneKeepingSettings()
 DRAWS = norm.ppf(qmc.Sobol(3, rng=0).random(512)).T
@@ -87,9 +87,10 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
 
     calm, busy, varied = drive(None, 0), drive("N", 0), drive(None, 1)
     population = drivesim.load_agent(model, spread=1)
+    care, *glancing = population.drawn(DRAWS)
     alone, (pooled, look) = (
         glance_figures(population.rewards)[0],
-        glance_figures(population.drawn_rewards(DRAWS)),
+        glance_figures(slqg.Rewards(*(care * w for w in population.rewards[:4]), *glancing)),
     )
     seconds, tenths = np.arange(len(pooled)) * lateral.DT, np.arange(0.05, 7.5, 0.1)
     gaps = pooled[(tenths * lateral.RATE).astype(int)] - (observed[:, None] < tenths).mean(0)
@@ -99,7 +100,7 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
         np.degrees(calm["steering_rate_rms"].mean()),
         np.interp(0.5, alone, seconds) + lateral.DT / 2,
         *varied["sdlp"].quantile([0.25, 0.75]),
-        1 - np.interp(2.0, seconds, pooled),
+        1 - np.interp(2.05, seconds, pooled),
         look,
     ]
     return dict(zip(TARGETS, values, strict=True)), np.abs(gaps)
@@ -122,7 +123,7 @@ def calibrate(folder: Path) -> Model:
         )
 
     limits = (-np.inf, np.log([1e4] * 6 + [2.8] * 3) - start)
-    best = start + least_squares(misses, 0 * start, slopes, bounds=limits, max_nfev=12).x
+    best = start + least_squares(misses, 0 * start, slopes, bounds=limits, max_nfev=14).x
     reached, gaps = figures(best, observed)
     about = {
         "model": "slqg",

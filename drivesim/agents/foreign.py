@@ -53,7 +53,8 @@ def _import(place: str) -> Any:
     path = Path(place).resolve()
     name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
     spec = spec_from_file_location(name, path)
-    assert spec is not None and spec.loader is not None
+    assert spec is not None
+    assert spec.loader is not None
     sys.modules[name] = module = module_from_spec(spec)
     with _importable(path.parent):
         spec.loader.exec_module(module)
@@ -90,7 +91,7 @@ class Foreign(Agent):
         self.reference = reference
         self.name = reference or getattr(target, "__name__", type(target).__name__)
         try:
-            self.target = target() if inspect.isclass(target) else target
+            self.target: Any = target() if inspect.isclass(target) else target
         except Exception as error:
             raise AgentError(
                 f"your agent {self.name} failed to load: {describe_failure(error)}"
@@ -118,7 +119,7 @@ class Foreign(Agent):
         }
 
     def fingerprint(self) -> Any:
-        """Named code goes by its source files. Pickles of it differ from one process to the next."""
+        """Named code goes by its source files. Its pickles differ between processes."""
         files = [str(module.__file__) for module in self._own_modules()]
         if not self.reference:
             packed = self.portable()

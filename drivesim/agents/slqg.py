@@ -1,6 +1,7 @@
 """The SLQG driver of Schmitt et al. (2017), alone or drawn from a population."""
 
-from typing import Annotated, Any
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -8,6 +9,7 @@ from pydantic import Field
 from drivesim.agents.linear import LinearDriver, Tables, gain_table
 from drivesim.core import glances, slqg, steering
 from drivesim.core.compiled import Array
+from drivesim.core.gaze import NAVIGATION
 from drivesim.core.random import DRIVER, step_normals
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.envs.settings import Settings
@@ -32,7 +34,13 @@ class SlqgOptions(Checked):
     spread: float = Field(0.0, ge=0, le=3, description="a factor from 0 to 3 on the three spreads")
     care_spread: Spread = 0.0
     utility_spread: Spread = 0.0
-    switch_spread: Spread = 0.0
+    look_spread: Spread = 0.0
+
+
+class Drivers(NamedTuple):
+    care: Array  # a factor on the four steering costs
+    glance_utility: Array
+    switch_cost: Array
 
 
 def switch_table(odds: Array) -> Array:
@@ -78,37 +86,61 @@ class Slqg(HumanLaneKeeper):
         super().__init__(model, **(model.values(SlqgOptions.model_fields) | options))
         self.rewards = slqg.Rewards(*(getattr(self.options, name) for name in slqg.Rewards._fields))
 
-    def _tables(self, rewards: slqg.Rewards) -> Tables:
-        """From rewards that are numbers or `[drivers, 1, 1]`."""
-        speeds = self.speeds[None, :, None]
-        wheel, odds = slqg.stationary_policy(
-            np, rewards, self.settings.conditions, speeds, self.displays
-        )
-        return Tables(self.gains(wheel)[:, None, :, 0], switch_table(odds)[:, None])
+    @property
+    def conditions(self) -> slqg.Conditions:
+        """The car that the driver was fitted in, and its own senses."""
+        car = self.model.values(("steering_gain", "disturbance"))
+        return LaneKeepingSettings.checked(car | {"sensor_noise": self.sensor_noise}).conditions
 
     def gains(self, wheel: steering.Steering) -> Array:
         return gain_table(wheel, slqg.steering_sd(wheel) * (not self.deterministic))
 
+    def _tables(self, drivers: Drivers) -> Tables:
+        """Care scales all four steering costs alike, which leaves the gains as they are."""
+        care, utility, switch_cost = (np.reshape(part, (-1, 1, 1)) for part in drivers)
+        wheel, cost = self._steering
+        odds = glances.stationary_odds(np, care * cost, utility, switch_cost)
+        feedback, preview = (np.repeat(part, len(care), axis=0) for part in wheel[:2])
+        varied = steering.Steering(feedback, preview, care * wheel.stiffness)
+        return Tables(self.gains(varied)[:, None, :, 0], switch_table(odds)[:, None])
+
     def plan(self) -> Tables:
-        return self._tables(self.rewards)
+        conditions, speeds = self.settings.conditions, self.speeds[None, :, None]
+        self._steering = slqg.stationary_steering(
+            np, self.rewards, conditions, speeds, self.displays
+        )
+        return self._tables(Drivers(1.0, *self.rewards[4:]))
 
     def prepare(self) -> None:
         super().prepare()
         if self.options.spread:
             self.tables = Tables(*(np.repeat(table[:1], self.size, 0) for table in self.tables))
 
-    def drawn_rewards(self, normals: np.ndarray) -> slqg.Rewards:
-        """The rewards `[drivers]`, log-normal about the model's, from draws `[3, drivers]`."""
-        options = self.options
-        spreads = np.array([options.care_spread, options.utility_spread, options.switch_spread])
-        draws = normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
-        care, utility, switch = np.exp(options.spread * spreads[:, None] * draws)
-        factors = (care, care, care, care, utility, switch)
-        return slqg.Rewards(*(w * factor for w, factor in zip(self.rewards, factors, strict=True)))
+    @cached_property
+    def _reference(self) -> tuple[Array, Array]:
+        """The cost of uncertainty and the odds of looking away, at 80 km/h with a task at N."""
+        cost = slqg.stationary_steering(
+            np, self.rewards, self.conditions, np.array([80 / 3.6]), NAVIGATION
+        )[1]
+        return cost, glances.stationary_odds(np, cost, *self.rewards[4:])[0]
+
+    def drawn(self, normals: np.ndarray) -> Drivers:
+        """Drivers that are log-normal about the model, from draws `[3, drivers]`.
+
+        The switch cost follows from a drawn length of the looks at the road. Drawn by itself, it
+        would leave many drivers who never start the task.
+        """
+        options, (cost, leave_odds) = self.options, self._reference
+        spreads = np.array([options.care_spread, options.utility_spread, options.look_spread])
+        logs = options.spread * spreads[:, None] * normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
+        care, utility = np.exp(logs[0]), np.exp(logs[1]) * options.glance_utility
+        return Drivers(
+            care, utility, glances.switch_cost_for(care * cost, utility, leave_odds - logs[2])
+        )
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        if self.options.spread and len(new := np.flatnonzero(clocks["step"] == 0)):
-            drawn = self.drawn_rewards(step_normals(clocks[new], DRIVER, 3))
-            rewards = slqg.Rewards(*(weight[:, None, None] for weight in drawn))
-            self.tables.gains[new], self.tables.switches[new] = self._tables(rewards)
+        if self.options.spread and not (steps := clocks["step"]).all():
+            new = np.flatnonzero(steps == 0)
+            drivers = self.drawn(step_normals(clocks[new], DRIVER, 3))
+            self.tables.gains[new], self.tables.switches[new] = self._tables(drivers)
         return super().decide(observations, clocks)

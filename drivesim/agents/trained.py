@@ -16,6 +16,13 @@ from drivesim.errors import DrivesimError
 NOTE = "drivesim"
 """The attribute in which `drivesim train` leaves its scaling. `model.save` keeps attributes."""
 
+_UNTRAINED: dict[str, Any] = {
+    "buffer_size": 1,
+    "replay_buffer_class": None,
+    "replay_buffer_kwargs": {},
+    "seed": None,
+}
+
 
 def read_policy(path: Path) -> Any:
     """Load a saved model of any of the library's algorithms. This unpickles the file."""
@@ -28,7 +35,7 @@ def read_policy(path: Path) -> Any:
         on_policy = sb3.PPO if "clip_range" in data else sb3.A2C
         algorithm: Any = {"sac": sb3.SAC, "td3": sb3.TD3, "dqn": sb3.DQN}.get(family, on_policy)
         # Driving needs no replay buffer, and the saved size could take gigabytes.
-        return algorithm.load(path, device="cpu", custom_objects={"buffer_size": 1, "seed": None})
+        return algorithm.load(path, device="cpu", custom_objects=_UNTRAINED)
     except Exception as error:  # unpickling can raise anything
         raise DrivesimError(f"{path} is not a Stable-Baselines3 model: {error!r}") from None
 
@@ -43,11 +50,8 @@ class Trained(Foreign):
         discrete = isinstance(self.target.action_space, spaces.Discrete)
         form = {"actions": "discrete" if discrete else "box"}
         if "observe" in type(settings).model_fields:
-            form |= {
-                "observe": name
-                for name, columns in COLUMNS.items()
-                if len(columns) == self._width()
-            }
+            widths = {len(columns): name for name, columns in COLUMNS.items()}
+            form["observe"] = widths.get(self._width(), "sensors")
         return form
 
     def check(self, settings: Settings) -> None:

@@ -32,7 +32,7 @@ def unwarp(features: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def warped_noise(sensor_noise: Array, gap: Array) -> Array:
-    """The first-order feature SDs `[rows, 4]` at each gap, from SDs on log gap and relative speed."""
+    """Feature SDs `[gaps, 4]` to first order, from SDs on log gap and relative speed."""
     on_gap, on_speed = sensor_noise
     looming = _LOOMING * on_speed / (1 + gap)
     return np.stack(np.broadcast_arrays(on_gap, on_speed, looming, 0.0), axis=-1) / _SCALE

@@ -43,6 +43,18 @@ def uncertainty_cost(policy: steering.Steering, covariance: Covariance) -> Array
     return policy.stiffness * kalman.variance_along(covariance, direction)
 
 
+def _glance_worth(xp: Namespace, cost: Array, utility: Array) -> Array:
+    """What a glance of 1 to 187 steps earns over as many steps on the road, before switch costs."""
+    return xp.cumsum(utility - (cost[1:] - cost[0]), axis=0)
+
+
+def switch_cost_for(cost: Array, utility: Array, leave_odds: Array) -> Array:
+    """The switch cost `[drivers]` that gives these log odds of leaving the road; see below."""
+    rate = np.logaddexp(0, leave_odds)
+    steps = np.arange(1, len(cost))[:, None]
+    return (logsumexp(np, _glance_worth(np, cost, utility) - steps * rate) - leave_odds) / 2
+
+
 def stationary_odds(xp: Namespace, cost: Array, utility: Array, switch_cost: Array) -> Array:
     """The log odds of switching gaze at d = 0 to 186 in a drive without end. At 187 it is certain.
 
@@ -50,7 +62,7 @@ def stationary_odds(xp: Namespace, cost: Array, utility: Array, switch_cost: Arr
     equation in the soft reward per step: staying, and each length of glance, have probabilities
     that sum to one. Its log is convex, so Newton's method converges from any start.
     """
-    worth = xp.cumsum(utility - (cost[1:] - cost[0]), axis=0) - 2 * switch_cost
+    worth = _glance_worth(xp, cost, utility) - 2 * switch_cost
     worth = xp.concatenate([xp.zeros_like(worth[:1]), worth])
     steps = xp.arange(1.0, len(worth) + 1).reshape(-1, *[1] * (worth.ndim - 1))
 

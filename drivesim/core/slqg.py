@@ -44,15 +44,22 @@ def covariance_growth(
     )
 
 
+def stationary_steering(
+    xp: Namespace, rewards: Rewards, conditions: Conditions, speed: Array, display: Array
+) -> tuple[steering.Steering, Array]:
+    """The steering, and what uncertainty costs it `[d, ...]`.
+
+    `speed` and `display` broadcast together, and `speed` must have all the axes.
+    """
+    wheel = steering.stationary(xp, rewards[:4], speed, conditions.steering_gain)
+    return wheel, glances.uncertainty_cost(wheel, covariance_growth(xp, conditions, speed, display))
+
+
 def stationary_policy(
     xp: Namespace, rewards: Rewards, conditions: Conditions, speed: Array, display: Array
 ) -> tuple[steering.Steering, Array]:
-    """The steering and the glance odds `[d, ...]`.
-
-    `speed`, `display` and the rewards broadcast together; `speed` must have all the axes.
-    """
-    wheel = steering.stationary(xp, rewards[:4], speed, conditions.steering_gain)
-    cost = glances.uncertainty_cost(wheel, covariance_growth(xp, conditions, speed, display))
+    """The steering and the glance odds `[d, ...]`."""
+    wheel, cost = stationary_steering(xp, rewards, conditions, speed, display)
     return wheel, glances.stationary_odds(xp, cost, rewards.glance_utility, rewards.switch_cost)
 
 

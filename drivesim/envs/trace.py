@@ -1,6 +1,7 @@
 """Keeping the steps of a batch, and turning one row of them into a `Drive`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ class Trace:
     """Chosen fields of every row at every step, as `steps[step, row]`."""
 
     def __init__(self, simulation: Simulation, fields: Sequence[str]) -> None:
-        layout = simulation.car_type.fields or {}
+        layout: Any = simulation.car_type.fields
         shape = (simulation.settings.steps + 1, simulation.size)
         # Every kept field is eight bytes wide, so one kernel copies them all as raw words.
         self._out = np.empty((*shape, len(fields)), np.uint64)

@@ -80,7 +80,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         elif isinstance(seed, Sequence | np.ndarray):
             if len(seed) != self.num_envs:
                 raise DrivesimError(f"a list of seeds must have {self.num_envs} entries")
-            self.simulation.reset(rows, [seed[row] for row in rows], options)
+            self.simulation.reset(rows, [seed[row] for row in rows.tolist()], options)
         else:
             first = check_seed(seed)
             self.simulation.reset(rows, [first + row for row in rows.tolist()], options)

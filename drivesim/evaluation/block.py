@@ -143,7 +143,7 @@ class Block:
         return outcome
 
     def _compare(self, simulation: Simulation, steps: Array, agent: Agent) -> dict[str, Array]:
-        """The errors against the person: of position when driving, and of acceleration when shadowing."""
+        """The error of position when driving, and of acceleration when shadowing the person."""
         assert simulation.settings.windows is not None
         gap, speed = (
             simulation.settings.windows.columns[name][simulation.cars["track"]]

@@ -58,7 +58,7 @@ def _merge(
 
 def _record(entrant: Entrant, whole: Outcome, first_block: int) -> Record:
     badness = severity(whole.columns)
-    usual = whole.columns.get("sdlp", badness)
+    usual: Any = whole.columns.get("sdlp", badness)
     return Record(
         entrant=entrant,
         worst=int(badness.argmax()),
@@ -73,14 +73,10 @@ def _notes(trial: Trial, outcomes: dict[str, Outcome]) -> list[str]:
     for name in trial.names:
         model = trial.entrants[name].agent.model
         beyond = [
-            "{} {:.3g} to {:.3g} {} in {} of episodes".format(
-                key.replace("_", " "),
-                *model.ranges[key],
-                _UNITS[key],
-                _share(count / trial.episodes),
-            )
-            for key, count in sorted(outcomes[name].outside.items())
-            if count and model
+            f"{key.replace('_', ' ')} {low:.3g} to {high:.3g} {_UNITS[key]}, "
+            f"left in {_share(count / trial.episodes)} of episodes"
+            for key, (low, high) in (model.ranges.items() if model else ())
+            if (count := outcomes[name].outside.get(key))
         ]
         if beyond:
             notes.append(
@@ -101,7 +97,7 @@ def _notes(trial: Trial, outcomes: dict[str, Outcome]) -> list[str]:
         and settings.steps != usual
     ):
         notes.append(
-            f"The recording's episodes are short, so windows last {settings.steps / settings.rate:g} s; "
+            f"The episodes are short, so windows last {settings.steps / settings.rate:g} s; "
             f"errors do not compare with those of {settings.window_duration:g} s windows."
         )
     if settings.task_time is not None:

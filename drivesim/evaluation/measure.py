@@ -97,7 +97,7 @@ def measure(recording: Any, **settings: Any) -> Measured:
             columns |= measure_following(steps, lengths, collided)[0]
         if "gaze" in data.columns:
             found, counts = glance_measures.measure_glances(
-                steps, lengths, grouping.groups[episodes], grouping.count, scene.rate
+                steps, lengths, grouping.groups[episodes], grouping.size, scene.rate
             )
             columns |= found
             glances = glance_measures.add_histograms(glances, counts)

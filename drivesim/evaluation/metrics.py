@@ -93,7 +93,7 @@ class Scores:
                 self.replicates[name] = replicates, grouping.contributing(values)
         if glances is not None:
             lasting = statistics.survival(glances, grouping)
-            groups = np.count_nonzero(glances.any(axis=(1, 2)))
+            groups = int(glances.any(axis=(1, 2)).sum())
             at_limit = min(round(LONG_GLANCE * rate), lasting.shape[1] - 1)
             # Where no glance was followed to 2 s, none is known to be that long.
             long = lasting[:, at_limit] * (at_limit < lasting.shape[1] - 1)
@@ -107,7 +107,7 @@ class Scores:
         """Add the score: the return on a scale between two reference agents."""
         own, low, high = (scores.replicates["return"][0] for scores in (self, zero, one))
         if (high - low > 0).all():
-            self.replicates["score"] = (own - low) / (high - low), self.grouping.count
+            self.replicates["score"] = (own - low) / (high - low), self.grouping.size
 
     def estimates(self) -> dict[str, Estimate]:
         trials = self.grouping.units
@@ -137,6 +137,9 @@ class Scores:
             found[name] = statistics.interval(
                 own - theirs, min(groups, their_groups), (-math.inf, math.inf)
             )
+            if METRICS[name].bounds == (0, 1) and own[0] == theirs[0] == 0:
+                never = np.zeros(1, bool)
+                found[name] = statistics.rate_difference(never, never, self.grouping.units)
         return _in_order(found)
 
 

@@ -131,7 +131,7 @@ class Result(Reported):
         return int(episode)
 
     def drives(self, episode: int | str = "worst", agents: Sequence[str] = ()) -> list[Drive]:
-        """One episode in full for each of `agents`, by default the first. Any agent may be named."""
+        """One episode in full for each of `agents`, which need not be the run's own."""
         names = list(agents) or list(self.records)[:1]
         number = self.pick(episode, names[0])
         drives = [self._drive(name, number, may_load=bool(agents)) for name in names]
@@ -157,8 +157,8 @@ class Result(Reported):
             if isinstance(entrant.agent, Unavailable):
                 if not may_load:
                     raise DrivesimError(
-                        f"the actions of episode {episode} were not kept, and a run directory never "
-                        f"runs code by itself; to run it, add --agent {name}"
+                        f"the actions of episode {episode} were not kept, and a run directory "
+                        f"never runs code by itself; to run it, add --agent {name}"
                     )
                 entrant = Entrant(load_agent(name), entrant.settings)
             # Its whole block drives again, since matrix products round by batch shape.

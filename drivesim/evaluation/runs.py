@@ -53,7 +53,7 @@ def _staged(folder: Path) -> Iterator[Path]:
 
 
 def _given(settings: Settings) -> dict[str, Any]:
-    """Every setting that decides a drive. Defaults are spelt out, since a later release may change them."""
+    """The settings, with those defaults spelt out that a later release may change."""
     spelt_out = {
         "reward",
         "disturbance",

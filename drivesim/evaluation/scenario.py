@@ -72,7 +72,7 @@ def load_scenario(name: PathLike | Scenario) -> Scenario:
     if isinstance(name, Scenario):
         return name
     if name in _PLAIN:
-        return Scenario(scenario=str(name))
+        return Scenario.checked({"scenario": name})
     path = STUDIES / f"{name}.toml" if name in study_names() else Path(name)
     if not path.suffix and not path.is_file():
         raise unknown("scenario", name, [*_PLAIN, *study_names()])

@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
 
 class Grouping(NamedTuple):
     groups: Array  # [episodes]
-    count: int  # of groups, at most 256: more units than that are merged, which keeps independence
+    size: int  # at most 256 groups: more units than that are merged, which keeps independence
     units: int  # how many independent things were observed
     unit: str  # what they are
 
@@ -41,10 +41,10 @@ class Grouping(NamedTuple):
     @property
     def weights(self) -> Array:
         """`[1 + resamplings, groups]`: how often each group counts."""
-        return _weights(self.count)
+        return _weights(self.size)
 
     def contributing(self, values: Array) -> int:
-        return np.count_nonzero(np.bincount(self.groups[~np.isnan(values)]))
+        return int(np.count_nonzero(np.bincount(self.groups[~np.isnan(values)])))
 
 
 @lru_cache(8)
@@ -60,7 +60,7 @@ def _ratio(top: Array, bottom: Array) -> Array:
 def mean(values: Array, grouping: Grouping) -> Array:
     known = ~np.isnan(values)
     totals = (
-        np.bincount(grouping.groups, x, grouping.count) for x in (np.where(known, values, 0), known)
+        np.bincount(grouping.groups, x, grouping.size) for x in (np.where(known, values, 0), known)
     )
     return _ratio(*(grouping.weights @ total for total in totals))
 
@@ -74,7 +74,7 @@ class _Ranked:
         bins = min(len(order), _RANK_BINS)
         self.edges = np.arange(bins + 1) * len(order) // bins
         cells = grouping.groups[order] * bins + np.repeat(np.arange(bins), np.diff(self.edges))
-        self._cells, self._shape, self._weights = cells, (grouping.count, bins), grouping.weights
+        self._cells, self._shape, self._weights = cells, (grouping.size, bins), grouping.weights
         self.counts = self._per_bin(None)
         self.total = self.counts.sum(axis=1)
 
@@ -85,7 +85,7 @@ class _Ranked:
         )
 
     def _locate(self, weight: Array) -> tuple[Array, Array, Array]:
-        """The bin in which each replicate has gathered `weight`, the rank there, and the density."""
+        """Where each replicate has gathered `weight`: the bin, the rank, and the density."""
         after, rows = self.counts.cumsum(axis=1), np.arange(len(weight))
         bins = (after < np.maximum(weight, 1e-9)[:, None]).sum(axis=1).clip(max=self._shape[1] - 1)
         density = self.counts[rows, bins] / np.diff(self.edges)[bins]

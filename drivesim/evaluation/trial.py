@@ -154,7 +154,7 @@ class Trial:
         ]
 
     def blocks(self, *, trajectories: bool = False, fresh: bool = False) -> Iterator[Block]:
-        """A user's own object drives the first block, unless every block is to get a `fresh` copy."""
+        """A user's own object drives the first block, unless all are to get a `fresh` copy."""
         for name, entrant in self.entrants.items():
             spans = self.spans
             portable = entrant.agent.portable() if fresh or len(spans) > 1 else entrant.agent
@@ -165,6 +165,6 @@ class Trial:
                     self.seed,
                     span,
                     self.grouping.groups[span.start : span.stop],
-                    self.grouping.count,
+                    self.grouping.size,
                     trajectories and name in self.names,
                 )

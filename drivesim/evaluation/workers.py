@@ -29,7 +29,7 @@ def available_cores() -> int:
 
 
 class Workers(ExitStack):
-    """Built-in agents release the GIL and share threads. A user's agent gets processes of its own."""
+    """Built-in agents release the GIL and share threads. A user's agent gets processes."""
 
     def __init__(self, count: int | None, scheduler: str | None) -> None:
         super().__init__()

@@ -104,7 +104,7 @@ def drive(
         variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
         return (belief, True), mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
 
-    memory = (jnp.tile(plan.first_belief, windows.count), False)
+    memory = (jnp.tile(plan.first_belief, windows.size), False)
     return closed_loop.drive(respond, memory, windows, (draws, unseen))
 
 
@@ -133,7 +133,7 @@ def estimate(
     mind, score = descend(
         loss,
         _first_guess(points, len(actions.means), width, job.rng),
-        batch=lambda: training.take(job.rng.integers(training.count, size=32)),
+        batch=lambda: training.take(job.rng.integers(training.size, size=32)),
         validate=validate,
         steps=job.scaled(steps),
         rate=0.03,

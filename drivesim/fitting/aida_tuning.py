@@ -4,17 +4,15 @@ Recorded windows teach it to be where the person was. Simulated traffic covers t
 braking and glances that recordings lack; there it is only asked to keep clear and keep up.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from drivesim.core import aida, features, mixture
-from drivesim.core.arrays import softmax
+from drivesim.core import mixture
 from drivesim.core.compiled import Array
 from drivesim.core.longitudinal import RATE, positive
-from drivesim.fitting import closed_loop
 from drivesim.fitting.aida import Driver, drive, estimate, map_loss, sample_features
 from drivesim.fitting.descent import descend
 from drivesim.fitting.following_data import Following, seen_ranges, simulated_traffic
@@ -41,21 +39,23 @@ class Batch(NamedTuple):
 
 def _batch(recorded: Following, simulated: Following, rng: np.random.Generator) -> Batch:
     """Half of the windows draw their actions, and a third of the simulated ones have glances."""
-    steps, count = len(recorded.gap) - 1, recorded.count + simulated.count
+    steps, count = len(recorded.gap) - 1, recorded.size + simulated.size
     pair, draws = mixture.first_draws(rng.normal(size=(2, count))), []
     for normal in rng.normal(size=(steps, count)):
         draws.append(pair[0])
         pair = mixture.next_draws(pair, normal)
     look, glance = rng.integers((4, 4), (20, 16), (count, 2)).T
-    glancing = (np.arange(count) >= recorded.count) & (rng.random(count) < 1 / 3)
+    glancing = (np.arange(count) >= recorded.size) & (rng.random(count) < 1 / 3)
     unseen = glancing & (np.arange(steps)[:, None] % (look + glance) >= look)
-    return Batch(recorded, simulated, np.float32(draws) * (rng.random(count) < 0.5), unseen)
+    return Batch(
+        recorded, simulated, np.array(draws, np.float32) * (rng.random(count) < 0.5), unseen
+    )
 
 
 @jax.jit
 def _loss(driver: Driver, batch: Batch) -> Array:
     recorded, simulated, plan = batch.recorded, batch.simulated, driver.plan()
-    real, made_up = np.s_[:, : recorded.count], np.s_[:, recorded.count :]
+    real, made_up = np.s_[:, : recorded.size], np.s_[:, recorded.size :]
     windows = Following(*(jnp.hstack(pair) for pair in zip(recorded, simulated, strict=True)))
     gap, speed, acceleration = drive(driver, plan, windows, batch.draws, batch.unseen)
 
@@ -70,7 +70,7 @@ def _loss(driver: Driver, batch: Batch) -> Array:
     trailed = jnp.pad(simulated.lead_speed[1:-_LAG], ((_LAG, 0), (0, 0)), mode="edge")
     terms = {
         "position": jnp.log1p(jnp.abs(gap[real] - recorded.gap[1:]).mean(0) / 2).mean(),
-        "nearness": nearness[: recorded.count].mean() + nearness[recorded.count :].mean(),
+        "nearness": nearness[: recorded.size].mean() + nearness[recorded.size :].mean(),
         "lag": jnp.log1p(jnp.abs(speed[made_up] - trailed).mean(0)).mean(),
         "straggling": positive(jnp.log((positive(gap) + 1) / (10 + 3 * speed)))[made_up].mean(),
         "jerk": jnp.sqrt(((jnp.diff(acceleration, axis=0) * RATE) ** 2).mean(0) + 0.25).mean(),
@@ -88,8 +88,8 @@ def fit(job: Job, training: Following, validation: Following) -> Fitted:
     judged = _batch(validation, simulated_traffic(400, steps, rng), rng)
 
     def batch() -> Batch:
-        recorded = training.take(rng.integers(training.count, size=_RECORDED))
-        return _batch(recorded, traffic.take(rng.integers(traffic.count, size=_SIMULATED)), rng)
+        recorded = training.take(rng.integers(training.size, size=_RECORDED))
+        return _batch(recorded, traffic.take(rng.integers(traffic.size, size=_SIMULATED)), rng)
 
     driver, score = descend(
         _loss,

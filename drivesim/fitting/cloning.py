@@ -41,7 +41,7 @@ def fit(job: Job, training: Following, validation: Following, *, recurrent: bool
             return memory, logsumexp(jnp, joint)
 
         seen = closed_loop.perceive(*windows).swapaxes(0, 1)[:-1]
-        memory = jnp.zeros((units, windows.count))
+        memory = jnp.zeros((units, windows.size))
         return -jax.lax.scan(step, memory, (seen, windows.acceleration))[1].mean()
 
     @jax.jit
@@ -50,13 +50,13 @@ def fit(job: Job, training: Following, validation: Following, *, recurrent: bool
             memory, logits = networks.respond(jnp, network, memory, seen)
             return memory, actions.means @ jax.nn.softmax(logits, axis=0)
 
-        memory = jnp.zeros((units, validation.count))
+        memory = jnp.zeros((units, validation.size))
         return closed_loop.misfit(closed_loop.drive(respond, memory, validation, None), validation)
 
     network, score = descend(
         loss,
         _first_network(len(actions.means), units, job.rng),
-        batch=lambda: training.take(job.rng.integers(training.count, size=64)),
+        batch=lambda: training.take(job.rng.integers(training.size, size=64)),
         validate=position_error,
         steps=job.scaled(2000),
         rate=0.005,

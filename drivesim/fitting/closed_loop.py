@@ -62,7 +62,7 @@ def drive(respond: Respond, memory: Any, windows: Following, extras: Any) -> Dri
         state = Driven(gap + lead_travel - travel, new_speed, (new_speed - speed) * RATE)
         return (memory, state), state
 
-    start = Driven(windows.gap[0], windows.speed[0], jnp.zeros(windows.count))
+    start = Driven(windows.gap[0], windows.speed[0], jnp.zeros(windows.size))
     return jax.lax.scan(
         step, (memory, start), (windows.lead_speed[:-1], windows.lead_travel, extras)
     )[1]

@@ -28,7 +28,7 @@ class Following(NamedTuple):
     lead_speed: Array
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
         return self.gap.shape[1]
 
     @property
@@ -44,7 +44,7 @@ class Following(NamedTuple):
         return Following(*(column[:, windows] for column in self))
 
     def at_most(self, count: int) -> "Following":
-        return self.take(np.unique(np.linspace(0, self.count - 1, count).astype(int)))
+        return self.take(np.unique(np.linspace(0, self.size - 1, count).astype(int)))
 
 
 def join(parts: Sequence[Following]) -> Following:

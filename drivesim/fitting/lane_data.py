@@ -80,10 +80,8 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
     on_task = [(gaze[at] == ROAD) | (gaze[at] == display[now]) for at in (now, then)]
     chooses = steers & (display[now] != NO_TASK) & on_task[0] & on_task[1]
     steps = Steps(
-        *(
-            columns[name][now]
-            for name in ("offset", "heading", "wheel_angle", "speed", "gaze", "display")
-        ),
+        **{name: columns[name][now] for name in ("offset", "heading", "speed", "gaze", "display")},
+        wheel=columns["wheel_angle"][now],
         previews=previews,
         speed_index=np.searchsorted((speeds[1:] + speeds[:-1]) / 2, columns["speed"][now]),
         dwell=np.minimum(dwell[now], LONGEST_GLANCE - 1),

@@ -1,4 +1,4 @@
-"""The experiment of Schmitt et al. (2017), on simulated drivers, since the paper's data is private."""
+"""The experiment of Schmitt et al. (2017), on simulated drivers: its data is private."""
 
 from dataclasses import dataclass, replace
 from itertools import combinations, product
@@ -159,7 +159,7 @@ class Experiment:
 
     @property
     def tests(self) -> pd.DataFrame:
-        """Signed-rank p for each pair of methods. A snippet that several splits test counts once."""
+        """Signed-rank p by pair of methods. A snippet that several splits test counts once."""
         means = self.scores.pivot_table("value", ["score", "policy", "snippet"], "method")
         return pd.DataFrame(
             {

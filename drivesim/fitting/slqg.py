@@ -34,11 +34,11 @@ _AS_GOOD_AS_UNSEEN = 0.5  # rad
 def estimate(
     method: str, search: Search, job: Job
 ) -> tuple[Array, list[tuple[Array, Array, bool]]]:
-    """The logarithms of all parameters, and each stage's result, free parameters and use of glances."""
+    """The parameters' logarithms, and each stage's result, free parameters and use of glances."""
     everything = np.arange(len(NAMES))
     start, stages = {
-        "regression": (guessed_sensors(search.car), []),
-        "guessed-sensors": (guessed_sensors(search.car), [(REWARDS, True)]),
+        "regression": (guessed_sensors(search.steps), []),
+        "guessed-sensors": (guessed_sensors(search.steps), [(REWARDS, True)]),
         "fixed-policy": (GENERIC, [(NOISES, False), (REWARDS, True)]),
         "steering": (GENERIC, [(np.append(STEERING, NOISES), False), (REWARDS, True)]),
         "joint": (GENERIC, [(everything, True)]),

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import minimize
 
-from drivesim.core import glances, kalman, slqg
+from drivesim.core import kalman, slqg
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import TARGETS
 from drivesim.errors import DrivesimError
@@ -24,7 +24,7 @@ STEERING, REWARDS, NOISES = np.arange(4), np.arange(6), np.arange(6, len(NAMES))
 GENERIC = np.log([1, 1, 10, 10, 0.1, 2, 0.5, 0.002, *[5, 0.02] * 3])
 _BOUNDS = np.log([*[(1e-6, 1e6)] * 4, (1e-4, 50), (1e-3, 50), *[(1e-3, 100), (1e-5, 1)] * 4])
 PRIOR_SD = 4.0  # of each logarithm around the generic start; it only steadies flat directions
-_GUESSED_BAND = 0.3  # m, the width of the 96% band at 80 km/h in the paper's guess
+_GUESSED_SIGNAL_TO_NOISE = 10**1.33
 
 
 def unpack(logs: Array, car: Car) -> tuple[slqg.Rewards, slqg.Conditions]:
@@ -35,17 +35,11 @@ def unpack(logs: Array, car: Car) -> tuple[slqg.Rewards, slqg.Conditions]:
     )
 
 
-def guessed_sensors(car: Car) -> Array:
-    """The generic start with the paper's guess: blind off the road, and on it one ratio of noise
-    to disturbance for both senses, set to give the band above."""
-
-    def band(ratio: float) -> float:
-        noise = (ratio * car.disturbance[0], ratio * car.disturbance[1])
-        variance = glances.on_road_covariance(np, np.array(80 / 3.6), car.disturbance, noise)[0]
-        return 2 * kalman.BAND_96 * float(np.sqrt(variance)) - _GUESSED_BAND
-
-    ratio = brentq(band, 1e-3, 1e6) if band(1e6) > 0 else 1e6
-    on_road = np.log(np.minimum(ratio * np.array(car.disturbance), (100, 1)))
+def guessed_sensors(steps: Steps) -> Array:
+    """The generic start with the paper's guess: blind off the road, and on it a fixed ratio of each
+    state's variance to that of its noise."""
+    spreads = [np.std(np.asarray(state)[steps.steers]) for state in (steps.offset, steps.heading)]
+    on_road = np.log(np.maximum(spreads, 1e-4) / np.sqrt(_GUESSED_SIGNAL_TO_NOISE))
     return np.concatenate([GENERIC[REWARDS], on_road, np.full(6, np.log(kalman.UNSEEN))])
 
 
@@ -81,7 +75,7 @@ class Search:
     def maximise(
         self, start: Array, free: Array, *, with_glances: bool = True, effort: float = 1.0
     ) -> Array:
-        """L-BFGS, restarted once on a rescaled problem: some parameters are a thousand times stiffer."""
+        """L-BFGS, restarted once on rescaled parameters, whose stiffness differs hugely."""
         logs, weight = start.copy(), float(with_glances)
         scale = np.full(len(free), 1 / np.sqrt(self.steps.steers.sum()))
         for iterations in (25, 100):

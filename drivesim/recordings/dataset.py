@@ -95,13 +95,13 @@ class Dataset:
     def digest(self) -> str:
         content = hashlib.sha256(json.dumps([self.names, self.drivers]).encode())
         for values in (self.first, *self.columns.values()):
-            content.update(np.ascontiguousarray(values))
+            content.update(values.tobytes())
         return content.hexdigest()
 
     def save(self, path: Path) -> None:
         about = json.dumps([self.source, self.scenario, self.names, self.drivers])
         arrays: dict[str, Any] = {"about": about, "first": self.first, "files": self.files}
-        np.savez(path, **arrays, **self.columns)
+        np.savez(path, **arrays | self.columns)
 
     @classmethod
     def load(cls, path: Path) -> "Dataset":

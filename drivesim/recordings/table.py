@@ -20,8 +20,7 @@ MAX_BYTES = 10 * 2**30
 _HEADER_ROWS = 60  # the header must be among these
 _WHITESPACE = r"\s+"
 _SEPARATORS = (",", ";", "\t", "|", _WHITESPACE)
-_TEXT: dict[str, Any] = {"encoding": "utf-8-sig"}
-_UNDECODABLE = "backslashreplace"
+_TEXT: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "backslashreplace"}
 _MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
 _GROUPED = r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"  # 1,234.5
 
@@ -85,11 +84,11 @@ class Table:
         if isinstance(self.source, pd.DataFrame):
             return self.source.iloc[:, positions].set_axis(positions, axis=1)
         try:
-            with warnings.catch_warnings():
+            with self.source.open(**_TEXT) as text, warnings.catch_warnings():
                 warnings.simplefilter("error", pd.errors.ParserWarning)
                 # All columns are parsed: with `usecols`, a row with a cell too many would pass.
                 chunks = pd.read_csv(
-                    self.source,
+                    text,
                     sep=self.separator,
                     decimal=self.decimal,
                     header=None,
@@ -105,8 +104,6 @@ class Table:
                     },
                     chunksize=250_000,
                     low_memory=False,
-                    encoding_errors=_UNDECODABLE,
-                    **_TEXT,
                 )
                 with chunks:
                     return pd.concat([chunk[positions] for chunk in chunks], ignore_index=True)
@@ -193,7 +190,7 @@ def _open_text(path: Path, known: Collection[str]) -> Table:
             for block in iter(partial(raw.read, 1 << 24), b""):
                 lines_so_far += block.count(b"\n")
                 _check_rows(path, lines_so_far - 1)
-    with path.open(errors=_UNDECODABLE, **_TEXT) as file:
+    with path.open(**_TEXT) as file:
         lines = [
             line.rstrip("\n") for _ in range(2 * _HEADER_ROWS) if (line := file.readline(50_000))
         ]

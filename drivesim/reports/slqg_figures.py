@@ -6,23 +6,17 @@ from matplotlib.figure import Figure
 from drivesim.agents.slqg import Slqg
 from drivesim.core import glances, kalman, lateral, slqg, steering
 from drivesim.core.gaze import TARGET_NAMES
-from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.reports.style import grid, look, styled, top_legend
 
 _DISPLAYS = np.arange(1, len(TARGET_NAMES))
 _SHOWN = 4 * lateral.RATE  # steps
 
 
-def _conditions(agent: Slqg) -> slqg.Conditions:
-    car = agent.model.values(("steering_gain", "disturbance"))
-    return LaneKeepingSettings.checked(car | {"sensor_noise": agent.sensor_noise}).conditions
-
-
 @styled
 def slqg_gains(agent: Slqg) -> Figure:
     """How fast the wheel turns per unit of each believed state, and at random, against speed."""
     kmh = np.linspace(50, 140, 46)
-    wheel = steering.stationary(np, agent.rewards[:4], kmh / 3.6, _conditions(agent).steering_gain)
+    wheel = steering.stationary(np, agent.rewards[:4], kmh / 3.6, agent.conditions.steering_gain)
     curves = {
         "Offset gain (°/s per m)": -np.degrees(wheel.feedback[:, 0]),
         "Heading gain (1/s)": -wheel.feedback[:, 1],
@@ -41,7 +35,7 @@ def slqg_gains(agent: Slqg) -> Figure:
 @styled
 def slqg_glances(agent: Slqg, speed: float = 80 / 3.6) -> Figure:
     """For each display: how uncertainty grows during a glance, and when the driver looks back."""
-    conditions, speeds = _conditions(agent), np.array([speed])
+    conditions, speeds = agent.conditions, np.array([speed])
     variance = slqg.covariance_growth(np, conditions, speeds, _DISPLAYS)[0]
     chance = glances.switch_chance(
         slqg.stationary_policy(np, agent.rewards, conditions, speeds, _DISPLAYS)[1]

@@ -14,7 +14,7 @@ from drivesim.errors import DrivesimError
 
 
 class DrivesimVecEnv(VecEnv):
-    """Gives the same results, step for step, as a `DummyVecEnv` of `gym.make(env_id, **settings)`."""
+    """Equals, step for step, a `DummyVecEnv` of `gym.make(env_id, **settings)`."""
 
     def __init__(self, env_id: str, num_envs: int = 64, **settings: Any) -> None:
         env = gymnasium.make_vec(

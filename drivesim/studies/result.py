@@ -111,7 +111,7 @@ class SweepResult(Reported):
             for item in cells
             for agent, found in item["agents"].items()
         ]
-        title = f"{report['title']}: {report['episodes']:,} episodes per condition, seed {report['seed']}"
+        title = "{title}: {episodes:,} episodes per condition, seed {seed}".format_map(report)
         return [Grid(title, [*cells[0]["settings"], "agent", *map(heading, self.metrics)], rows)]
 
     def figure(self, metric: str | None = None) -> "Figure":

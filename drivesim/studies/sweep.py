@@ -30,7 +30,7 @@ def _digest(content: Any) -> str:
 
 
 def _cell_name(trial: Trial) -> str:
-    """A digest of all that decides a cell, so that a stored one is reused only if it still holds."""
+    """A digest of all that decides a cell, so that a stale one is never reused."""
     drivers = [
         (name, e.agent.fingerprint(), e.settings.describe()) for name, e in trial.entrants.items()
     ]

@@ -30,8 +30,8 @@ def mix(first: Colour, second: Colour, share: float) -> pygame.Color:
 def _font(size: int, bold: bool) -> pygame.font.Font:
     """DejaVu Sans comes with matplotlib. Finding it does not import matplotlib."""
     spec = find_spec("matplotlib")
-    assert spec is not None and spec.origin is not None
-    folder = Path(spec.origin).parent / "mpl-data" / "fonts" / "ttf"
+    assert spec is not None
+    folder = Path(str(spec.origin)).parent / "mpl-data" / "fonts" / "ttf"
     return pygame.font.Font(folder / f"DejaVuSans{'-Bold' * bold}.ttf", size)
 
 

@@ -125,7 +125,7 @@ class Strips:
         return axes
 
     def spans(self, moment: Moment, flags: np.ndarray) -> list[tuple[float, float]]:
-        """The times of the visible runs of flagged steps. A step's flag holds for the time before it."""
+        """The times of the visible runs of flags. A step's flag holds for the time before it."""
         steps, rate = moment.recent(STRIP_SECONDS), moment.drive.rate
         return [
             (max(steps.start + start - 1, 0) / rate, (steps.start + end - 1) / rate)

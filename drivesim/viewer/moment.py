@@ -62,7 +62,7 @@ class Moment:
 
     @property
     def fade(self) -> float:
-        """From 0 with the eyes on the road to 1. It eases both ways, so quick glances do not flash."""
+        """From 0 with the eyes on the road to 1. It eases, so that quick glances do not flash."""
         if "gaze" not in self.drive:
             return 0.0
         return float(np.mean(self.drive["gaze"][self.recent(_FADE_TIME / 2)] != ROAD))

@@ -109,7 +109,7 @@ class Session:
 def play(
     scenario: PathLike, out: PathLike | None = None, *, seed: int | None = None, **keywords: Any
 ) -> Path | None:
-    """Drive by keyboard or game controller. Returns the recording's path, or None if none was made."""
+    """Drive by keyboard or game controller. Returns the recording's path, if one was made."""
     described = load_scenario(scenario)
     if described.is_study:
         raise DrivesimError(f"{scenario} has several conditions; play needs just one")

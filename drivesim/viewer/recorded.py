@@ -53,7 +53,7 @@ def _drive(data: Dataset, index: int, scene: Any) -> Drive:
 def recorded_drives(
     source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]
 ) -> list[Drive]:
-    """An agent that the file names as a driver is shown as recorded; any other drives the episode."""
+    """A driver that the file names is shown as recorded; any other agent drives the episode."""
     data = Dataset.of(source)
     data.require_follower()
     scene = SIMULATIONS[data.scenario].settings_type.checked(settings)

@@ -12,7 +12,7 @@ from drivesim.viewer.frame import SIZE, draw_frame, duration
 
 
 def open_window(size: tuple[int, int]) -> pygame.Surface | None:
-    """A window, or None on a machine without a display. Only video starts, so audio stays silent."""
+    """A window, or None without a display. Only video starts, so audio stays silent."""
     named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")))
     if sys.platform.startswith("linux") and not named:
         return None

@@ -19,6 +19,7 @@ from drivesim.viewer.canvas import (
     SHADE,
     WELL,
     Canvas,
+    Colour,
     lettering,
     mix,
 )
@@ -99,7 +100,7 @@ def draw_top_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) 
         (area.left + 13, plot.centery),
     )
     canvas.text("From above", (area.left + 14, area.top + 17), size=15, colour=INK)
-    entries = [("true path", AGENTS[0], "line")]
+    entries: list[tuple[str, Colour, str]] = [("true path", AGENTS[0], "line")]
     if "offset_mean" in drive:
         entries += [("believed", BELIEF, "dots"), ("96% band", BAND, "area")]
     canvas.legend(entries, area.right - 14, area.top + 39)

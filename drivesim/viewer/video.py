@@ -39,7 +39,7 @@ def _encode(frames: Iterable[pygame.Surface], arguments: list[str], path: Path) 
         assert ffmpeg.stdin is not None
         with suppress(BrokenPipeError):
             for frame in frames:
-                ffmpeg.stdin.write(frame.get_buffer())
+                ffmpeg.stdin.write(frame.get_buffer().raw)
         complaint = ffmpeg.communicate()[1].decode(errors="replace").strip()
     if ffmpeg.returncode or complaint:
         raise DrivesimError(f"ffmpeg could not write the video: {complaint.partition(chr(10))[0]}")
@@ -93,7 +93,7 @@ def write_video(
             return
         arguments = ["-vf", scale, *_MP4.split()]
         if suffix == ".gif":
-            # The palette comes from a few frames up front, so that the rest need not wait in memory.
+            # The palette comes from a few frames up front, so the rest need not wait in memory.
             colours, samples = (
                 scratch.with_name("palette.png"),
                 np.linspace(times[0], times[-1], 16),

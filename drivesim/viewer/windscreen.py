@@ -51,7 +51,7 @@ class _Road:
         )
 
     def marks(self, spacing: float, reach: float) -> np.ndarray:
-        """The numbers of the marks in sight, of those set every `spacing` metres, farthest first."""
+        """Of marks every `spacing` metres, the numbers of those in sight, farthest first."""
         return np.arange(int((self.distance + reach) / spacing), (self.distance - 6) // spacing, -1)
 
 

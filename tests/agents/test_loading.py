@@ -55,7 +55,7 @@ def test_all_kinds_of_user_agent_drive_alike(folder):
 
 
 def test_a_users_exception_is_reported_as_theirs(folder):
-    message = r"your agent my_agents.py:failing failed at step 3 of episode 0: ZeroDiv.*my_agents.py, line 20"
+    message = r"your agent .*failing failed at step 3 of episode 0: ZeroDiv.*agents.py, line 20"
     with pytest.raises(AgentError, match=message):
         score("car-following", "my_agents.py:failing", episodes=1)
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
@@ -77,8 +79,6 @@ def test_it_refuses_slow_driving_and_follows_a_speed_profile():
 
 
 def test_a_fitted_driver_brings_its_sensor_noise_unless_the_user_sets_it():
-    from dataclasses import replace
-
     shipped = drivesim.load_agent("slqg").model
     keen = replace(
         shipped,

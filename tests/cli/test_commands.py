@@ -24,7 +24,8 @@ def test_json_is_all_that_standard_output_holds(run, tmp_path):
         "print('hello')\ndef policy(seen):\n    print('hm')\n    return seen[:, :2] * 0"
     )
     code, out, _ = run(
-        "evaluate lane-keeping --agent slqg --agent loud.py:policy --episodes 20 --seed 3 --set display=none --set speed=[20,25] --set reward.offset=2 --json"
+        "evaluate lane-keeping --agent slqg --agent loud.py:policy --episodes 20 --seed 3 "
+        "--set display=none --set speed=[20,25] --set reward.offset=2 --json"
     )
     report = json.loads(out)
     assert (code, report["seed"], report["episodes"], list(report["agents"])) == (
@@ -91,7 +92,8 @@ def test_convert_then_measure(run):
 
 def test_sweep_reads_lists_and_words(run):
     code, out, _ = run(
-        "sweep lane-keeping --agent slqg --over display=none,H --over speed=[20,25],30 --episodes 4 --metric sdlp --json"
+        "sweep lane-keeping --agent slqg --over display=none,H --over speed=[20,25],30 "
+        "--episodes 4 --metric sdlp --json"
     )
     assert code == 0
     assert [tuple(cell["settings"].values()) for cell in json.loads(out)["cells"]] == [

@@ -1,9 +1,10 @@
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 from scipy.linalg import expm, solve_discrete_are
 from scipy.special import expit, logsumexp
+from scipy.stats import norm
 
 from drivesim.core import glances, kalman, slqg, steering
 
@@ -65,7 +66,7 @@ def test_the_papers_trace_terms_telescope_into_the_uncertainty_cost():
     cycle = [0, 0, *range(1, 40), 0]
     traces = sum(
         np.trace(COST @ sigma[now]) + np.trace(VALUE @ (A @ sigma[now] @ A.T + noise - sigma[then]))
-        for now, then in zip(cycle, cycle[1:], strict=False)
+        for now, then in pairwise(cycle)
     )
     assert traces == pytest.approx(
         cost[cycle[:-1]].sum() + (len(cycle) - 1) * np.trace(VALUE @ noise)
@@ -101,6 +102,4 @@ def test_the_stationary_policy_is_the_limit_of_long_horizons(utility, switch_cos
 
 
 def test_the_band_holds_96_percent():
-    from scipy.stats import norm
-
     assert norm.cdf(kalman.BAND_96) - norm.cdf(-kalman.BAND_96) == pytest.approx(0.96)

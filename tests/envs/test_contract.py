@@ -62,7 +62,8 @@ def test_a_misspelt_reset_option_is_named():
 @pytest.mark.parametrize("env_id", IDS)
 def test_a_seed_gives_the_same_bytes_in_a_reused_env_and_a_new_process(env_id):
     script = (
-        "obs = [env.reset(seed=7)[0]] + [env.step(env.action_space.high / 99)[0] for _ in range(20)]\n"
+        "obs = [env.reset(seed=7)[0]]\n"
+        "obs += [env.step(env.action_space.high / 99)[0] for _ in range(20)]\n"
         "text = b''.join(o.tobytes() for o in obs).hex()"
     )
     scope = {"env": started(env_id, seed=1)}

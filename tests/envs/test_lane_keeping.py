@@ -1,5 +1,6 @@
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import BELIEF, LANE, finish, started
 
@@ -85,8 +86,6 @@ def test_the_task_ends_after_enough_looking():
 
 
 def test_a_recordings_road_speed_and_start_are_replayed(lane_file):
-    import pandas as pd
-
     recorded = pd.read_csv(lane_file).query("episode == 2")
     env = started(
         LANE, options={"episode": 2}, data=str(lane_file), shoulder=100, disturbance=(0, 0)

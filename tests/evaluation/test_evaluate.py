@@ -140,7 +140,11 @@ def test_driving_outside_the_fitted_ranges_is_reported():
 
 def test_a_scenario_file_is_overridden_by_keywords(tmp_path):
     following_table(16).to_csv(tmp_path / "people.csv", index=False)
-    text = 'scenario = "car-following"\nagents = ["idm"]\n[settings]\ndata = "people.csv"\nreward.alive = 0\nreward.headway = 0'
+    text = """
+        scenario = "car-following"
+        agents = ["idm"]
+        settings = { data = "people.csv", reward.alive = 0, reward.headway = 0 }
+    """
     (tmp_path / "mine.toml").write_text(text)
     result = drivesim.evaluate(tmp_path / "mine.toml", reward={"closing": 0, "acceleration": 0})
     assert (values(result)["return"], "ade_iqm" in values(result)) == (0, True)

@@ -12,7 +12,12 @@ from drivesim import DrivesimError
 from drivesim.evaluation import runs
 from drivesim.reports import page
 
-MINE = "import numpy as np\ndef policy(seen):\n    return 0.1 * seen[:, 1] + np.random.normal(0, 0.1, len(seen))\n"
+MINE = """
+import numpy as np
+
+def policy(seen):
+    return 0.1 * seen[:, 1] + np.random.normal(0, 0.1, len(seen))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -134,7 +139,7 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
 
 @pytest.mark.parametrize("scenario", ["lane-keeping", "car-following"])
 def test_runs_of_format_version_1_still_replay(scenario):
-    """The stored runs hold a model of each kind. `drive` checks the return against the stored one."""
+    """The stored runs hold a model of each kind."""
     folder = ROOT / "tests/stored/version-1" / scenario
     run, table = (
         drivesim.open_run(folder),

@@ -59,7 +59,7 @@ def test_the_joint_fit_recovers_the_driver(hours):
 
 
 def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
-    """Actions are affine in the hidden sensor noise, so one run per noise term gives their covariance."""
+    """Actions are affine in the hidden sensor noise, which gives their covariance."""
     steps, speeds, _ = cut_pieces(hours)
     short = type(steps)(*(column[:40, 40:41] for column in steps))
     now = type(steps)(*(column[:, 0] for column in short))
@@ -92,7 +92,7 @@ def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
 
 
 def test_the_gradient_matches_finite_differences_and_the_papers_feature_counts():
-    """Eq. 22 to 24: with the state in plain sight, the slope is recorded minus expected features."""
+    """Eq. 22 to 24: with perfect sight, the slope is recorded minus expected features."""
     sharp = {"sensor_noise": NOISE | {"R": [1e-4, 1e-5]}}
     other = REWARDS | {
         "offset": 1.5,
@@ -144,7 +144,7 @@ def test_the_gradient_matches_finite_differences_and_the_papers_feature_counts()
         nudged = slqg_search._score_and_slope(
             logs + 1e-6 * np.eye(14)[index], CAR, speeds, part, 1.0
         )[0]
-        assert (nudged - value) / 1e-6 == pytest.approx(slope[index], rel=1e-3)
+        assert float(nudged - value) / 1e-6 == pytest.approx(float(slope[index]), rel=1e-3)
 
 
 def test_the_papers_experiment_scores_all_five_methods():

@@ -31,13 +31,20 @@ def ngsim(columns=18, clock=1113433135300, noise=0.0):
     time, cars = motion(10)
     frames, rng = np.arange(len(time)) + 40, np.random.default_rng(0)
     rows = [
-        pd.DataFrame({
-            "Vehicle_ID": car, "Frame_ID": frames, "Global_Time": clock + 100 * frames, "Lane_ID": 2,
-            "v_Length": LENGTHS[car] / 0.3048, "v_Vel": (speed + rng.normal(0, noise, len(time))) / 0.3048,
-            "Preceding": car - 1, "Space_Headway": (cars[1][0] - front) / 0.3048,
-        })
+        pd.DataFrame(
+            {
+                "Vehicle_ID": car,
+                "Frame_ID": frames,
+                "Global_Time": clock + 100 * frames,
+                "Lane_ID": 2,
+                "v_Length": LENGTHS[car] / 0.3048,
+                "v_Vel": (speed + rng.normal(0, noise, len(time))) / 0.3048,
+                "Preceding": car - 1,
+                "Space_Headway": (cars[1][0] - front) / 0.3048,
+            }
+        )
         for car, (front, speed) in cars.items()
-    ]  # fmt: skip
+    ]
     return pd.concat(rows).reindex(columns=HEADERLESS[columns], fill_value=0)
 
 
@@ -83,14 +90,20 @@ def test_ngsim_speeds_are_smoothed_by_savitzky_golay():
 def test_highd_in_both_directions():
     time, cars = motion(25)
     rows = [
-        pd.DataFrame({
-            "frame": np.arange(len(time)) + 1, "id": car + base, "width": LENGTHS[car], "laneId": base,
-            "x": front - LENGTHS[car] if sign > 0 else 400 - front, "xVelocity": sign * speed,
-            "precedingId": (base + 1) * (car == 2),
-        })
+        pd.DataFrame(
+            {
+                "frame": np.arange(len(time)) + 1,
+                "id": car + base,
+                "width": LENGTHS[car],
+                "laneId": base,
+                "x": front - LENGTHS[car] if sign > 0 else 400 - front,
+                "xVelocity": sign * speed,
+                "precedingId": (base + 1) * (car == 2),
+            }
+        )
         for sign, base in ((1, 0), (-1, 10))
         for car, (front, speed) in cars.items()
-    ]  # fmt: skip
+    ]
     found = read_recording(pd.concat(rows))
     assert found.groupby("episode").size().to_dict() == {"12-11": 201, "2-1": 201}
     for _, episode in found.groupby("episode"):
@@ -100,11 +113,21 @@ def test_highd_in_both_directions():
 def on_circle(track, time, along, speed, length, radius=50.0, way=1):
     angle = way * along / 50
     heading = angle + way * np.pi / 2
-    return pd.DataFrame({
-        "track_id": track, "frame_id": np.round(time * 10) + 1, "timestamp_ms": time * 1000, "agent_type": "car",
-        "x": radius * np.cos(angle), "y": radius * np.sin(angle), "vx": speed * np.cos(heading),
-        "vy": speed * np.sin(heading), "psi_rad": (heading + np.pi) % (2 * np.pi) - np.pi, "length": length, "width": 1.8,
-    })  # fmt: skip
+    return pd.DataFrame(
+        {
+            "track_id": track,
+            "frame_id": np.round(time * 10) + 1,
+            "timestamp_ms": time * 1000,
+            "agent_type": "car",
+            "x": radius * np.cos(angle),
+            "y": radius * np.sin(angle),
+            "vx": speed * np.cos(heading),
+            "vy": speed * np.sin(heading),
+            "psi_rad": (heading + np.pi) % (2 * np.pi) - np.pi,
+            "length": length,
+            "width": 1.8,
+        }
+    )
 
 
 def roundabout():

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from helpers import BELIEF, FOLLOWING, IDS, LANE, ROOT, finish, python, score, values
+from helpers import BELIEF, FOLLOWING, IDS, LANE, ROOT, python, score, values
 
 import drivesim
 

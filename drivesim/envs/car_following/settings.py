@@ -99,9 +99,9 @@ class CarFollowingSettings(Settings):
             raise DrivesimError(f"{min(idle)} needs lead=brake")
         if self.display is None and (self.actions == "hybrid" or self.brake_at == "glance"):
             raise DrivesimError("hybrid actions and brake_at=glance need a display")
-        if self.display is None and "display" not in given:
-            if idle := given & {"glances", "road_look", "first_glance", "task_time"}:
-                raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
+        idle = given & {"glances", "road_look", "first_glance", "task_time"}
+        if idle and "display" not in given:
+            raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
         return self
 
     @property

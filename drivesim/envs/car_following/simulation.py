@@ -29,7 +29,10 @@ class CarFollowing(Simulation):
 
     def _build(self) -> None:
         settings = self.settings
-        starts = {"speed": np.array(settings.speed, float, ndmin=1), "gap": settings.gap}
+        starts: dict[str, Any] = {
+            "speed": np.array(settings.speed, float, ndmin=1),
+            "gap": settings.gap,
+        }
         self.script = np.zeros((1, 1), lead.SEGMENT)
         kind = lead.SCRIPTED
         if settings.windows is not None:

@@ -84,8 +84,8 @@ class LaneKeepingSettings(Settings):
 
     speed: Speed | Speeds | SpeedKnots = Field(
         [80 / 3.6, 90 / 3.6, 110 / 3.6],
-        description=f"m/s from 0 to {MAX_SPEED:g}, a list such as [20, 25], or [[time, speed], ...] "
-        "with rising times",
+        description=f"m/s from 0 to {MAX_SPEED:g}, a list such as [20, 25], or "
+        "[[time, speed], ...] with rising times",
     )
     curvature: (
         Literal["motorway"] | Curvature | Annotated[list[tuple[Place, Curvature]], RISING]

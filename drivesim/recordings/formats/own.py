@@ -115,7 +115,10 @@ def read(
 
     in_headers = {n: layout.unit_in(table.header[table.find(headers[n]) or 0]) for n in numeric}
     for name, unit in (in_headers | dict(units)).items():
-        factor = 1.0 if unit is None else layout.to_si(name, unit)
+        try:
+            factor = 1.0 if unit is None else layout.to_si(name, unit)
+        except DrivesimError as error:
+            raise DrivesimError(f"{table.name}: {error}") from None
         if name not in frame:
             raise DrivesimError(f"{table.name}: there is no {name} column for the unit {unit!r}")
         frame[name] *= factor

@@ -10,7 +10,7 @@ FARTHEST = 150.0  # m; beyond this a car is not following
 
 
 def sort_tracks(samples: Samples) -> None:
-    """Order rows by scene, vehicle and frame. Repeated rows go, and rows that disagree are refused."""
+    """Order rows by scene, vehicle and frame. Repeats go; repeats that disagree are refused."""
     samples.drop(samples.frame[KEY].isna().any(axis=1), "without a vehicle or frame")
     frame = samples.frame
     samples.frame = frame = frame.iloc[np.lexsort([frame[name] for name in reversed(KEY)])]

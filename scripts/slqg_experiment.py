@@ -1,0 +1,16 @@
+"""The experiment of Schmitt et al. (2017), beside the paper's Table 1.
+
+python scripts/slqg_experiment.py
+"""
+
+from drivesim.fitting.fit import METHODS
+from drivesim.fitting.paper import run_experiment
+
+if __name__ == "__main__":
+    experiment = run_experiment(progress=True)
+    print("Ours are 17 simulated drivers. The paper's were 17 real people, whose data is private.")
+    print("Methods:", ", ".join(f"{number} {name}" for number, name in enumerate(METHODS, 1)))
+    print("\nMedians over the test snippets of five 50/50 splits; lower is better")
+    print(experiment.medians.to_string(float_format="{:.3f}".format))
+    print("\nSigned-rank p")
+    print(experiment.tests.to_string(float_format="{:.1e}".format))
