@@ -36,13 +36,13 @@ def advance(speed: Array, acceleration: Array, span: Array) -> tuple[Array, Arra
 
 
 @formula
-def inverse_tau(gap: Array, relative_speed: Array, arctan2: Array) -> Array:
+def inverse_tau(gap: Array, relative_speed: Array, arctan: Array) -> Array:
     """The growth rate of the lead's visual angle over that angle; positive when closing in.
 
-    `arctan2` comes from the caller's array library.
+    `arctan` comes from the caller's array library.
     """
     half = CAR_WIDTH / 2
-    return -half * relative_speed / ((gap**2 + half**2) * arctan2(half, gap))
+    return -half * relative_speed / ((gap**2 + half**2) * arctan(half / (gap + 1e-9)))
 
 
 @formula

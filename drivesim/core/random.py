@@ -35,6 +35,7 @@ def _ziggurat() -> tuple[Array, Array]:
 
 
 _EDGE, _DENSITY = _ziggurat()
+_PER_PLACE = _EDGE * 2.0**-23
 
 
 @formula
@@ -62,8 +63,9 @@ def choice(key: Key, n: int, count: int) -> int:
 
 @formula
 def _candidate(word: Key) -> tuple[Key, float]:
+    """From the low 32 bits: 8 choose the layer, and 24 the signed place along it."""
     layer = word & Key(_LAYERS - 1)
-    return layer, float(np.int64(word) >> 11) * 2.0**-52 * _EDGE[layer]
+    return layer, float(np.int32(word) >> 8) * _PER_PLACE[layer]
 
 
 @kernel
@@ -86,10 +88,20 @@ def _normal_at_edge(word: Key) -> float:
 
 
 @formula
-def normal(key: Key, n: int) -> float:
-    word = bits(key, n)
+def _normal_of(word: Key) -> float:
     layer, x = _candidate(word)
     return x if abs(x) < _EDGE[layer + Key(1)] else _normal_at_edge(word)
+
+
+@formula
+def normal(key: Key, n: int) -> float:
+    return _normal_of(bits(key, n))
+
+
+@formula
+def normal_pair(key: Key, n: int) -> tuple[float, float]:
+    word = bits(key, n)
+    return _normal_of(word), _normal_of(word >> Key(32))
 
 
 @formula

@@ -82,6 +82,7 @@ class Simulation:
     def _allocate(self, size: int) -> None:
         self.size = size
         self.cars = np.zeros(size, self.car_type)
+        self.copies = self._no_copies = self.cars[:0].copy()
         self.clocks = np.zeros(size, CLOCK)
         self.clocks["done"] = True
         self.clocks["episode"] = -1
@@ -124,6 +125,20 @@ class Simulation:
     def step(self, actions: Any, batch: tuple[int, ...]) -> int:
         """Advance every unfinished row; return how many finished. A bad action changes nothing."""
         return self.advance(self.action_form.decode(actions, batch))
+
+    def step_and_copy(self, actions: Any, restarting: Array) -> tuple[int, np.ndarray]:
+        """Step, start the resting rows in `restarting`, and also return a copy of the state.
+
+        Copying each row while it is in the cache costs far less than a `snapshot` afterwards.
+        """
+        self.copies = copies = np.empty(self.size, self.car_type)
+        try:
+            finished = self.step(actions, (self.size,))
+            if len(restarting):
+                self.restart(restarting)
+        finally:
+            self.copies = self._no_copies
+        return finished, copies
 
     def advance(self, controls: Array) -> int:
         """The same for actions that are already decoded."""

@@ -98,10 +98,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         simulation, resting = self.simulation, self._resting
         if not self._started or (len(resting) and self.autoreset_mode is AutoresetMode.DISABLED):
             raise gymnasium.error.ResetNeeded("an env has no episode under way; call reset() first")
-        finished = simulation.step(actions, (self.num_envs,))
-        if len(resting):
-            simulation.restart(resting)
-        cars = simulation.snapshot()
+        finished, cars = simulation.step_and_copy(actions, resting)
         info = self._info(cars, self._all_masks)
         self._resting = resting[:0]
         if finished:

@@ -27,7 +27,7 @@ class Driven(NamedTuple):
 
 def perceive(gap: Array, speed: Array, lead_speed: Array) -> Array:
     gap, opening = longitudinal.positive(gap), lead_speed - speed
-    looming = longitudinal.inverse_tau(gap, opening, jnp.arctan2)
+    looming = longitudinal.inverse_tau(gap, opening, jnp.arctan)
     return features.warp(jnp, gap, opening, looming, speed)
 
 

@@ -101,7 +101,8 @@ class Dataset:
     def save(self, path: Path) -> None:
         about = json.dumps([self.source, self.scenario, self.names, self.drivers])
         arrays: dict[str, Any] = {"about": about, "first": self.first, "files": self.files}
-        np.savez(path, **arrays | self.columns)
+        arrays |= self.columns
+        np.savez(path, **arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Dataset":

@@ -52,4 +52,4 @@ def test_time_to_line_takes_the_side_that_the_curve_reaches():
 def test_inverse_tau_is_the_relative_growth_of_the_visual_angle(gap, opening):
     before, now, after = (2 * math.atan(0.9 / (gap + opening * t)) for t in (-1e-6, 0, 1e-6))
     expected = (after - before) / 2e-6 / now
-    assert longitudinal.inverse_tau(gap, opening, math.atan2) == pytest.approx(expected, abs=1e-6)
+    assert longitudinal.inverse_tau(gap, opening, math.atan) == pytest.approx(expected, abs=1e-6)

@@ -9,7 +9,7 @@ from drivesim.core.compiled import Array, Record, formula, kernel, record_type
 from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.longitudinal import DT, RATE
-from drivesim.core.random import GLANCES, START, begin_episode, choice, normal, stream, uniform
+from drivesim.core.random import GLANCES, START, begin_episode, choice, normal_pair, stream, uniform
 from drivesim.envs import stepping
 from drivesim.envs.car_following import lead
 from drivesim.envs.stepping import given_or
@@ -37,6 +37,11 @@ TRACK = record_type("speed gap")
 
 
 @formula
+def _arctan(value: float) -> float:
+    return np.arctan(np.float32(value))  # observations are single precision, and this is faster
+
+
+@formula
 def _observe(out: Array, row: int, car: Record, world: Record, clock: Record) -> None:
     """An unseen lead keeps its last readings, so that agents without memory act on those."""
     noise = (0.0, 0.0)
@@ -45,10 +50,11 @@ def _observe(out: Array, row: int, car: Record, world: Record, clock: Record) ->
     if noise[0] < UNSEEN:
         gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
         if noise[0] > 0 or noise[1] > 0:
-            gap *= math.exp(noise[0] * normal(clock.key, 2 * clock.step))
-            relative_speed += noise[1] * normal(clock.key, 2 * clock.step + 1)
+            blur = normal_pair(clock.key, clock.step)
+            gap *= math.exp(noise[0] * blur[0])
+            relative_speed += noise[1] * blur[1]
         out[row, 0], out[row, 1] = gap, relative_speed
-        out[row, 2] = longitudinal.inverse_tau(gap, relative_speed, math.atan2)
+        out[row, 2] = longitudinal.inverse_tau(gap, relative_speed, _arctan)
     out[row, 3] = car.speed
     if world.display:
         out[row, 4], out[row, 5], out[row, 6] = noise[0] < UNSEEN, car.gaze, car.display
@@ -100,6 +106,7 @@ def start(
     looks: Array,
     glances: Array,
     observations: Array,
+    copies: Array,
     tracks: Array,
     rows: Array,
     options: Array,
@@ -133,6 +140,7 @@ def start(
                 moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
                 car.segment_end = moment * DT
         _observe(observations, row, car, world, clock)
+        stepping.keep_copy(copies, row, car)
 
 
 @kernel
@@ -144,6 +152,7 @@ def step(
     looks: Array,
     glances: Array,
     observations: Array,
+    copies: Array,
     controls: Array,
 ) -> int:
     if not stepping.all_finite(controls):
@@ -183,5 +192,6 @@ def step(
             driving = car.reward_headway + car.reward_closing + car.reward_acceleration
             stepping.settle(car, clock, world, driving, ends)
         _observe(observations, row, car, world, clock)
+        stepping.keep_copy(copies, row, car)
         finished += clock.done
     return finished

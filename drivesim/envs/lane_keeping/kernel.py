@@ -7,14 +7,13 @@ import numpy as np
 from drivesim.core import belief, lateral
 from drivesim.core.compiled import Array, Record, formula, kernel, record_type
 from drivesim.core.kalman import UNSEEN, Pair
-from drivesim.core.random import ROUTE, begin_episode, normal, stream
+from drivesim.core.random import ROUTE, begin_episode, normal_pair, stream
 from drivesim.envs import stepping
 from drivesim.envs.lane_keeping.road import curvature_at, lay_motorway
 from drivesim.envs.stepping import clip, given_or
 
 FORMS = ("sensors", "belief", "state")
 SENSORS, BELIEF, STATE = range(3)
-_DRAWS_PER_STEP = 4
 
 CAR = record_type(
     f"offset heading wheel_angle speed curvature distance {stepping.CAR_FLOATS} reward_offset "
@@ -74,6 +73,7 @@ def start(
     speeds: Array,
     roads: Array,
     observations: Array,
+    copies: Array,
     tracks: Array,
     rows: Array,
     options: Array,
@@ -97,6 +97,7 @@ def start(
         pose = (car.offset, car.heading)
         belief.store(car, pose, (0.0, 0.0, 0.0))
         _observe(observations, row, car, world, roads, pose, True)
+        stepping.keep_copy(copies, row, car)
 
 
 @kernel
@@ -107,6 +108,7 @@ def step(
     speeds: Array,
     roads: Array,
     observations: Array,
+    copies: Array,
     controls: Array,
 ) -> int:
     if not stepping.all_finite(controls):
@@ -119,7 +121,7 @@ def step(
         car, clock = cars[row], clocks[row]
         if clock.done:
             continue
-        key, draw = clock.key, clock.step * _DRAWS_PER_STEP
+        key, draw = clock.key, 2 * clock.step
         wheel, speed, curvature = before = (car.wheel_angle, car.speed, car.curvature)
         rate = clip(controls[row, 0], 1.0)
         if abs(wheel + rate * lateral.DT) > lateral.WHEEL_LOCK:
@@ -128,8 +130,9 @@ def step(
         offset, heading, wheel = lateral.advance(
             car.offset, car.heading, wheel, rate, speed, curvature, gain
         )
-        offset += disturbance[0] * normal(key, draw)
-        heading += disturbance[1] * normal(key, draw + 1)
+        push, blur = normal_pair(key, draw), normal_pair(key, draw + 1)
+        offset += disturbance[0] * push[0]
+        heading += disturbance[1] * push[1]
         car.offset, car.heading, car.wheel_angle = offset, heading, wheel
         car.distance += speed * lateral.DT
         _place(car, world, clock.step + 1, speeds, roads)
@@ -138,12 +141,7 @@ def step(
         stepping.look(car, world, stepping.chosen_target(car, world, controls[row, 1]))
         noise = (world.sensor_sd[car.gaze, 0], world.sensor_sd[car.gaze, 1])
         seen = noise[0] < UNSEEN
-        reading = (0.0, 0.0)
-        if seen:
-            reading = (
-                offset + noise[0] * normal(key, draw + 2),
-                heading + noise[1] * normal(key, draw + 3),
-            )
+        reading = ((offset + noise[0] * blur[0]) * seen, (heading + noise[1] * blur[1]) * seen)
         if world.observe == BELIEF:
             belief.track(car, before, rate, gain, disturbance, reading, noise)
         _observe(observations, row, car, world, roads, reading, seen)
@@ -156,5 +154,6 @@ def step(
             car.reward_wheel_angle + car.reward_steering_rate
         )
         stepping.settle(car, clock, world, driving, car.collided)
+        stepping.keep_copy(copies, row, car)
         finished += clock.done
     return finished

@@ -46,7 +46,7 @@ def lay_motorway(roads: Array, road: int, key: Key) -> None:
         length = uniform(key, n + 1, _CLOTHOID_LENGTHS[0], _CLOTHOID_LENGTHS[1])
         clothoid = round(length / MOTORWAY_SPACING)
         following = _draw_curvature(key, n + 2)
+        slope = (following - curvature) / clothoid
         for along in range(min(arc + clothoid, roads.shape[1] - cell)):
-            share = max(along - arc, 0) / clothoid
-            roads[road, cell + along] = curvature + share * (following - curvature)
+            roads[road, cell + along] = curvature + slope * max(along - arc, 0)
         cell, n, curvature = cell + arc + clothoid, n + 5, following
