@@ -83,6 +83,7 @@ class Simulation:
         self.size = size
         self.cars = np.zeros(size, self.car_type)
         self.copies = self._no_copies = self.cars[:0].copy()
+        self.finished = np.zeros(size, np.int64)  # starts with the rows that the last step ended
         self.clocks = np.zeros(size, CLOCK)
         self.clocks["done"] = True
         self.clocks["episode"] = -1

@@ -103,7 +103,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._resting = resting[:0]
         if finished:
             self._add_impacts(info, cars)
-            self._resting = self.clocks["done"].nonzero()[0]
+            self._resting = simulation.finished[:finished].copy()
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 info = self._restart_at_once(cars)
         if self.render_mode:

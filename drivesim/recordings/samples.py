@@ -84,8 +84,9 @@ class Samples:
             at = int(slow.argmax())
             problem = f"samples are {usual.iloc[at]:g} s apart, and at least one a second is needed"
             raise self.fault("time", at, f"{problem}; for milliseconds, add --unit time=ms")
-        empty = self.frame[self.measured].isna().any(axis=1).to_numpy()
-        self.drop(empty, "with empty cells")
+        missing = self.frame[self.measured].isna()
+        empty, where = missing.any(axis=1).to_numpy(), missing.columns[missing.any()]
+        self.drop(empty, f"with empty cells in {' or '.join(where)}")
         longest = np.maximum(_DROPOUT * usual.to_numpy()[~empty], 1.001 / rate)
         self.frame["piece"] = np.cumsum(changes(self["episode"]))
         if steady:

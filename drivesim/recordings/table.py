@@ -22,7 +22,7 @@ _WHITESPACE = r"\s+"
 _SEPARATORS = (",", ";", "\t", "|", _WHITESPACE)
 _TEXT: dict[str, Any] = {"encoding": "utf-8-sig", "errors": "backslashreplace"}
 _MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
-_GROUPED = r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"  # 1,234.5
+_GROUP_SPACE = "(\\d)[\u00a0\u202f'](\\d{3})"  # 1 234 and 1'234
 
 Rows = list[list[str]]
 
@@ -124,19 +124,20 @@ class Table:
         return numbers
 
     def parse_numbers(self, name: str, cells: pd.Series) -> pd.Series:
-        """Numbers that pandas left as text: padded, or with a comma that needs a decision."""
+        """Numbers that pandas left as text: padded, in groups of digits, or with the other mark."""
         text = cells.astype(str).str.strip().str.replace("−", "-")
-        text = text.mask(text.isin(_MISSING))
-        if (commas := text.str.contains(",", regex=False)).any():
-            grouped = text[commas].str.fullmatch(_GROUPED).all()
-            if self.decimal == "," or not grouped:
-                text = text.str.replace(",", ".")
-            elif self.grouped_digits or text.str.contains(r"\.|,.*,").any():
-                text = text.str.replace(",", "")
-            else:
-                row = commas.idxmax()
-                problem = f"{text[row]!r} has a decimal or a thousands comma; save it with a point"
-                raise self.fault(name, row, problem)
+        text = text.mask(text.isin(_MISSING)).str.replace(_GROUP_SPACE, r"\1\2", regex=True)
+        other = "." if self.decimal == "," else ","
+        if (marked := text.str.contains(other, regex=False)).any():
+            grouped = rf"-?[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+(?:[{self.decimal}]\d+)?"
+            if text[marked].str.fullmatch(grouped).all():
+                plain_case = text.str.contains(rf"[{self.decimal}]|[{other}].*[{other}]").any()
+                if not (plain_case or self.grouped_digits):
+                    row = marked.idxmax()
+                    problem = f"{text[row]!r} may have a decimal or a thousands separator"
+                    raise self.fault(name, row, f"{problem}; save numbers without grouping")
+                text = text.str.replace(other, "")
+        text = text.str.replace(",", ".")
         numbers = pd.to_numeric(text, errors="coerce")
         if (wrong := numbers.isna() & text.notna()).any():
             row = wrong.idxmax()
@@ -147,9 +148,9 @@ class Table:
 def _texts(cells: pd.Series) -> pd.Series:
     """Cells as categories of text, the same whether the file held 7, 7.0 or " 7"."""
     codes, values = pd.factorize(cells)
-    names = [str(int(v)) if isinstance(v, float) and v.is_integer() else str(v) for v in values]
+    names = [re.sub(r"^(\d+)[.,]0$", r"\1", str(value).strip()) for value in values]
     # The apostrophe is what keeps such text from being a formula in a spreadsheet.
-    names = [re.sub(r"^'(?=[=+\-@])", "", name.strip()) for name in names]
+    names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
     merged, distinct = pd.factorize(np.array([*names, ""], object))
     return pd.Series(pd.Categorical.from_codes(merged[codes], distinct), cells.index)
 

@@ -58,6 +58,19 @@ def test_workbooks_parquet_and_frames_read_the_same(tmp_path):
         assert_same(read_recording(source))
 
 
+@pytest.mark.parametrize(("separator", "marks"), [(";", ".,"), (";", "\u00a0,"), ("\t", ",.")])
+def test_grouped_digits_are_read(tmp_path, separator, marks):
+    table = CLEAN.assign(time=CLEAN["time"] + 1000)
+    spelling = str.maketrans(",.", marks)
+    table.to_csv(
+        tmp_path / "t.csv",
+        sep=separator,
+        index=False,
+        float_format=lambda x: f"{x:,.4f}".translate(spelling),
+    )
+    assert_same(read_recording(tmp_path / "t.csv"))
+
+
 def test_own_headers_and_units(tmp_path):
     own = pd.DataFrame(
         {
@@ -144,7 +157,7 @@ def changed(row, column, value):
             r"row 3\d\d\d: the gap contradicts",
         ),
         (following_table().eval("time = time * 1000"), "--unit time=ms"),
-        (following_table().assign(gap="1,234"), "decimal or a thousands comma"),
+        (following_table().assign(gap="1,234"), "decimal or a thousands separator"),
         (following_table().rename(columns={"gap": "gap (yd)"}), "unknown unit 'yd'"),
         (following_table().rename(columns={"gap": "Gap"}).assign(GAP=1), "same name"),
         (following_table()[:0], "no rows of data"),

@@ -154,6 +154,7 @@ def step(
     observations: Array,
     copies: Array,
     controls: Array,
+    ended: Array,
 ) -> int:
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
@@ -193,5 +194,6 @@ def step(
             stepping.settle(car, clock, world, driving, ends)
         _observe(observations, row, car, world, clock)
         stepping.keep_copy(copies, row, car)
+        ended[finished] = row
         finished += clock.done
     return finished

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivesim.core.compiled import Array, Record, formula, record_type
-from drivesim.core.longitudinal import DT
+from drivesim.core.longitudinal import DT, RATE
 from drivesim.core.random import ROUTE, Key, normal, stream, uniform
 
 KINDS = ("traffic", "constant", "brake", "stop-and-go", "scripted")
@@ -86,7 +86,7 @@ def _continue_manoeuvre(car: Record, kind: int, key: Key) -> None:
     car.manoeuvre_step += 1
     share = car.manoeuvre_step / car.manoeuvre_steps
     change = (car.manoeuvre_to - car.manoeuvre_from) * share**2 * (3 - 2 * share)
-    car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) / DT
+    car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) * RATE
     car.segment_end = (car.segment + 1) * DT
 
 

@@ -68,7 +68,7 @@ class CarFollowing(Simulation):
         kernel.start(*self._state(), self.tracks, rows, options)
 
     def _step(self, controls: Array) -> int:
-        return kernel.step(*self._state(), controls)
+        return kernel.step(*self._state(), controls, self.finished)
 
     @property
     def lengths(self) -> np.ndarray:

@@ -110,6 +110,7 @@ def step(
     observations: Array,
     copies: Array,
     controls: Array,
+    ended: Array,
 ) -> int:
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
@@ -155,5 +156,6 @@ def step(
         )
         stepping.settle(car, clock, world, driving, car.collided)
         stepping.keep_copy(copies, row, car)
+        ended[finished] = row
         finished += clock.done
     return finished

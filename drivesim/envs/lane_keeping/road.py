@@ -5,7 +5,7 @@ import numpy as np
 from drivesim.core.compiled import Array, formula
 from drivesim.core.random import Key, uniform
 
-MOTORWAY_SPACING = 20.0  # m
+MOTORWAY_SPACING = 50.0  # m
 SCRIPTED_SPACING = 0.1  # m
 RECORDED_SPACING = 0.25  # m
 IN_SIGHT = 300.0  # m of road beyond the end of the drive

@@ -78,7 +78,7 @@ class LaneKeeping(Simulation):
         kernel.start(*self._state(), self.tracks, rows, options)
 
     def _step(self, controls: Array) -> int:
-        return kernel.step(*self._state(), controls)
+        return kernel.step(*self._state(), controls, self.finished)
 
     def scenery(self, row: int) -> dict[str, Any]:
         settings = self.settings

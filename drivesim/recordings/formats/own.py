@@ -122,7 +122,9 @@ def read(
         if name not in frame:
             raise DrivesimError(f"{table.name}: there is no {name} column for the unit {unit!r}")
         frame[name] *= factor
-    for name in set(layout.CODED) & set(loaded):
+    if "display" in loaded and (frame["display"] == "").all():
+        del frame["display"]
+    for name in set(layout.CODED) & set(loaded) & set(frame):
         frame[name] = _decode(samples, name, codes)
     _name_episodes(samples)
     if "gaze" in frame and "display" not in frame:
