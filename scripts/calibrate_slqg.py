@@ -38,11 +38,11 @@ TARGETS = {
     "sdlp": (0.17, 0.005),
     "sdlp_ratio_with_task": (1.32, 0.03),
     "steering_rate_rms_deg": (6.3, 0.3),
-    "glance_median": (0.7, 0.04),
-    "population_sdlp_lower_quartile": (0.13, 0.007),
-    "population_sdlp_upper_quartile": (0.21, 0.007),
-    "population_glances_over_2s": (0.065, 0.003),
-    "population_road_look": (0.85, 0.05),
+    "glance_median": (0.7, 0.06),
+    "population_sdlp_lower_quartile": (0.13, 0.004),
+    "population_sdlp_upper_quartile": (0.21, 0.004),
+    "population_glances_over_2s": (0.065, 0.004),
+    "population_road_look": (0.9, 0.08),
 }
 SENSES = LaneKeepingSettings()
 DRAWS = norm.ppf(qmc.Sobol(3, rng=0).random(512)).T
@@ -82,7 +82,7 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
             "driver": {"spread": spread},
         }
         return drivesim.evaluate(
-            "lane-keeping", model, episodes=1000, seed=2017, **settings
+            "lane-keeping", model, episodes=2000, seed=2017, **settings
         ).episodes
 
     calm, busy, varied = drive(None, 0), drive("N", 0), drive(None, 1)
@@ -114,7 +114,7 @@ def calibrate(folder: Path) -> Model:
     def misses(change: np.ndarray) -> np.ndarray:
         found, gaps = figures(start + change, observed)
         scaled = [(found[name] - value) / unit for name, (value, unit) in TARGETS.items()]
-        return np.concatenate([scaled, np.maximum(gaps - 0.08, 0) / 0.004, change / 2])
+        return np.concatenate([scaled, np.maximum(gaps - 0.088, 0) / 0.004, change / 2])
 
     def slopes(change: np.ndarray) -> np.ndarray:
         # Wide steps, since simulated figures are rough at a fine scale.

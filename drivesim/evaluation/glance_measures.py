@@ -92,7 +92,7 @@ def measure_glances(
         "off_road_share": sums["total"] / lengths,
         "attend_min": sums["lowest"],
         "attend_empty_share": sums["empty"] / lengths,
-        "nhtsa_long_ok": sums["long"] <= NHTSA_LONG_SHARE * count + 1e-9,
+        "nhtsa_long_ok": sums["long"] <= np.ceil(NHTSA_LONG_SHARE * count - 1e-9),
         "nhtsa_mean_ok": total <= NHTSA_MEAN * count,
         "nhtsa_total_ok": total <= NHTSA_TOTAL,
     }

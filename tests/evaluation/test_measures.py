@@ -116,7 +116,9 @@ def test_the_attend_buffer(stretches, lowest):
 
 @pytest.mark.parametrize(("failing", "verdict"), [(3, "21 (met)"), (4, "20 (not met)")])
 def test_nhtsa_needs_21_of_24_recorded_drivers(failing, verdict):
-    good, long = [("N", 2), ("R", 1)] * 6, [("N", 2.4), ("R", 1)] + [("N", 1), ("R", 1)] * 5
+    # 15% of six glances, rounded up, allows one long glance.
+    brief, limit, over = ([("N", seconds), ("R", 1)] for seconds in (1, 2, 2.04))
+    good, long = over + limit * 4 + brief, over * 2 + brief * 4
     table = pd.concat(glancing(*(long if n < failing else good), episode=n) for n in range(24))
     assert (
         f"long glances {verdict}, mean glance 24 (met), total time 24 (met)"

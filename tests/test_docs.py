@@ -1,0 +1,66 @@
+"""The manual's examples run, in order, in an empty folder with three recordings."""
+
+import re
+import shlex
+import shutil
+from importlib.util import find_spec
+
+import pandas as pd
+import pytest
+from helpers import ROOT
+
+from drivesim.cli import main
+from drivesim.envs.registered import SIMULATIONS
+from drivesim.evaluation.metrics import METRICS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(<!-- not run[^\n]*\n)?```(sh|python)\n(.*?)```", re.DOTALL)
+
+
+def examples(page):
+    blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
+    return [(language, code) for skipped, language, code in blocks if not skipped]
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file):
+    if page.name == "rl.md" and not find_spec("stable_baselines3"):
+        pytest.skip("needs the [rl] extra")
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "agents", "agents")
+    for file in (following_file, lane_file):
+        shutil.copy(file, ".")
+    own = pd.read_csv(following_file).eval("gap = gap / 0.3048")
+    own.rename(columns={"time": "t", "gap": "spacing"}).to_csv("own.csv", index=False)
+
+    for language, code in examples(page):
+        if language == "python":
+            exec(code, {"__name__": "example"})
+            continue
+        for line in code.replace("\\\n", "").splitlines():
+            if words := shlex.split(line, comments=True):
+                with pytest.raises(SystemExit) as stopped:
+                    main(words[1:])
+                assert (words[0], stopped.value.code) == ("drivesim", 0), line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_every_setting_and_metric_is_documented():
+    for scenario, simulation in SIMULATIONS.items():
+        text = (ROOT / "docs" / f"{scenario}.md").read_text(encoding="utf-8")
+        assert not [key for key in simulation.settings_type.model_fields if f"`{key}" not in text]
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert not [name for name in METRICS if f"`{name}`" not in manual]
+
+
+def test_the_opening_animation_is_small():
+    assert 100_000 < (ROOT / "assets/lane-keeping.gif").stat().st_size < 3_000_000
