@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from drivesim.errors import DrivesimError
+from drivesim.errors import DrivesimError, refuse_singular
 from drivesim.evaluation.running import run_trial
 from drivesim.evaluation.runs import check_run_folder, write_run
 from drivesim.evaluation.scenario import load_scenario, merged
@@ -32,6 +32,7 @@ def evaluate(
     `episodes` defaults to 1,000, or to every window of `data`. `out` names a run directory to
     write, and `trajectories` a CSV or Parquet file for every step.
     """
+    refuse_singular(keywords)
     described = load_scenario(scenario)
     if described.is_study:
         from drivesim.studies.sweep import sweep
@@ -63,7 +64,7 @@ def evaluate(
     )
     check_not_input(trajectories, trial.settings.data and trial.settings.data.source)
     if out is not None:
-        check_run_folder(out)
+        check_run_folder(out, trajectories)
     result = run_trial(
         trial, workers=workers, scheduler=scheduler, trajectories=trajectories, progress=progress
     )

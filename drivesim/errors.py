@@ -23,6 +23,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> DrivesimError:
     return DrivesimError(f"unknown {kind} {name!r}; {hint if names else 'there are none'}")
 
 
+def refuse_singular(keywords: Iterable[str]) -> None:
+    """`agent=` is the natural slip for `agents=`, and would be taken for a setting."""
+    if "agent" in keywords:
+        raise unknown("keyword", "agent", ["agents"])
+
+
 def require_extra(extra: str, purpose: str) -> None:
     if not all(find_spec(module) for module in EXTRAS[extra]):
         raise DrivesimError(

@@ -16,7 +16,7 @@ from scipy.stats import norm, qmc
 
 import drivesim
 from drivesim.core import glances, lateral, slqg
-from drivesim.core.gaze import NAVIGATION
+from drivesim.core.gaze import HEAD_UP, NAVIGATION
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.fitting.job import plain
 from drivesim.models import SHIPPED, Model
@@ -39,6 +39,7 @@ TARGETS = {
     "sdlp_ratio_with_task": (1.32, 0.03),
     "steering_rate_rms_deg": (6.3, 0.3),
     "glance_median": (0.7, 0.06),
+    "head_up_glance_median": (1.8, 0.12),  # assumed: no public data has such glances
     "population_sdlp_lower_quartile": (0.13, 0.004),
     "population_sdlp_upper_quartile": (0.21, 0.004),
     "population_glances_over_2s": (0.065, 0.004),
@@ -60,9 +61,9 @@ def model_of(logs: np.ndarray) -> Model:
     return Model("slqg", plain(parameters), plain(ranges))
 
 
-def glance_figures(rewards: slqg.Rewards) -> tuple[np.ndarray, float]:
-    """The distribution function of pooled glances at N by steps, and the mean look at the road."""
-    odds = slqg.stationary_policy(np, rewards, SENSES.conditions, np.array([SPEED]), NAVIGATION)[1]
+def glance_figures(rewards: slqg.Rewards, display: int = NAVIGATION) -> tuple[np.ndarray, float]:
+    """The distribution function of pooled glances by steps, and the mean look at the road."""
+    odds = slqg.stationary_policy(np, rewards, SENSES.conditions, np.array([SPEED]), display)[1]
     chance = glances.switch_chance(odds)
     durations, looks = glances.duration_chance(chance), 1 / chance[0]
     frequency = 1 / (looks + np.arange(1, len(durations) + 1) @ durations)
@@ -88,9 +89,9 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
     calm, busy, varied = drive(None, 0), drive("N", 0), drive(None, 1)
     population = drivesim.load_agent(model, spread=1)
     care, *glancing = population.drawn(DRAWS)
-    alone, (pooled, look) = (
-        glance_figures(population.rewards)[0],
-        glance_figures(slqg.Rewards(*(care * w for w in population.rewards[:4]), *glancing)),
+    alone = [glance_figures(population.rewards, display)[0] for display in (NAVIGATION, HEAD_UP)]
+    pooled, look = glance_figures(
+        slqg.Rewards(*(care * w for w in population.rewards[:4]), *glancing)
     )
     seconds, tenths = np.arange(len(pooled)) * lateral.DT, np.arange(0.05, 7.5, 0.1)
     gaps = pooled[(tenths * lateral.RATE).astype(int)] - (observed[:, None] < tenths).mean(0)
@@ -98,7 +99,7 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
         calm["sdlp"].mean(),
         busy["sdlp"].mean() / calm["sdlp"].mean(),
         np.degrees(calm["steering_rate_rms"].mean()),
-        np.interp(0.5, alone, seconds) + lateral.DT / 2,
+        *(np.interp(0.5, shares, seconds) + lateral.DT / 2 for shares in alone),
         *varied["sdlp"].quantile([0.25, 0.75]),
         1 - np.interp(2.05, seconds, pooled),
         look,

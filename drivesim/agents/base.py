@@ -8,6 +8,7 @@ import numpy as np
 from drivesim.core.random import CLOCK
 from drivesim.drive import CAR_FOLLOWING
 from drivesim.envs.settings import Settings
+from drivesim.envs.spaces import observation_space
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
 from drivesim.validation import Checked
@@ -46,6 +47,7 @@ class Agent:
 
     def reset(self, env: Any) -> None:
         """Take the settings of a Gymnasium env, and forget any earlier drive."""
+        shown = getattr(env, "single_observation_space", getattr(env, "observation_space", None))
         env = getattr(env, "unwrapped", env)
         settings = env.get_attr("settings")[0] if hasattr(env, "get_attr") else env.settings
         self.check(settings)
@@ -53,6 +55,8 @@ class Agent:
         for key in ("observe", "actions"):
             if (form := getattr(needed, key, None)) != getattr(settings, key, None):
                 raise DrivesimError(f"{self.name} needs an env made with {key}={form!r}")
+        if shown is not None and shown != observation_space(settings.columns):
+            raise DrivesimError(f"{self.name} needs the env's own observations, without a wrapper")
         self._env, self.settings = env, settings
         self.size = len(self._clocks())
         self._shape = (self.size, len(settings.columns))

@@ -3,7 +3,9 @@
 import hashlib
 import importlib
 import inspect
+import os
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,17 +24,17 @@ from drivesim.envs.settings import Settings
 from drivesim.errors import AgentError, DrivesimError, unknown
 
 _FORMS = ("observe", "actions")
+_SIZE_NAMES = ("n", "size", "batch", "batch_size", "num_envs", "n_envs")
+_LIBRARIES = (str(Path(__file__).parents[1]) + os.sep, sysconfig.get_path("stdlib"), "<")
+
+FAILURES = (Exception, SystemExit)
+"""What the user's code can end in, short of Ctrl-C."""
 
 
 def describe_failure(error: BaseException) -> str:
     """The exception, and the last line outside libraries that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
-    package = str(Path(__file__).parents[1])
-    own = [
-        f
-        for f in frames
-        if not f.filename.startswith((package, "<")) and "site-packages" not in f.filename
-    ]
+    own = [frame for frame in frames if _is_users(frame.filename)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
 
@@ -61,24 +63,24 @@ def _import(place: str) -> Any:
     return module
 
 
-def import_agent(reference: str) -> Any:
-    """The object behind `file.py:name` or `module:name`."""
+def import_agent(reference: str) -> tuple[Any, str | None]:
+    """The object behind `file.py:name` or `module:name`, and the file that it is in."""
     place, _, name = reference.rpartition(":")
     if place.endswith(".py") and not Path(place).is_file():
         raise DrivesimError(f"there is no file {place}")
     try:
         module = _import(place)
-    except Exception as error:
+    except FAILURES as error:
         raise AgentError(
             f"your agent {reference} failed to load: {describe_failure(error)}"
         ) from error
     if not hasattr(module, name):
         raise unknown(f"name in {place}:", name, [n for n in vars(module) if n[0] != "_"])
-    return getattr(module, name)
+    return getattr(module, name), getattr(module, "__file__", None)
 
 
-def _takes_argument(function: Any) -> bool:
-    return bool(inspect.signature(function).parameters)
+def _is_users(file: object) -> bool:
+    return isinstance(file, str) and not file.startswith(_LIBRARIES) and "site-packages" not in file
 
 
 class Foreign(Agent):
@@ -86,13 +88,13 @@ class Foreign(Agent):
 
     runs_user_code = True
 
-    def __init__(self, target: Any, reference: str | None = None) -> None:
+    def __init__(self, target: Any, reference: str | None = None, file: str | None = None) -> None:
         super().__init__()
-        self.reference = reference
+        self.reference, self._file = reference, file
         self.name = reference or getattr(target, "__name__", type(target).__name__)
         try:
             self.target: Any = target() if inspect.isclass(target) else target
-        except Exception as error:
+        except FAILURES as error:
             raise AgentError(
                 f"your agent {self.name} failed to load: {describe_failure(error)}"
             ) from error
@@ -104,31 +106,23 @@ class Foreign(Agent):
             )
 
     def _own_modules(self) -> set[ModuleType]:
-        """The agent's module and those beside it, unless it is an installed package."""
+        """The user's modules in and below the agent's folder."""
         owner = self.target if inspect.isfunction(self.target) else type(self.target)
-        home = Path(getattr(sys.modules.get(owner.__module__), "__file__", None) or "site-packages")
-        if "site-packages" in home.parts:
+        home = self._file or getattr(sys.modules.get(owner.__module__), "__file__", None)
+        if not _is_users(home):
             return set()
-        files = {
-            module: vars(module).get("__file__")
-            for module in list(sys.modules.values())
-            if inspect.ismodule(module)
-        }
-        return {
-            module for module, file in files.items() if file and Path(file).parent == home.parent
-        }
+        folder = str(Path(str(home)).parent) + os.sep
+        modules = filter(inspect.ismodule, list(sys.modules.values()))
+        files = {module: vars(module).get("__file__") for module in modules}
+        return {m for m, file in files.items() if _is_users(file) and str(file).startswith(folder)}
 
     def fingerprint(self) -> Any:
         """Named code goes by its source files. Its pickles differ between processes."""
-        files = [str(module.__file__) for module in self._own_modules()]
-        if not self.reference:
+        if self._file is None:
             packed = self.portable()
             return hashlib.sha256(packed).hexdigest() if isinstance(packed, bytes) else uuid4().hex
-        files += [self.reference] * Path(self.reference).is_file()
-        return [
-            self.reference,
-            *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in sorted(files)),
-        ]
+        files = sorted({self._file, *(str(module.__file__) for module in self._own_modules())})
+        return [self.reference, *(hashlib.sha256(Path(f).read_bytes()).hexdigest() for f in files)]
 
     def portable(self) -> Agent | bytes:
         """The user's own code travels by value, since other machines cannot import it."""
@@ -152,14 +146,35 @@ class Foreign(Agent):
 
     def prepare(self) -> None:
         self._memory = None
-        if callable(reset := getattr(self.target, "reset", None)):
-            reset(*[self.size] * _takes_argument(reset))
+        if not callable(reset := getattr(self.target, "reset", None)):
+            return
+        given: list[int] = []
+        named = {}
+        for name, parameter in inspect.signature(reset).parameters.items():
+            required = (
+                parameter.default is parameter.empty
+                and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            )
+            if name == "seed":
+                named[name] = int(self._clocks()["key"][0] >> 33)
+            elif name in _SIZE_NAMES and parameter.kind != parameter.POSITIONAL_ONLY:
+                named[name] = self.size
+            elif required and not given:
+                given.append(self.size)
+        reset(*given, **named)
+
+    def _call(self, observations: np.ndarray) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is None or not isinstance(self.target, torch.nn.Module):
+            return self.target(observations)
+        with torch.no_grad():
+            return self.target(torch.from_numpy(observations)).numpy()
 
     def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
         if hasattr(self.target, "act"):
             return self.target.act(observations)
         if not hasattr(self.target, "predict"):
-            return self.target(observations)
+            return self._call(observations)
         offered = {
             "state": self._memory,
             "episode_start": clocks["step"] == 0,

@@ -80,7 +80,7 @@ def _load(agent: Any) -> Agent:
     if isinstance(agent, Model):
         return _of_model(agent, agent.kind)
     if not isinstance(agent, str):
-        return _of_object(agent, None)
+        return _of_object(agent)
     if agent in UNFITTED:
         built = UNFITTED[agent]()
         built.name = agent
@@ -91,7 +91,8 @@ def _load(agent: Any) -> Agent:
         return _of_model(shipped_model(agent), agent)
     path = Path(agent)
     if ":" in agent and not path.exists() and path.suffix not in (".json", ".zip"):
-        return _of_object(import_agent(agent), agent)
+        target, file = import_agent(agent)
+        return _of_object(target, agent, file)
     if path.suffix == ".py":
         raise DrivesimError(f"name the agent inside the file, as in {agent}:policy")
     if not path.exists():
@@ -104,11 +105,11 @@ def _load(agent: Any) -> Agent:
         require_extra("rl", f"loading {agent}")
         from drivesim.agents.trained import Trained, read_policy
 
-        return Trained(read_policy(path), agent)
+        return Trained(read_policy(path), agent, agent)
     return _of_model(read_model(path), agent)
 
 
-def _of_object(target: Any, reference: str | None) -> Agent:
+def _of_object(target: Any, reference: str | None = None, file: str | None = None) -> Agent:
     if isinstance(target, Agent):
         agent = _load(target)
         agent.name = reference or agent.name
@@ -116,5 +117,5 @@ def _of_object(target: Any, reference: str | None) -> Agent:
     if all(hasattr(target, name) for name in ("predict", "observation_space", "action_space")):
         from drivesim.agents.trained import Trained
 
-        return Trained(target, reference)
-    return Foreign(target, reference)
+        return Trained(target, reference, file)
+    return Foreign(target, reference, file)

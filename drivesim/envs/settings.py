@@ -2,10 +2,10 @@
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, field_serializer, field_validator
+from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
 from drivesim.core.gaze import TARGETS
 from drivesim.core.kalman import UNSEEN
@@ -44,7 +44,7 @@ class Settings(Checked):
     default_noise: ClassVar[dict[str, tuple[float, float] | None]]
 
     duration: float | None = Field(
-        None, ge=0.1, le=MAX_DURATION, description=f"seconds from 0.1 to {MAX_DURATION:g}"
+        None, ge=0.04, le=MAX_DURATION, description=f"seconds from 0.04 to {MAX_DURATION:g}"
     )
     display: Literal["H", "C", "N"] | None = Field(None, description="H, C, N or none")
     task_time: float | None = Field(None, gt=0, description="seconds above 0, or none")
@@ -65,6 +65,12 @@ class Settings(Checked):
     def _source(self, data: Dataset | None) -> str | None:
         return None if data is None else data.source
 
+    @model_validator(mode="after")
+    def _task_needs_display(self) -> Self:
+        if self.task_time is not None and not self.has_task:
+            raise DrivesimError("task_time needs a display, such as display=N")
+        return self
+
     def refuse_beside_data(self, *keys: str) -> None:
         if clash := [key for key in keys if key in self.model_fields_set]:
             raise DrivesimError(f"{clash[0]} cannot be set together with data, which decides it")
@@ -73,12 +79,20 @@ class Settings(Checked):
     def steps(self) -> int:
         """The length of an episode. Windows of a recording shorten if none would fit."""
         if self.duration is not None:
-            return round(self.duration * self.rate)
+            return max(1, round(self.duration * self.rate))
         if self.data is None:
             return round(self.default_duration * self.rate)
-        if self.data.is_lead_profile:
-            return min(int(self.data.lengths.min()), round(MAX_DURATION * self.rate))
+        if self.data.is_lead_profile and len(self.data.names) == 1:
+            return min(int(self.data.lengths[0]), round(MAX_DURATION * self.rate))
         return self.data.fitting_length(round(self.window_duration * self.rate), self.rate)
+
+    @property
+    def shortened(self) -> bool:
+        """Whether a recording's windows had to be shorter than usual."""
+        cut = self.data is not None and not (
+            self.data.is_lead_profile and len(self.data.names) == 1
+        )
+        return cut and self.duration is None and self.steps < self.window_duration * self.rate
 
     @cached_property
     def windows(self) -> Windows | None:

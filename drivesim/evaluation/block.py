@@ -3,6 +3,7 @@
 import copy
 import random
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from drivesim.evaluation.glance_measures import Histograms, measure_glances
 from drivesim.evaluation.lane_measures import measure_lane
 from drivesim.evaluation.rollout import roll_out
 
+_ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process's threads
 _RANGE_MARGIN = 0.01  # of a fitted range's size
 
 
@@ -75,7 +77,10 @@ class Block:
             if isinstance(self.agent, bytes)
             else copy.copy(self.agent)
         )
-        with _seeded(self.seed, self.episodes.start) if agent.runs_user_code else nullcontext():
+        if not agent.runs_user_code:
+            yield agent
+            return
+        with _ONE_AT_A_TIME, _seeded(self.seed, self.episodes.start):
             yield agent
 
     def run(self) -> Outcome:

@@ -24,7 +24,6 @@ _UNITS = {
     "curvature": "1/m",
     "steering_gain": "1/(m·rad)",
 }
-_FEW_UNITS = 10
 
 
 def as_json(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
@@ -84,21 +83,21 @@ def _notes(trial: Trial, outcomes: dict[str, Outcome]) -> list[str]:
             )
         if not np.array_equal(trial.entrants[name].settings.sensor_sd, settings.sensor_sd):
             notes.append(f"{name} drove with its own sensor noise, not the scenario's.")
+        if getattr(trial.entrants[name].settings, "glances", None) != getattr(
+            settings, "glances", None
+        ):
+            notes.append(f"{name} does not move its own eyes, so it glanced like the SLQG driver.")
+        if (unfinished := 1 - np.mean(outcomes[name].columns.get("task_done", True))) > 0:
+            notes.append(
+                f"{name} did not finish the task in {_share(unfinished)} of episodes, which fail "
+                "on total time; a longer duration may help."
+            )
     if grouping.unit != "episodes":
-        rough = " So few make them rough." if grouping.units < _FEW_UNITS else ""
-        notes.append(
-            f"Intervals take the {grouping.units:,} {grouping.unit} as independent.{rough}"
-        )
-    usual = round(settings.window_duration * settings.rate)
-    if (
-        settings.data
-        and not settings.data.is_lead_profile
-        and settings.duration is None
-        and settings.steps != usual
-    ):
+        notes.append(grouping.note)
+    if settings.shortened:
         notes.append(
             f"The episodes are short, so windows last {settings.steps / settings.rate:g} s; "
-            f"errors do not compare with those of {settings.window_duration:g} s windows."
+            "errors do not compare with those of longer windows."
         )
     if settings.task_time is not None:
         notes.append("NHTSA's criteria are applied to simulated drivers. That is no certification.")

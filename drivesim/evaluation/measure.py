@@ -10,6 +10,7 @@ from drivesim.core.compiled import Array
 from drivesim.core.lateral import touches_barrier
 from drivesim.drive import LANE_KEEPING
 from drivesim.envs.registered import SIMULATIONS
+from drivesim.errors import unknown
 from drivesim.evaluation import glance_measures
 from drivesim.evaluation.collection import as_json
 from drivesim.evaluation.following_measures import measure_following
@@ -20,6 +21,7 @@ from drivesim.evaluation.statistics import Grouping
 from drivesim.recordings.dataset import Dataset
 
 _BATCH_STEPS = 2**20
+_ROAD = ("lane_width", "shoulder", "vehicle_width", "steering_gain")
 _CRITERIA = {
     "nhtsa_long_ok": "long glances",
     "nhtsa_mean_ok": "mean glance",
@@ -60,6 +62,14 @@ def ends_in_collision(data: Dataset, scene: Any) -> np.ndarray:
     return np.array([touches_barrier(*pose, scene.vehicle_width, scene.barrier) for pose in poses])
 
 
+def road_of(data: Dataset, settings: dict[str, Any]) -> Any:
+    """Settings that say what a recording does not: the sizes of its road and car."""
+    for key in settings:
+        if key not in (known := _ROAD if data.scenario == LANE_KEEPING else ()):
+            raise unknown(f"setting of a {data.scenario} recording", key, known)
+    return SIMULATIONS[data.scenario].settings_type.checked(settings)
+
+
 def _verdicts(episodes: pd.DataFrame) -> list[str]:
     """NHTSA's rule of 21 in 24. A driver meets a criterion if all of their tasks do."""
     tasks = episodes[episodes["has_task"]]
@@ -80,10 +90,10 @@ def measure(recording: Any, **settings: Any) -> Measured:
     data = Dataset.of(recording)
     data.require_follower()
     kind = SIMULATIONS[data.scenario]
-    scene: Any = kind.settings_type.checked(settings)
+    scene = road_of(data, settings)
     people, unit = data.people, "drivers" if data.drivers else "episodes"
     if people.max() == 0:
-        people, unit = np.arange(len(people)), "episodes"
+        people, unit = data.drives, "episodes"
     grouping, all_lengths = Grouping.of(people, unit), data.lengths
     parts, glances, crashes = [], None, ends_in_collision(data, scene)
     for episodes in _batches(all_lengths):
@@ -109,9 +119,10 @@ def measure(recording: Any, **settings: Any) -> Measured:
         table.insert(1, "driver", data.drivers)
 
     scores = Scores(columns, glances and glances.by_group, grouping, scene.rate, tasks=False)
-    notes = [f"Intervals take the {grouping.units:,} {unit} as independent."]
+    notes = [grouping.note]
     if "display" in data.columns:
         table["has_task"] = np.maximum.reduceat(data.columns["display"], data.first) > 0
+        table["has_task"] &= table["glance_count"] > 0  # a task that nobody looked at was not done
         notes += _verdicts(table) if table["has_task"].any() else []
     report = {
         "title": f"{data.source}: {len(table):,} recorded episodes",

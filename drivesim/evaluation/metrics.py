@@ -9,7 +9,9 @@ from scipy.special import bdtrc
 
 from drivesim.core.compiled import Array
 from drivesim.evaluation import statistics
-from drivesim.evaluation.glance_measures import LONG_GLANCE, NHTSA_NEEDED, NHTSA_PANEL
+from drivesim.evaluation.following_measures import LONGEST_TTC
+from drivesim.evaluation.glance_measures import ATTEND_FULL, LONG_GLANCE, NHTSA_NEEDED, NHTSA_PANEL
+from drivesim.evaluation.lane_measures import LONGEST_TLC
 from drivesim.evaluation.statistics import Estimate, Grouping
 
 SHARE = "share"
@@ -21,10 +23,11 @@ class Metric(NamedTuple):
     how: Literal["mean", "rate", "median", "iqm", "glances", "derived"]
     column: str = ""
     signed: bool = False
+    most: float = math.inf
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return (-math.inf, math.inf) if self.signed else (0, 1 if self.unit == SHARE else math.inf)
+        return (-math.inf, math.inf) if self.signed else (0, 1 if self.unit == SHARE else self.most)
 
 
 METRICS = {
@@ -35,20 +38,22 @@ METRICS = {
     "impact_speed": Metric("Impact speed", "m/s", "mean", "impact_speed"),
     "ade_iqm": Metric("ADE-IQM", "m", "iqm", "ade"),
     "mae_iqm": Metric("MAE-IQM, offline", "m/s²", "iqm", "mae"),
-    "min_ttc": Metric("Minimum time to collision, median", "s", "median", "min_ttc"),
+    "min_ttc": Metric(
+        "Minimum time to collision, median", "s", "median", "min_ttc", most=LONGEST_TTC
+    ),
     "time_headway": Metric("Time headway, median", "s", "median", "time_headway"),
     "jerk_sd": Metric("Jerk SD", "m/s³", "mean", "jerk_sd"),
     "departure_rate": Metric("Episodes with a departure", SHARE, "rate", "departed"),
     "departures": Metric("Departures per episode", "", "mean", "departures"),
     "sdlp": Metric("SDLP", "m", "mean", "sdlp"),
-    "min_tlc": Metric("Minimum time to line, median", "s", "median", "min_tlc"),
+    "min_tlc": Metric("Minimum time to line, median", "s", "median", "min_tlc", most=LONGEST_TLC),
     "steering_rate_rms": Metric("Steering-rate RMS", "rad/s", "mean", "steering_rate_rms"),
     "reversal_rate": Metric("Steering reversals", "1/min", "mean", "reversal_rate"),
     "glance_count": Metric("Glances per episode", "", "mean", "glance_count"),
     "glance_median": Metric("Glance, median", "s", "glances"),
     "glance_p85": Metric("Glance, 85th percentile", "s", "glances"),
     "glance_over_2s_share": Metric("Glances over 2 s", SHARE, "glances"),
-    "attend_min": Metric("AttenD buffer, minimum", "s", "mean", "attend_min"),
+    "attend_min": Metric("AttenD buffer, minimum", "s", "mean", "attend_min", most=ATTEND_FULL),
     "attend_empty_share": Metric(
         "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share"
     ),
@@ -110,7 +115,7 @@ class Scores:
             self.replicates["score"] = (own - low) / (high - low), self.grouping.size
 
     def estimates(self) -> dict[str, Estimate]:
-        trials = self.grouping.units
+        trials = self.grouping.trials
         found = {
             name: statistics.exact_interval(hit.mean(), trials) for name, hit in self.rates.items()
         }
@@ -128,7 +133,7 @@ class Scores:
     def minus(self, other: "Scores") -> dict[str, Estimate]:
         """Paired differences on the shared episodes."""
         found = {
-            name: statistics.rate_difference(hit, other.rates[name], self.grouping.units)
+            name: statistics.rate_difference(hit, other.rates[name], self.grouping.trials)
             for name, hit in self.rates.items()
             if name in other.rates
         }
@@ -139,7 +144,7 @@ class Scores:
             )
             if METRICS[name].bounds == (0, 1) and own[0] == theirs[0] == 0:
                 never = np.zeros(1, bool)
-                found[name] = statistics.rate_difference(never, never, self.grouping.units)
+                found[name] = statistics.rate_difference(never, never, self.grouping.trials)
         return _in_order(found)
 
 

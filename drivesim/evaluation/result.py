@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from drivesim.agents.catalogue import BUILT_IN
 from drivesim.agents.loading import load_agent
 from drivesim.core.compiled import Array
 from drivesim.drive import Drive
@@ -130,43 +132,56 @@ class Result(Reported):
             )
         return int(episode)
 
-    def drives(self, episode: int | str = "worst", agents: Sequence[str] = ()) -> list[Drive]:
-        """One episode in full for each of `agents`, which need not be the run's own."""
-        names = list(agents) or list(self.records)[:1]
-        number = self.pick(episode, names[0])
-        drives = [self._drive(name, number, may_load=bool(agents)) for name in names]
+    def drives(self, episode: int | str = "worst", agents: Sequence[Any] = ()) -> list[Drive]:
+        """One episode in full for each of `agents`: the run's own by name, or any other."""
+        named = [self._named(agent) for agent in agents] or [(next(iter(self.records)), None)]
+        number = self.pick(episode, named[0][0])
         title = f"episode {number}" + f" ({episode})" * (episode in ("worst", "typical"))
         return [
-            replace(drive, agent=name, title=title)
-            for name, drive in zip(names, drives, strict=True)
+            replace(self._drive(name, source, number), agent=name, title=title)
+            for name, source in named
         ]
 
-    def drive(self, episode: int | str = "worst", agent: str | None = None) -> Drive:
-        return self.drives(episode, [agent] if agent else [])[0]
+    def drive(self, episode: int | str = "worst", agent: Any = None) -> Drive:
+        return self.drives(episode, [] if agent is None else [agent])[0]
 
-    def _drive(self, name: str, episode: int, may_load: bool) -> Drive:
+    def _named(self, agent: Any) -> tuple[str, Any]:
+        """The agent's name, and what to load it from if the run cannot drive it."""
+        if isinstance(agent, str) and agent in self.records:
+            return agent, agent if _names_code(agent) else None
+        if isinstance(agent, str) and not (
+            agent in BUILT_IN or _names_code(agent) or Path(agent).exists()
+        ):
+            raise unknown("agent", agent, [*self.records, *BUILT_IN])
+        loaded = load_agent(agent, deterministic=self.report["deterministic"])
+        return loaded.name, loaded
+
+    def _drive(self, name: str, source: Any, episode: int) -> Drive:
         seed, alone = self.report["seed"], range(episode, episode + 1)
         if name not in self.records:
-            guest = load_agent(name, deterministic=self.report["deterministic"])
-            return rerun(Entrant.of(guest, self.settings).block(seed, alone), episode)[0]
+            return rerun(Entrant.of(source, self.settings).block(seed, alone), episode)[0]
         record = self.records[name]
         entrant = record.entrant
         if episode in record.controls:
             entrant, span = Entrant(Playback(record.controls[episode]), entrant.settings), alone
         else:
             if isinstance(entrant.agent, Unavailable):
-                if not may_load:
+                if source is None:
                     raise DrivesimError(
                         f"the actions of episode {episode} were not kept, and a run directory "
-                        f"never runs code by itself; to run it, add --agent {name}"
+                        "never runs code by itself; to run it, add --agent "
+                        + (name if _names_code(name) else "file.py:name")
                     )
-                entrant = Entrant(load_agent(name), entrant.settings)
+                entrant = Entrant(load_agent(source), entrant.settings)
             # Its whole block drives again, since matrix products round by batch shape.
             size = block_size(self.settings)
-            span = range(
-                episode // size * size, min((episode // size + 1) * size, self.report["episodes"])
-            )
+            first = episode // size * size
+            span = range(first, min(first + size, self.report["episodes"]))
         drive, earned = rerun(entrant.block(seed, span), episode)
         if not np.isclose(earned, self.recorded_return(name, episode), rtol=1e-3, atol=1e-3):
             raise DrivesimError(f"{name} no longer drives episode {episode} as it did in this run")
         return drive
+
+
+def _names_code(name: str) -> bool:
+    return ":" in name or name.lower().endswith(".zip")

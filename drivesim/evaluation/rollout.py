@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.foreign import describe_failure
+from drivesim.agents.foreign import FAILURES, describe_failure
 from drivesim.envs.simulation import Simulation
 from drivesim.envs.trace import Trace
 from drivesim.errors import AgentError, DrivesimError
@@ -36,7 +36,7 @@ def roll_out(
             running -= simulation.advance(controls if replaced is None else replaced)
             step += 1
             trace.keep(step)
-    except Exception as error:
+    except FAILURES as error:
         if not agent.runs_user_code:
             raise
         raise _blame(agent, error, step, simulation.clocks["episode"], controls) from error
@@ -44,7 +44,7 @@ def roll_out(
 
 
 def _blame(
-    agent: Agent, error: Exception, step: int, episodes: np.ndarray, controls: Any
+    agent: Agent, error: BaseException, step: int, episodes: np.ndarray, controls: Any
 ) -> AgentError:
     if controls is not None and not (sound := np.isfinite(controls).all(axis=1)).all():
         episodes = episodes[~sound][:1]

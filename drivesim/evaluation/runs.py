@@ -1,6 +1,5 @@
 """Run directories: writing a result so that it is whole or absent, and opening it again."""
 
-import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,13 +23,18 @@ from drivesim.models import read_model
 from drivesim.recordings.dataset import Dataset
 
 VERSION = 1
-_PARTS = ("episodes.csv", "report.html", "replay", "summary.json")  # the last one marks a whole run
+_DATA = "replay-data"
+_PARTS = ("episodes.csv", "report.html", _DATA, "summary.json")  # the last one marks a whole run
 
 
-def check_run_folder(out: PathLike) -> Path:
+def check_run_folder(out: PathLike, beside: PathLike | None = None) -> Path:
     """A run may replace an earlier run, but never someone else's files of the same names."""
     folder = check_output(out, folder=True)
-    if not (folder / "replay" / "run.json").exists():
+    if beside and any(
+        Path(beside).resolve().is_relative_to((folder / p).resolve()) for p in _PARTS
+    ):
+        raise DrivesimError(f"{beside} is a name that the run directory needs; choose another")
+    if not (folder / _DATA / "run.json").exists():
         for part in _PARTS:
             if (folder / part).exists():
                 raise DrivesimError(
@@ -45,11 +49,21 @@ def _staged(folder: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
         stage = Path(scratch)
         yield stage
-        for part in reversed(_PARTS):
-            if (folder / part).exists():
-                (folder / part).replace(stage / f"old-{part}")
-        for part in ("replay", *(name for name in _PARTS if name != "replay")):
-            shutil.move(stage / part, folder / part)
+        order = (_DATA, *(part for part in _PARTS if part != _DATA))
+        moves = [
+            (folder / part, stage / f"old-{part}")
+            for part in reversed(order)
+            if (folder / part).exists()
+        ]
+        moves += [(stage / part, folder / part) for part in order]
+        try:
+            for source, target in moves:
+                source.replace(target)
+        except BaseException:
+            for source, target in reversed(moves):
+                if target.exists() and not source.exists():
+                    target.replace(source)
+            raise
 
 
 def _given(settings: Settings) -> dict[str, Any]:
@@ -92,7 +106,7 @@ def write_run(result: Result, out: PathLike, page: Callable[[Result], str]) -> N
     from drivesim.recordings.writing import table_writer  # pyarrow is slow to load
 
     with _staged(check_run_folder(out)) as stage:
-        replay = stage / "replay"
+        replay = stage / _DATA
         with (
             table_writer(stage / "episodes.csv") as as_csv,
             table_writer(replay / "episodes.parquet") as as_parquet,
@@ -166,7 +180,12 @@ def _open_controls(path: Path) -> dict[int, Array]:
 
 def open_run(path: PathLike) -> Result:
     """Open a directory that `evaluate` wrote. No code in or named by it is run."""
-    folder = Path(path) / "replay"
+    folder = Path(path) / _DATA
+    if (Path(path) / "cells").is_dir():
+        raise DrivesimError(
+            f"{path} holds a sweep, which keeps no episodes; to watch one of its conditions, "
+            "evaluate the scenario with those settings and --out"
+        )
     if not (folder / "run.json").exists() or not (Path(path) / "summary.json").exists():
         raise DrivesimError(f"{path} is not a whole run directory of drivesim evaluate --out")
     run = read_versioned(folder / "run.json", "run", VERSION)

@@ -16,6 +16,7 @@ from drivesim.core.compiled import Array
 MOST_GROUPS = 256
 _RESAMPLINGS = 1000
 _RANK_BINS = 512
+_FEW_UNITS = 10
 _TAIL = 0.025
 
 
@@ -32,16 +33,25 @@ class Grouping(NamedTuple):
     size: int  # at most 256 groups: more units than that are merged, which keeps independence
     units: int  # how many independent things were observed
     unit: str  # what they are
+    trials: float  # how many equal units they are worth (Kish's effective count)
 
     @classmethod
     def of(cls, labels: Array, unit: str) -> "Grouping":
-        distinct, numbers = np.unique(labels, return_inverse=True)
-        return cls(numbers % MOST_GROUPS, min(len(distinct), MOST_GROUPS), len(distinct), unit)
+        _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        trials = float(len(numbers) ** 2 / (sizes**2).sum())
+        return cls(numbers % MOST_GROUPS, min(len(sizes), MOST_GROUPS), len(sizes), unit, trials)
 
     @property
     def weights(self) -> Array:
         """`[1 + resamplings, groups]`: how often each group counts."""
         return _weights(self.size)
+
+    @property
+    def note(self) -> str:
+        if self.units == 1:
+            return f"There is only one of the {self.unit}, which leaves most intervals unknown."
+        rough = " So few make them rough." if self.units < _FEW_UNITS else ""
+        return f"Intervals take the {self.units:,} {self.unit} as independent.{rough}"
 
     def contributing(self, values: Array) -> int:
         return int(np.count_nonzero(np.bincount(self.groups[~np.isnan(values)])))
@@ -150,20 +160,28 @@ def interval(replicates: Array, groups: int, bounds: tuple[float, float]) -> Est
     return Estimate(value, min(float(low), value), max(float(high), value))
 
 
-def exact_interval(share: float, trials: int) -> Estimate:
-    """Clopper and Pearson's interval. Each independent unit counts as one trial."""
+def exact_interval(share: float, trials: float) -> Estimate:
+    """Clopper and Pearson's interval. `trials` need not be whole."""
     hits = share * trials
     low = betaincinv(hits, trials - hits + 1, _TAIL) if share > 0 else 0.0
     high = betaincinv(hits + 1, trials - hits, 1 - _TAIL) if share < 1 else 1.0
     return Estimate(float(share), float(low), float(high))
 
 
-def rate_difference(first: Array, second: Array, trials: int) -> Estimate:
+def rate_difference(first: Array, second: Array, trials: float) -> Estimate:
     """First minus second, from the exact intervals of the episodes on which the two disagree."""
     more, fewer = (
         exact_interval(np.mean(a & ~b), trials) for a, b in ((first, second), (second, first))
     )
     value = more.value - fewer.value
-    down = np.hypot(more.value - more.low, fewer.high - fewer.value)
-    up = np.hypot(more.high - more.value, fewer.value - fewer.low)
-    return Estimate(value, max(value - float(down), -1.0), min(value + float(up), 1.0))
+    # An episode cannot count for both, so the two shares err in opposite directions.
+    both = more.value * fewer.value
+    opposition = np.sqrt(both / ((1 - more.value) * (1 - fewer.value))) if both else 0.0
+    down, up = (
+        float(np.sqrt(a**2 + b**2 + 2 * opposition * a * b))
+        for a, b in (
+            (more.value - more.low, fewer.high - fewer.value),
+            (more.high - more.value, fewer.value - fewer.low),
+        )
+    )
+    return Estimate(value, max(value - down, -1.0), min(value + up, 1.0))

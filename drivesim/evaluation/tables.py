@@ -49,7 +49,9 @@ def cell(
         None if x is None else x * factor for x in map(estimate.get, ("value", "low", "high"))
     )
     size = max(abs(x or 0) for x in (value, low, high))
-    decimals = min(max(digits - 1 - math.floor(math.log10(size)), digits - 2), 4) if size else 1
+    decimals = (
+        min(max(digits - 1 - math.floor(math.log10(size)), digits - 2), 4) if size > 5e-5 else 1
+    )
     text = f"{value:{'+' * signed}z.{decimals}f}"
     return text, "[no interval]" if low is None else f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
@@ -68,7 +70,8 @@ def _grid(title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool 
 
 def title_of(report: Mapping[str, Any]) -> str:
     scenario = report["scenario"]
-    episodes = f"{report['episodes']:,} episodes of {scenario['duration']:g} s"
+    count, seconds = report["episodes"], scenario["duration"]
+    episodes = f"{count:,} episode{'s' * (count != 1)} of {seconds:g} s"
     return f"{scenario['name']}: {episodes}, seed {report['seed']}"
 
 

@@ -140,7 +140,7 @@ class Trial:
         window = episodes % len(windows.starts)
         recorded = windows.episodes[window]
         levels = {"drivers": data.people[recorded]} if data.drivers else {}
-        for unit, labels in (levels | {"recorded episodes": recorded}).items():
+        for unit, labels in (levels | {"recorded episodes": data.drives[recorded]}).items():
             if labels.min() < labels.max():
                 return Grouping.of(labels, unit)
         return Grouping.of(window, "windows")

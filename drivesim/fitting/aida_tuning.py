@@ -21,12 +21,13 @@ from drivesim.fitting.job import Fitted, Job
 _WEIGHTS = {
     "position": 1.0,
     "nearness": 1.0,
-    "lag": 0.4,
+    "lag": 0.1,
     "straggling": 0.3,
     "jerk": 0.02,
-    "map": 0.01,
+    "map": 0.004,
 }
 _RECORDED, _SIMULATED = 64, 32  # windows per batch
+_SPEED_BAND = 5.0  # m/s
 _LAG = 12  # steps by which a follower's speed trails the lead's
 
 
@@ -87,8 +88,13 @@ def fit(job: Job, training: Following, validation: Following) -> Fitted:
     start = estimate(job, training, validation, points, steps=300, width=1.5)[0]
     judged = _batch(validation, simulated_traffic(400, steps, rng), rng)
 
+    # Rare speeds get more than their share, so that one common regime does not take all states.
+    bands = (training.speed.mean(0) // _SPEED_BAND).astype(int)
+    chances = np.bincount(bands)[bands] ** -0.5
+    chances /= chances.sum()
+
     def batch() -> Batch:
-        recorded = training.take(rng.integers(training.size, size=_RECORDED))
+        recorded = training.take(rng.choice(training.size, _RECORDED, p=chances))
         return _batch(recorded, traffic.take(rng.integers(traffic.size, size=_SIMULATED)), rng)
 
     driver, score = descend(

@@ -31,6 +31,8 @@ def check_limits(samples: Samples) -> None:
 def _steps(samples: Samples, value: str, rate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The change of a column since the row before, and the change that its rate implies."""
     within = ~changes(samples["piece"])
+    if value == "gap":
+        within &= samples["gap"] > 0  # a collision cuts its step short
     implied = (rate + np.roll(rate, 1)) / 2 * np.diff(samples["time"], prepend=0)
     return np.diff(samples[value], prepend=0) * within, implied * within
 

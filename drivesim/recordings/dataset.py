@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -130,7 +131,16 @@ class Dataset:
     @property
     def people(self) -> np.ndarray:
         """A number per episode that is the same for one driver's episodes."""
-        return np.unique(self.drivers or self.names, return_inverse=True)[1]
+        return np.unique(self.drivers, return_inverse=True)[1] if self.drivers else self.drives
+
+    @property
+    def drives(self) -> np.ndarray:
+        """A number per episode that is the same for the pieces `name#1`, `name#2` of one drive."""
+        whole = [
+            f"{file}/{re.sub(r'#[0-9]+$', '', name)}"
+            for file, name in zip(self.files, self.names, strict=True)
+        ]
+        return np.unique(whole, return_inverse=True)[1]
 
     def episode(self, index: int) -> dict[str, np.ndarray]:
         rows = slice(self.first[index], self.first[index] + self.lengths[index] + 1)

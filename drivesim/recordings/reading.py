@@ -77,11 +77,11 @@ def _clean(samples: Samples, rate: int) -> None:
         if "lead_speed" in present:
             checks.cut_at_jumps(samples)
     samples.drop_short(_SHORTEST_TRACKED if published else 1 / rate)
+    samples.resample(rate)
     if samples.format == "NGSIM":
         ngsim.smooth(samples)
     if "gap" in present:
         checks.check_following(samples, known_units=published)
-    samples.resample(rate)
     if "offset" in present:
         if "heading" not in present:
             drift = samples.slope("offset", _HEADING_REACH)

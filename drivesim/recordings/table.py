@@ -114,6 +114,9 @@ class Table:
             raise DrivesimError(f"{self.name}: {reason}") from None
 
     def _numbers(self, name: str, cells: pd.Series) -> pd.Series:
+        if _are_time_stamps(cells):
+            cells = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+            cells -= cells.min()
         if pd.api.types.is_timedelta64_dtype(cells):
             return cells.dt.total_seconds()
         if not pd.api.types.is_numeric_dtype(cells):
@@ -143,6 +146,11 @@ class Table:
             row = wrong.idxmax()
             raise self.fault(name, row, f"{str(cells[row])[:40]!r} is not a number")
         return numbers
+
+
+def _are_time_stamps(cells: pd.Series) -> bool:
+    first = cells.first_valid_index()
+    return first is not None and re.match(r"\d{4}-\d\d-\d\d[ T]\d", str(cells[first])) is not None
 
 
 def _texts(cells: pd.Series) -> pd.Series:

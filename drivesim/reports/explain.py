@@ -54,7 +54,7 @@ def explain(
             "aida-belief": aida_belief(_lead_up(driver, run, episode)),
         }
     elif not isinstance(driver, Slqg):
-        raise DrivesimError(f"explain takes an SLQG or AIDA driver, and {driver.name} is neither")
+        raise DrivesimError(f"{driver.name} has neither SLQG rewards nor AIDA states to explain")
     elif run is not None:
         raise DrivesimError("--run is for AIDA; to see what an SLQG driver believed, use replay")
     else:

@@ -72,6 +72,8 @@ def line_plot(cells: Cells, metric: str) -> Figure:
             given if numeric else [levels.index(label_text(value)) for value in given], float
         )
         value, low, high = _estimates(group, agent, metric)[:, np.argsort(x)]
+        if np.isnan(value).all():
+            continue
         style = look(index) | {"marker": "osD^v"[index % 5]}
         if numeric:
             (entries[name],) = panel.plot(np.sort(x), value, **style)

@@ -29,7 +29,7 @@ RECIPES = {
     "sac": Recipe(
         actions="box",
         envs=32,
-        steps=600_000,
+        steps=1_500_000,
         rate=1e-3,
         options={
             "gamma": 0.98,

@@ -82,6 +82,9 @@ class SweepResult(Reported):
         shown = [
             name for name in metrics or _USUAL_METRICS[first["scenario"]["name"]] if name in present
         ]
+        report["notes"] += [
+            f"{name} is undefined in every condition." for name in metrics if name not in present
+        ]
         pooled: dict[str, np.ndarray] = {}
         for agent in first["agents"]:
             if tables := [

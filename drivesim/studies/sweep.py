@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from drivesim import __version__
-from drivesim.errors import DrivesimError, unknown
+from drivesim.errors import DrivesimError, refuse_singular, unknown
 from drivesim.evaluation.collection import collect
 from drivesim.evaluation.metrics import METRICS
 from drivesim.evaluation.scenario import Scenario, load_scenario, merged
@@ -116,6 +116,7 @@ def sweep(
     is printed and plotted. With `out`, each finished cell is stored at once, and the same call
     resumes an interrupted sweep. The other arguments are those of `evaluate`.
     """
+    refuse_singular(keywords)
     study = _with_changes(load_scenario(scenario), over or {}, keywords)
     for metric in set(metrics := list(metrics) or study.metrics) - set(METRICS):
         raise unknown("metric", metric, METRICS)

@@ -67,7 +67,7 @@ def draw_frame(
         who = f" of {shortened(moment.drive.agent, 16)}" if len(moments) > 1 else ""
         canvas.pill(
             f"COLLISION{who}: {impact_text(moment)}",
-            (scene.centerx, scene.top + 42 + 52 * slot),
+            (scene.centerx, scene.top + 36 + 46 * slot),
             DANGER,
             INK,
             22,

@@ -63,4 +63,4 @@ def draw_lane(canvas: Canvas, moments: Sequence[Moment], prompt: str | None) -> 
 
 def impact_text(moment: Moment) -> str:
     sideways = abs(moment["speed"] * np.sin(moment["heading"]))
-    return f"hit the barrier at {sideways:.1f} m/s sideways"
+    return f"hit the barrier at {sideways:.2f} m/s sideways"

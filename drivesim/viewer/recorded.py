@@ -9,10 +9,9 @@ import numpy as np
 from drivesim.agents.loading import load_agent
 from drivesim.drive import LANE_KEEPING, Drive
 from drivesim.envs.lane_keeping import road
-from drivesim.envs.registered import SIMULATIONS
 from drivesim.envs.settings import MAX_DURATION
 from drivesim.errors import DrivesimError
-from drivesim.evaluation.measure import ends_in_collision, measure
+from drivesim.evaluation.measure import ends_in_collision, measure, road_of
 from drivesim.evaluation.rerun import rerun
 from drivesim.evaluation.trial import Entrant
 from drivesim.recordings.dataset import Dataset
@@ -51,13 +50,13 @@ def _drive(data: Dataset, index: int, scene: Any) -> Drive:
 
 
 def recorded_drives(
-    source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]
+    source: Any, episode: int | str, agents: Sequence[Any], settings: dict[str, Any]
 ) -> list[Drive]:
     """A driver that the file names is shown as recorded; any other agent drives the episode."""
     data = Dataset.of(source)
     data.require_follower()
-    scene = SIMULATIONS[data.scenario].settings_type.checked(settings)
-    if agents and set(agents) <= set(data.drivers or ()):
+    scene = road_of(data, settings)
+    if agents and all(agent in (data.drivers or ()) for agent in agents):
         drives = []
         for name in agents:
             own = data.subset(np.flatnonzero(np.array(data.drivers) == name))
@@ -72,12 +71,8 @@ def recorded_drives(
     if not agents:
         return [person]
     scene = scene.replace(data=data.subset([index]), duration=min(person.time[-1], MAX_DURATION))
-    drives = [
-        replace(
-            rerun(Entrant.of(load_agent(name), scene).block(0, range(1)), 0)[0],
-            agent=name,
-            title=person.title,
-        )
-        for name in agents
-    ]
+    drives = []
+    for agent in map(load_agent, agents):
+        drive = rerun(Entrant.of(agent, scene).block(0, range(1)), 0)[0]
+        drives.append(replace(drive, agent=agent.name, title=person.title))
     return [*drives, person][:2] if data.scenario == LANE_KEEPING else drives

@@ -7,7 +7,7 @@ from typing import Any
 import pygame
 
 from drivesim.drive import Drive
-from drivesim.errors import DrivesimError
+from drivesim.errors import DrivesimError, refuse_singular
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.runs import open_run
 from drivesim.files import PathLike, check_output
@@ -18,7 +18,7 @@ from drivesim.viewer.video import SUFFIXES, write_video
 
 
 def load_drives(
-    source: Any, episode: int | str, agents: Sequence[str], settings: dict[str, Any]
+    source: Any, episode: int | str, agents: Sequence[Any], settings: dict[str, Any]
 ) -> list[Drive]:
     if len(agents) > 2:
         raise DrivesimError("at most two agents can be overlaid")
@@ -36,7 +36,7 @@ def load_drives(
 def replay(
     source: Any,
     episode: int | str = 0,
-    agents: str | Sequence[str] = (),
+    agents: Any = (),
     video: PathLike | None = None,
     *,
     start: float | None = None,
@@ -50,9 +50,12 @@ def replay(
     `episode` is a number, "worst", or for a run "typical". Two `agents` are overlaid. With `video`
     (.mp4, .gif or .png) no window opens. `settings` describe a recording's road.
     """
+    refuse_singular(settings)
     if video is not None:
         check_output(video, SUFFIXES)
-    drives = load_drives(source, episode, [agents] if isinstance(agents, str) else agents, settings)
+    drives = load_drives(
+        source, episode, agents if isinstance(agents, list | tuple) else [agents], settings
+    )
     if video is not None:
         write_video(drives, video, start=start, end=end, width=width, progress=progress)
         return

@@ -24,6 +24,7 @@ from drivesim.viewer.moment import Moment
 
 LEAD = "#D5DBE2"
 _BRAKING = -0.5  # m/s²; an engine alone slows a car by about this much
+_ZOOM_TIME = 6.0  # s
 _BODY = [
     (0.02, 0.3),
     (0, 0.62),
@@ -108,16 +109,22 @@ def _roadside(
         canvas.text(f"{mark:z.0f} m", (place, ground + 33), "midtop", 12)
 
 
+def _recent_peak(moment: Moment, gaps: np.ndarray) -> float:
+    """The largest gap so far, fading with its age, so that the picture zooms smoothly."""
+    steps = moment.recent(10 * _ZOOM_TIME)
+    return float((gaps[steps] * np.exp((moment.times(steps) - moment.time) / _ZOOM_TIME)).max())
+
+
 def draw_side_view(
     canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment], prompt: str | None
 ) -> None:
     first = max(moments, key=lambda moment: moment.time)  # a crashed car stays behind
     drive, person = first.drive, first.drive.scenery.get("recorded_gap")
-    gaps = [m.drive["gap"][: m.step + 1].max() for m in moments]
-    gaps += [] if person is None else [person[: first.step + 1].max()]
-    metre = min(30.0, (area.width - 150) / (1.1 * max(gaps) + 2 * CAR_LENGTH))
+    gaps = [_recent_peak(moment, moment.drive["gap"]) for moment in moments]
+    gaps += [] if person is None else [_recent_peak(first, person)]
+    metre = min(30.0, (area.width - 200) / (1.1 * max(gaps) + 2 * CAR_LENGTH))
     ground, lead_position = area.bottom - 56, first["distance"] + first["gap"]
-    lead_tail = area.right - 80 - CAR_LENGTH * metre
+    lead_tail = area.right - 110 - CAR_LENGTH * metre
 
     with canvas.within(area):
         _roadside(canvas, area, ground, metre, lead_tail, lead_position)
@@ -131,8 +138,8 @@ def draw_side_view(
         )
         canvas.text(
             f"lead  {first['lead_speed']:.1f} m/s",
-            (lead.centerx, lead.top - 24),
-            "center",
+            (lead.left + 6, lead.top - 24),
+            "midleft",
             14,
             LEAD,
         )
@@ -164,7 +171,9 @@ def _annotate(
     moment: Moment,
     prompt: str | None,
 ) -> None:
-    canvas.text(f"{moment['speed']:.1f} m/s", (car.centerx, car.top - 24), "center", 14, AGENTS[0])
+    canvas.text(
+        f"{moment['speed']:.1f} m/s", (car.right - 6, car.top - 24), "midright", 14, AGENTS[0]
+    )
     y = area.top + 52
     ends = [(car.right, y + 7), (car.right, y), (lead_tail, y), (lead_tail, y + 7)]
     if not moment.collided:

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import gymnasium as gym
 import numpy as np
@@ -128,6 +129,8 @@ def test_a_damaged_model_file_is_refused(tmp_path, damage, message):
 def test_an_agent_says_what_it_needs_of_a_plain_env():
     with pytest.raises(DrivesimError, match="observe='sensors'"):
         drivesim.load_agent("slqg", gym.make(BELIEF))
+    with pytest.raises(DrivesimError, match="without a wrapper"):
+        drivesim.load_agent("idm", drivesim.ScaleObservation(gym.make(FOLLOWING)))
     with pytest.raises(DrivesimError, match=r"agent\.reset\(env\)"):
         drivesim.load_agent("idm").act(gym.make(FOLLOWING).reset()[0])
 
@@ -149,3 +152,39 @@ def test_the_hand_written_example_keeps_its_lane():
 def test_the_plain_loop_example_runs():
     lines = python(ROOT / "agents/gymnasium_loop.py").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["slqg", "aida"]
+
+
+def test_reset_gets_only_what_it_asks_for():
+    calls = []
+
+    class Seeded:
+        def reset(self, gap=30.0, seed=None, num_envs=1):
+            calls.append((gap, seed, num_envs))
+
+        def act(self, seen):
+            return np.zeros(len(seen))
+
+    for seed in (0, 0, 1):
+        score("car-following", Seeded(), episodes=7, seed=seed)
+    assert calls[0] == calls[1] != calls[2]
+    assert calls[0][::2] == (30, 7)
+
+
+def test_an_agent_that_exits_has_failed():
+    with pytest.raises(AgentError, match="SystemExit"):
+        score("car-following", lambda seen: sys.exit(0), episodes=1)
+
+
+def test_an_agents_own_packages_travel_with_it_and_mark_its_fingerprint(tmp_path):
+    (tmp_path / "my_parts").mkdir()
+    (tmp_path / "my_parts/__init__.py").write_text("def pedal(seen, k):\n    return k * seen[:, 1]")
+    source = "import functools, my_parts\npolicy = functools.partial(my_parts.pedal, k=0.2)"
+    (tmp_path / "mine.py").write_text(source)
+    agent = drivesim.load_agent(f"{tmp_path}/mine.py:policy")
+    (tmp_path / "packed").write_bytes(agent.portable())
+    script = f"import pickle; pickle.load(open({str(tmp_path / 'packed')!r}, 'rb'))"
+    assert python("-c", script).returncode == 0
+    for name in ("mine.py", "my_parts/__init__.py"):
+        before = agent.fingerprint()
+        (tmp_path / name).write_text("changed = True")
+        assert agent.fingerprint() != before

@@ -42,6 +42,7 @@ def test_gymnasiums_checker_is_silent(env_id, settings, no_display):
         (LANE, {"lane_width": 1.5}, "less than lane_width"),
         (LANE, {"sensor_noise": {"X": None}}, "R, H, C, N"),
         (LANE, {"render_mode": "rgb"}, "render mode"),
+        (LANE, {"task_time": 5, "display": None}, "needs a display"),
         (FOLLOWING, {"lead": "brakes"}, "stop-and-go"),
         (FOLLOWING, {"gap": 10, "headway": 1}, "not both"),
         (FOLLOWING, {"deceleration": 3}, "needs lead=brake"),

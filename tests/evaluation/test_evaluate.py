@@ -50,7 +50,7 @@ def test_a_cluster_gives_the_same_although_a_worker_is_killed(tmp_path):
             flag.write_text(str(os.getpid()))
             time.sleep(0.2)
             os.kill(os.getpid(), 9)
-        return 0.2 * seen[:, 1]
+        return 0.2 * seen[:, 1] + np.random.normal(0, 0.1, len(seen))
 
     size = {"episodes": 9000, "duration": 3}
     local = {
@@ -60,7 +60,7 @@ def test_a_cluster_gives_the_same_although_a_worker_is_killed(tmp_path):
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }
     with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, silence_logs=50, **local
+        n_workers=2, threads_per_worker=2, silence_logs=50, **local
     ) as cluster:
         address = cluster.scheduler_address
         remote = drivesim.evaluate("car-following", [agent, "aida"], scheduler=address, **size)
@@ -155,6 +155,8 @@ def test_a_scenario_file_is_overridden_by_keywords(tmp_path):
     [
         ({"episodes": 0}, "episodes must be"),
         ({"episodes": 10**9}, "20,000,000"),
+        ({"agent": "idm"}, "did you mean 'agents'"),
+        ({"out": "run", "trajectories": "run/episodes.csv"}, "the run directory needs"),
         ({"seed": -1}, "seed must be"),
         ({"workers": 0}, "workers must be"),
         ({"driver": {"time_headwy": 1}}, "did you mean 'time_headway'"),
@@ -166,3 +168,19 @@ def test_a_scenario_file_is_overridden_by_keywords(tmp_path):
 def test_bad_arguments_are_refused(keywords, message):
     with pytest.raises(drivesim.DrivesimError, match=message):
         drivesim.evaluate("car-following", "idm", **keywords)
+
+
+def test_pieces_of_one_drive_are_not_independent():
+    table = pd.concat(following_table(80, episode=name).drop([200, 201, 400, 401]) for name in "ab")
+    assert (
+        "the 2 recorded episodes"
+        in drivesim.evaluate("car-following", "idm", data=table).report["notes"][-1]
+    )
+
+
+def test_an_unfinished_task_and_imposed_glances_are_reported():
+    notes = drivesim.evaluate(
+        "car-following", "idm", display="N", task_time=20, duration=5, episodes=3
+    ).report["notes"]
+    assert any("did not finish the task in 100.0%" in note for note in notes)
+    assert any("glanced like the SLQG driver" in note for note in notes)

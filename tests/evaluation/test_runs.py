@@ -1,6 +1,8 @@
 import errno
 import json
 import shutil
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -154,9 +156,33 @@ def test_runs_of_format_version_1_still_replay(scenario):
 
 def test_a_damaged_run_is_refused(tmp_path):
     run = shutil.copytree(ROOT / "tests/stored/version-1/car-following", tmp_path / "run")
-    (run / "replay/data.npz").write_text("damaged")
+    (run / "replay-data/data.npz").write_text("damaged")
     with pytest.raises(DrivesimError, match="damaged run directory"):
         drivesim.open_run(run)
     (run / "summary.json").unlink()
     with pytest.raises(DrivesimError, match="not a whole run"):
         drivesim.open_run(run)
+
+
+@pytest.mark.parametrize("fatal_move", range(8))
+def test_ctrl_c_while_a_run_is_replaced_puts_the_old_one_back(tmp_path, monkeypatch, fatal_move):
+    drivesim.evaluate("car-following", "idm", episodes=3, duration=0.1, out=tmp_path)
+    before, moves, replace = contents(tmp_path), count(), Path.replace
+
+    def interrupted(source, target):
+        if tmp_path in (source.parent, target.parent) and next(moves) == fatal_move:
+            raise KeyboardInterrupt
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        drivesim.evaluate("car-following", "idle", episodes=4, out=tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_the_shortest_run_replays_and_takes_an_agent_as_an_object(tmp_path):
+    def straight(seen):
+        return np.zeros((len(seen), 2))
+
+    drivesim.evaluate("lane-keeping", straight, episodes=2100, duration=0.1, out=tmp_path)
+    assert len(drivesim.open_run(tmp_path).drive(2090, straight)) == 3

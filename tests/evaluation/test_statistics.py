@@ -60,3 +60,17 @@ def test_glances_that_the_end_cuts_off_do_not_shorten_the_distribution():
     lasting = statistics.survival(counts, Grouping.of([0], "episodes"))
     assert lasting[0, :25] == pytest.approx(0.9 ** np.arange(25), abs=0.01)
     assert statistics.survival_quantile(lasting, 0.5)[0] == 7
+
+
+def test_paired_rates_cover_where_the_agents_often_disagree():
+    hits = np.random.default_rng(0).random((1500, 2, 1000)) < 0.5
+    assert (
+        np.mean([(d := statistics.rate_difference(a, b, 1000)).low < 0 < d.high for a, b in hits])
+        > 0.94
+    )
+
+
+def test_a_few_large_drivers_count_as_few_trials():
+    assert Grouping.of(
+        np.repeat(np.arange(40), [100] * 3 + [2] * 37), "drivers"
+    ).trials == pytest.approx(374**2 / 30_148)

@@ -211,3 +211,9 @@ def test_real_native_files_hold_real_following(data, name, acc, minutes):
     assert len(found) > minutes * 600
     assert found.groupby("episode")["gap"].diff(10).corr(opening) > 0.9
     assert np.isfinite(drivesim.evaluate("car-following", "aida", data=found).episodes["ade"]).all()
+
+
+def test_a_thinned_ngsim_file_is_smoothed_within_each_car():
+    table = pd.concat([ngsim(), ngsim(clock=1113436770000).query("Frame_ID < 70")])
+    for _, episode in read_recording(table[table["Frame_ID"] % 2 == 0]).groupby("episode"):
+        assert_true_pair(episode, 0.02)

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import following_table
+from helpers import following_table, simulate
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -160,6 +160,8 @@ def changed(row, column, value):
         (following_table().assign(gap="1,234"), "decimal or a thousands separator"),
         (following_table().rename(columns={"gap": "gap (yd)"}), "unknown unit 'yd'"),
         (following_table().rename(columns={"gap": "Gap"}).assign(GAP=1), "same name"),
+        (following_table().rename(columns={"gap": "s", "speed": "v"}), "no column 'gap'"),
+        (following_table().assign(gaze=np.arange(301) % 2), "row 3: 0 and 1 can mean"),
         (following_table()[:0], "no rows of data"),
     ],
 )
@@ -233,3 +235,19 @@ def test_the_real_pair_in_feet(data):
         units={"gap": "ft", "speed": "ft/s", "lead_speed": "ft/s"},
     )
     assert (len(found), found["gap"][0]) == (845, pytest.approx(14.265, abs=0.001))
+
+
+def test_time_stamps_and_a_followers_gaze_are_read(tmp_path):
+    stamps = pd.Timestamp("2024-05-01 12:00") + pd.to_timedelta(CLEAN["time"], "s")
+    table = CLEAN.assign(time=stamps, gaze="C")
+    table.to_csv(tmp_path / "t.csv", index=False)
+    for found in map(read_recording, (table, tmp_path / "t.csv")):
+        assert_same(found[list(CLEAN)], atol=1e-6)
+        assert set(found["gaze"]) == set(found["display"]) == {"C"}
+
+
+def test_a_crash_in_the_first_step_reads_back(tmp_path):
+    simulate(
+        tmp_path / "t.csv", "car-following", "idle", episodes=5, gap=0.5, speed=30, lead_speed=0
+    )
+    assert read_recording(tmp_path / "t.csv")["gap"].tolist() == [0.5, 0] * 5

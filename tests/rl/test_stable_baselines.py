@@ -117,3 +117,12 @@ def test_ppo_reaches_70_percent_in_lane_keeping(tmp_path):
     found = score("lane-keeping", drivesim.train("lane-keeping", tmp_path / "ppo.zip").path)
     assert found["score"] >= 0.7
     assert found["collision_rate"] < 0.01
+
+
+def test_a_torch_module_is_an_agent():
+    layer = torch.nn.Linear(4, 1, bias=False)
+    layer.weight.data = torch.tensor([[0, 0.25, 0, 0]])
+    module, function = (
+        score("car-following", agent, episodes=5) for agent in (layer, lambda seen: seen[:, 1] / 4)
+    )
+    assert module == function

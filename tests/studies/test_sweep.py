@@ -119,3 +119,14 @@ def test_longer_glances_and_shorter_headways_cost_more_crashes():
     )
     assert far <= near < near_blind
     assert far < far_blind < near_blind
+
+
+def test_a_recordings_own_display_is_not_mistaken_for_the_default(lane_file):
+    own, chosen = (
+        drivesim.sweep("lane-keeping", "idle", {"shoulder": [2]}, data=lane_file, **k)
+        for k in ({}, {"display": "N"})
+    )
+    assert (own.report["scenario"]["display"], chosen.report["scenario"]["display"]) == (
+        "recorded",
+        "N",
+    )

@@ -91,6 +91,8 @@ class CarFollowingSettings(Settings):
             self.refuse_beside_data("lead", "lead_speed")
             if not self.data.is_lead_profile:
                 self.refuse_beside_data("speed", "gap", "headway")
+            elif isinstance(self.speed, list):
+                raise DrivesimError("with a lead profile from a file, speed must be one number")
         if self.gap is not None and self.headway is not None:
             raise DrivesimError("set gap or headway, not both")
         if self.lead_speed is not None and isinstance(self.lead, list):
@@ -99,7 +101,7 @@ class CarFollowingSettings(Settings):
             raise DrivesimError(f"{min(idle)} needs lead=brake")
         if self.display is None and (self.actions == "hybrid" or self.brake_at == "glance"):
             raise DrivesimError("hybrid actions and brake_at=glance need a display")
-        idle = given & {"glances", "road_look", "first_glance", "task_time"}
+        idle = given & {"glances", "road_look", "first_glance"}
         if idle and "display" not in given:
             raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
         return self

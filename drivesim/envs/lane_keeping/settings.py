@@ -1,6 +1,6 @@
 """The keywords, reset options and observations of lane keeping."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -118,6 +118,10 @@ class LaneKeepingSettings(Settings):
         if self.data is not None:
             self.refuse_beside_data("speed", "curvature")
         return self
+
+    def describe(self) -> dict[str, Any]:
+        decided = {"speed", "curvature", "display"} - self.model_fields_set if self.data else ()
+        return super().describe() | dict.fromkeys(decided, "recorded")
 
     @property
     def columns(self) -> tuple[Column, ...]:

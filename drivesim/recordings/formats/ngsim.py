@@ -90,4 +90,4 @@ def smooth(samples: Samples) -> None:
         samples.frame["lead_speed"] = samples["speed"] + samples.slope("gap", 1)
     for name in ("speed", "lead_speed"):
         samples.frame[name] = np.maximum(samples[name], 0)
-    samples.remarks.append("smoothed over 2 s (Savitzky–Golay, order 2)")
+    samples.remarks.append("smoothed over 21 samples (Savitzky–Golay, order 2)")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from drivesim.core.gaze import NO_TASK, ROAD
+from drivesim.core.gaze import HEAD_UP, NO_TASK, ROAD
 from drivesim.drive import CAR_FOLLOWING, LANE_KEEPING
 from drivesim.errors import DrivesimError, unknown
 from drivesim.recordings import layout
@@ -18,14 +18,13 @@ _OPTIONAL = ("heading", "display")
 _CONSTANT_HINTS = {"curvature": "0 for a straight road", "gaze": "R if the eyes never leave it"}
 
 
-def _needed(present: set[str]) -> tuple[str, ...]:
+def _needed(present: set[str], *, whole_table: bool) -> tuple[str, ...]:
+    """Only a table with nothing else in it, or mapped so by the user, is a lead profile."""
     if present & {"offset", "wheel_angle", "heading"} and not present & {"gap", "lead_speed"}:
         return tuple(name for name in layout.COLUMNS[LANE_KEEPING] if name not in _OPTIONAL)
-    return (
-        ("lead_speed",)
-        if present - {"episode", "driver"} == {"time", "lead_speed"}
-        else layout.COLUMNS[CAR_FOLLOWING]
-    )
+    if whole_table and present - {"episode", "driver"} == {"time", "lead_speed"}:
+        return ("lead_speed",)
+    return layout.COLUMNS[CAR_FOLLOWING]
 
 
 def _constant(name: str, text: str, codes: dict[str, int]) -> float:
@@ -49,6 +48,15 @@ def _decode(samples: Samples, name: str, codes: dict[str, int]) -> np.ndarray:
         problem = f"unknown glance label {label!r}; map it to R, H, C or N with --label LABEL=N"
         raise samples.fault(name, at, problem)
     return values
+
+
+def _refuse_binary_gaze(samples: Samples, labels: pd.Series) -> None:
+    """A column of 0 and 1 may well mean "on the road or not", where the codes would say H."""
+    if set(labels.unique()) - {""} == {"0", "1"}:
+        first = int((labels == "1").argmax())
+        if "display" not in samples.frame or samples["display"][first] != HEAD_UP:
+            problem = "0 and 1 can mean several things; say which, as in --label 0=R --label 1=N"
+            raise samples.fault("gaze", first, problem)
 
 
 def _name_episodes(samples: Samples) -> None:
@@ -93,7 +101,10 @@ def read(
         headers[name] = header = str(header)
         if not table.has(header) and math.isfinite(value := _constant(name, header, codes)):
             constants[name] = value
-    needed = _needed(set(headers))
+    needed = _needed(
+        set(headers),
+        whole_table="lead_speed" in columns or sum(map(bool, table.header)) == len(headers),
+    )
     for name in ("time", *needed):
         if name not in headers:
             hint = f", or {name}={_CONSTANT_HINTS[name]}" if name in _CONSTANT_HINTS else ""
@@ -101,9 +112,7 @@ def read(
                 f"{table.name}: no column {name!r} among {table.listing or 'unnamed columns'}; "
                 f"name it with --column {name}=HEADER{hint}"
             )
-    optional = (
-        _OPTIONAL if "offset" in needed else layout.CODED if table.has("gaze", "display") else ()
-    )
+    optional = _OPTIONAL if "offset" in needed else layout.CODED if "gaze" in headers else ()
     wanted = [n for n in ("episode", "driver", "time", *needed, *optional) if n in headers]
     loaded = [name for name in wanted if name not in constants]
     numeric = [name for name in loaded if name in layout.UNITS]
@@ -126,6 +135,8 @@ def read(
         del frame["display"]
     for name in set(layout.CODED) & set(loaded) & set(frame):
         frame[name] = _decode(samples, name, codes)
+    if "gaze" in loaded and not labels:
+        _refuse_binary_gaze(samples, raw[headers["gaze"]])
     _name_episodes(samples)
     if "gaze" in frame and "display" not in frame:
         frame["display"] = _usual_display(samples)
