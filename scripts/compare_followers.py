@@ -34,7 +34,7 @@ def scores(agent: object, folder: Path) -> dict[tuple[str, str], float]:
 
 def summary(values: pd.Series) -> str:
     spread = f" ({values.min():.2f} to {values.max():.2f})"
-    return f"{values.median():.2f}" + spread * (values.min() < values.max())
+    return f"{values.median():.2f}" + (spread if values.nunique() > 1 else "")
 
 
 def show(title: str, runs: dict[str, list[dict[tuple[str, str], float]]]) -> None:

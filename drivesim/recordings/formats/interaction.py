@@ -50,11 +50,15 @@ def _find_leaders(
     for frame in range(len(frame_starts) - 1):
         present = by_frame[frame_starts[frame] : frame_starts[frame + 1]]
         for row in present:
-            for other in present:
-                reach = min(distances[row], _REACH) + _LATERAL
-                if other == row or (x[other] - x[row]) ** 2 + (y[other] - y[row]) ** 2 > reach**2:
-                    continue
-                along = _along_path(path, row, ends[row], other)
+            east, north = x[present] - x[row], y[present] - y[row]
+            apart = np.sqrt(east**2 + north**2)
+            # The nearest cars come first: a path to one is never shorter than the straight line.
+            for _ in present:
+                nearest = apart.argmin()
+                if apart[nearest] > min(distances[row], _REACH) + _LATERAL:
+                    break
+                apart[nearest], other = math.inf, present[nearest]
+                along = math.inf if other == row else _along_path(path, row, ends[row], other)
                 if along < distances[row]:
                     leaders[row], distances[row] = other, along
     return leaders, distances
