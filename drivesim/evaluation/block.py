@@ -6,8 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import cloudpickle
 import numpy as np
@@ -15,17 +14,13 @@ import numpy as np
 from drivesim.agents.base import Agent
 from drivesim.core import longitudinal
 from drivesim.core.compiled import Array
-from drivesim.drive import LANE_KEEPING
 from drivesim.envs.settings import Settings
 from drivesim.envs.simulation import Simulation
 from drivesim.envs.trace import tidy_columns
-from drivesim.evaluation.following_measures import measure_following
-from drivesim.evaluation.glance_measures import Histograms, measure_glances
-from drivesim.evaluation.lane_measures import measure_lane
+from drivesim.evaluation.outcome import Outcome, measure_batch, severity
 from drivesim.evaluation.rollout import roll_out
 
 _ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process's threads
-_RANGE_MARGIN = 0.01  # of a fitted range's size
 
 
 def block_size(settings: Settings) -> int:
@@ -36,23 +31,6 @@ def block_size(settings: Settings) -> int:
 def has_person(settings: Settings) -> bool:
     """Whether each episode has a recorded follower to compare with."""
     return settings.windows is not None and "gap" in settings.windows.columns
-
-
-def severity(columns: dict[str, Array]) -> Array:
-    """Larger is worse: collisions first, then the widest swing or the nearest miss."""
-    if "max_offset" in columns:
-        return np.where(columns["collided"], 1e9 - columns["duration"], columns["max_offset"])
-    miss = columns["ade"] if "ade" in columns else -columns["min_ttc"]
-    return np.where(columns["collided"], 1e9 + columns["impact_speed"], miss)
-
-
-@dataclass
-class Outcome:
-    columns: dict[str, Array]
-    glances: Histograms | None = None
-    outside: dict[str, int] = field(default_factory=dict)  # episodes beyond each fitted range
-    trajectories: dict[str, Array] | None = None
-    controls: dict[int, Array] = field(default_factory=dict)  # by episode
 
 
 @dataclass
@@ -93,7 +71,8 @@ class Block:
 
         with self.driver() as agent:
             steps = roll_out(simulation, agent, fields, keep if agent.runs_user_code else None)
-            outcome = self._measure(simulation, steps, agent.model.ranges if agent.model else {})
+            ranges = agent.model.ranges if agent.model else {}
+            outcome = measure_batch(simulation, steps, (self.groups, self.group_count), ranges)
             if has_person(simulation.settings):
                 outcome.columns |= self._compare(simulation, steps, agent)
         if self.with_trajectories:
@@ -107,44 +86,6 @@ class Block:
                 else [severity(outcome.columns).argmax()]
             )
             outcome.controls = {self.episodes[row]: controls[row].copy() for row in rows}
-        return outcome
-
-    def _measure(
-        self, simulation: Simulation, steps: Array, ranges: dict[str, list[float]]
-    ) -> Outcome:
-        settings: Any = simulation.settings
-        cars, lengths = simulation.cars, simulation.lengths
-        columns = {
-            "return": cars["total_reward"],
-            "duration": lengths / settings.rate,
-            "collided": cars["collided"],
-        }
-        if settings.scenario == LANE_KEEPING:
-            measures, met = measure_lane(steps, lengths, settings)
-        else:
-            measures, met = measure_following(steps, lengths, cars["collided"])
-            columns |= {
-                name: np.where(cars["collided"], cars[name], np.nan)
-                for name in simulation.impact_fields
-            }
-        outcome = Outcome(columns | measures)
-        if settings.scenario == LANE_KEEPING or settings.has_task:
-            glances, outcome.glances = measure_glances(
-                steps, lengths, self.groups, self.group_count, settings.rate
-            )
-            if settings.task_time is not None:
-                glances["task_done"] = cars["task_steps"] >= simulation.world["task_steps"]
-                glances["nhtsa_total_ok"] &= glances["task_done"]
-            else:
-                glances = {name: values for name, values in glances.items() if "nhtsa" not in name}
-            outcome.columns |= glances
-        anywhere = outcome.columns["outside_fitted_range"] = np.zeros(simulation.size, bool)
-        for name in met.keys() & ranges.keys():
-            (low, high), (lowest, highest) = ranges[name], met[name]
-            margin = _RANGE_MARGIN * (high - low) + 1e-9
-            outside = (lowest < low - margin) | (highest > high + margin)
-            outcome.outside[name] = int(outside.sum())
-            anywhere |= outside
         return outcome
 
     def _compare(self, simulation: Simulation, steps: Array, agent: Agent) -> dict[str, Array]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from drivesim.drive import LANE_KEEPING
-from drivesim.evaluation.block import Outcome, severity
 from drivesim.evaluation.glance_measures import add_histograms
 from drivesim.evaluation.metrics import Scores
+from drivesim.evaluation.outcome import Outcome, severity
 from drivesim.evaluation.result import Record, Result
 from drivesim.evaluation.statistics import Estimate
 from drivesim.evaluation.trial import Entrant, Trial

@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from typing import Any
 
-from drivesim.evaluation.block import Outcome
 from drivesim.evaluation.collection import collect
+from drivesim.evaluation.outcome import Outcome
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.trial import Trial
 from drivesim.evaluation.workers import Workers

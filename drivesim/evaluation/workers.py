@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 
 from drivesim.envs.simulation import check_count
 from drivesim.errors import DrivesimError, require_extra
-from drivesim.evaluation.block import Block, Outcome
+from drivesim.evaluation.block import Block
+from drivesim.evaluation.outcome import Outcome
 
 _PROCESS_START = 2.0  # s that a user's agent runs here before processes are worth starting
 

@@ -23,10 +23,11 @@ _WEIGHTS = {
     "nearness": 1.0,
     "lag": 0.1,
     "straggling": 0.3,
-    "jerk": 0.02,
+    "jerk": 0.04,
     "map": 0.004,
 }
 _RECORDED, _SIMULATED = 64, 32  # windows per batch
+_DEGREE, _OWN_PACE, _ACTION_PACE = 3, 0.3, 0.25  # see `_changed`
 _SPEED_BAND = 5.0  # m/s
 _LAG = 12  # steps by which a follower's speed trails the lead's
 
@@ -53,7 +54,6 @@ def _batch(recorded: Following, simulated: Following, rng: np.random.Generator) 
     )
 
 
-@jax.jit
 def _loss(driver: Driver, batch: Batch) -> Array:
     recorded, simulated, plan = batch.recorded, batch.simulated, driver.plan()
     real, made_up = np.s_[:, : recorded.size], np.s_[:, recorded.size :]
@@ -80,6 +80,28 @@ def _loss(driver: Driver, batch: Batch) -> Array:
     return sum(_WEIGHTS[name] * term for name, term in terms.items())
 
 
+def _changed(start: Driver, change: Driver) -> Driver:
+    """The driver that the optimiser's variables stand for.
+
+    They move the transitions mostly through polynomials over the ordered actions. Left to learn
+    each action's transitions alone, the driver chatters between actions and fits worse.
+    """
+    count = len(start.actions.means)
+    shapes = np.polynomial.legendre.legvander(np.linspace(-1, 1, count), _DEGREE)
+    basis = np.hstack([shapes, _OWN_PACE * np.eye(count)])
+    mind = change.mind._replace(
+        transition_logits=jnp.einsum("ak,kst->ast", basis, change.mind.transition_logits)
+    )
+    actions = jax.tree.map(lambda part: _ACTION_PACE * part, change.actions)
+    return jax.tree.map(jnp.add, start, Driver(mind, actions))
+
+
+def _no_change(start: Driver) -> Driver:
+    zeros = jax.tree.map(np.zeros_like, start)
+    transitions = np.pad(zeros.mind.transition_logits, ((0, _DEGREE + 1), (0, 0), (0, 0)))
+    return zeros._replace(mind=zeros.mind._replace(transition_logits=transitions))
+
+
 def fit(job: Job, training: Following, validation: Following) -> Fitted:
     rng, steps = job.rng, len(training.gap) - 1
     traffic = simulated_traffic(8000, steps, rng)
@@ -97,14 +119,17 @@ def fit(job: Job, training: Following, validation: Following) -> Fitted:
         recorded = training.take(rng.choice(training.size, _RECORDED, p=chances))
         return _batch(recorded, traffic.take(rng.integers(traffic.size, size=_SIMULATED)), rng)
 
-    driver, score = descend(
-        _loss,
-        start,
+    loss = jax.jit(lambda change, batch: _loss(_changed(start, change), batch))
+    change, score = descend(
+        loss,
+        _no_change(start),
         batch=batch,
-        validate=lambda driver: _loss(driver, judged),
+        validate=lambda change: loss(change, judged),
         steps=job.scaled(2400),
         rate=0.015,
         label="tuning in closed loop",
         progress=job.progress,
     )
-    return Fitted(driver.stored(), seen_ranges(training), {"validation_loss": score})
+    return Fitted(
+        _changed(start, change).stored(), seen_ranges(training), {"validation_loss": score}
+    )

@@ -94,7 +94,8 @@ def aida_belief(drive: Drive) -> Figure:
         time, belief @ states[:, 0], color=COLOURS[4], ls="--"
     )
     panels[1].plot(time, drive["speed"] + belief @ states[:, 1], color=COLOURS[4], ls="--")
-    panels[0].set_ylim(0, None, auto=True)
+    panels[0].autoscale(axis="y")
+    panels[0].set_ylim(bottom=0)
     shade_glances(panels[:2], drive, entries)
 
     start = max(0.0, time[-1] - _LEAD_UP)
