@@ -76,6 +76,8 @@ def _given(settings: Settings) -> dict[str, Any]:
         "shoulder",
         "vehicle_width",
     }
+    if getattr(settings, "lead", None) == "brake":
+        spelt_out.add("deceleration")
     stored = settings.model_dump(
         mode="json", include=settings.model_fields_set | spelt_out, exclude={"data"}
     )

@@ -36,7 +36,14 @@ def check_sweep_folder(out: PathLike) -> Path:
 
 def _notes(labels: Sequence[dict[str, Any]], reports: Sequence[dict[str, Any]]) -> list[str]:
     """Each note once. Those on fitted ranges differ by cell, so they are counted instead."""
-    notes = [n for report in reports for n in report["notes"] if "outside the ranges" not in n]
+    notes = [
+        f"With {', '.join(f'{k} {label_text(v)}' for k, v in label.items())}: {note}"
+        if "did not finish" in note
+        else note
+        for label, report in zip(labels, reports, strict=True)
+        for note in report["notes"]
+        if "outside the ranges" not in note
+    ]
     for agent in reports[0]["agents"]:
         beyond = [report["outside_fitted_range"][agent] for report in reports]
         if names := sorted({name.replace("_", " ") for shares in beyond for name in shares}):

@@ -139,7 +139,7 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
     assert (row["agent"], row["recording"], row["driver"]) == ("'-2+3", "'=1+1", "'@me")
 
 
-@pytest.mark.parametrize("scenario", ["lane-keeping", "car-following"])
+@pytest.mark.parametrize("scenario", ["lane-keeping", "car-following", "traffic"])
 def test_runs_of_format_version_1_still_replay(scenario):
     """The stored runs hold a model of each kind."""
     folder = ROOT / "tests/stored/version-1" / scenario

@@ -60,7 +60,7 @@ class CarFollowingSettings(Settings):
     gap: float | None = Field(None, gt=0, le=1000, description="metres above 0, at most 1000")
     headway: float | None = Field(None, gt=0, le=20, description="seconds above 0, at most 20")
     lead_speed: Speed | None = Field(None, description=_SPEED)
-    deceleration: float = Field(4.0, ge=0.1, le=12, description="m/s² from 0.1 to 12")
+    deceleration: float = Field(3.0, ge=0.1, le=12, description="m/s² from 0.1 to 12")
     brake_at: Moment | Literal["glance"] | None = Field(
         None, description="seconds from 0, or glance"
     )
