@@ -13,6 +13,7 @@ from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset, Windows
 
 PIECE = 1000  # steps
+_WARM_UP = 750  # steps before a piece from mid-drive, which only let the belief settle
 _LEAST_SECONDS = 120
 
 
@@ -64,10 +65,9 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
     counts = -(-lengths // size)
     episodes = np.repeat(np.arange(len(counts)), counts)
     offsets = (np.arange(len(episodes)) - (counts.cumsum() - counts)[episodes]) * size
-    wanted, last = (
-        data.first[episodes] + offsets + np.arange(size)[:, None],
-        (data.first + lengths)[episodes],
-    )
+    warm_up = _WARM_UP * (counts.max() > 1)
+    within = np.maximum(offsets - warm_up, 0) + np.arange(size + warm_up)[:, None]
+    wanted, last = data.first[episodes] + within, (data.first + lengths)[episodes]
     now, then = np.minimum(wanted, last), np.minimum(wanted + 1, last)
 
     ahead = np.minimum(
@@ -76,7 +76,7 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
     previews = np.interp(ahead, np.arange(len(fast)), columns["curvature"])
     speeds = steering.planned_speeds(columns["speed"][fast])
     gaze, display, (dwell, dwell_known) = columns["gaze"], columns["display"], steps_off_road(data)
-    steers = (wanted < last) & fast[now]
+    steers = (wanted < last) & (within // size == offsets // size) & fast[now]
     on_task = [(gaze[at] == ROAD) | (gaze[at] == display[now]) for at in (now, then)]
     chooses = steers & (display[now] != NO_TASK) & on_task[0] & on_task[1]
     steps = Steps(

@@ -99,7 +99,9 @@ def write_video(
                 np.linspace(times[0], times[-1], 16),
             )
             _encode(
-                _frames(drives, samples), ["-vf", f"{scale},palettegen=max_colors=160", "-update", "1"], colours
+                _frames(drives, samples),
+                ["-vf", f"{scale},palettegen=max_colors=160", "-update", "1"],
+                colours,
             )
             graph = f"[0]{scale}[frames];[frames][1]paletteuse=dither=none:diff_mode=rectangle"
             arguments = ["-i", f"file:{colours}", "-filter_complex", graph, "-f", "gif"]

@@ -58,6 +58,14 @@ def test_the_joint_fit_recovers_the_driver(hours):
     )
 
 
+def test_pieces_of_a_long_drive_count_each_step_once_after_a_warm_up():
+    drives = paper.simulate_study([DRIVER], repeats=1, seed=1, duration=130)
+    steps, _, places = cut_pieces(drives)
+    counted = steps.offset.T[steps.steers.T]
+    assert np.array_equal(counted, drives.columns["offset"].reshape(12, -1)[:, :-1].ravel())
+    assert np.array_equal(steps.steers.argmax(axis=0), 750 * (places.starts > 0))
+
+
 def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
     """Actions are affine in the hidden sensor noise, which gives their covariance."""
     steps, speeds, _ = cut_pieces(hours)
