@@ -98,7 +98,7 @@ if __name__ == "__main__":
     table = []
     for ours, peer, goal in comparisons(found):
         ratio = found[ours] / found[peer]
-        verdict = f"{goal:g}×" + " (missed)" * (ratio < goal)
+        verdict = f"{goal:g}×" + (" (missed)" if ratio < goal else "")
         table.append(
             [ours, f"{found[ours]:,.0f}", peer, f"{found[peer]:,.0f}", f"{ratio:.3g}×", verdict]
         )

@@ -76,6 +76,8 @@ class Agent:
                 f"expected observations of shape {self._shape}, not {observations.shape}"
             )
         actions = self.decide(observations, self._clocks())
+        if self.settings.actions == "box":
+            actions = np.asarray(actions, np.float32)
         return actions if np.ndim(observation) == 2 else _map(lambda part: part[0], actions)
 
     def _clocks(self) -> np.ndarray:
@@ -89,7 +91,11 @@ class Agent:
         """Get ready to drive `self.size` rows under `self.settings`."""
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
-        """The actions of all rows. A row whose clock is at step 0 is in a new episode."""
+        """The actions of all rows. A row whose clock is at step 0 is in a new episode.
+
+        Box actions are rounded to single precision, as their space has it. Held in a float64 array,
+        they reach the step without a conversion.
+        """
         raise NotImplementedError
 
     def portable(self) -> "Agent | bytes":

@@ -16,9 +16,10 @@ from drivesim.models import Model
 
 @kernel
 def pedal_actions(accelerations: Array, width: int) -> Array:
-    actions = np.zeros((len(accelerations), width), np.float32)
+    actions = np.zeros((len(accelerations), width))
     for row in range(len(accelerations)):
-        actions[row, 0] = min(max(acceleration_to_pedal(accelerations[row]), -1.0), 1.0)
+        pedal = acceleration_to_pedal(accelerations[row])
+        actions[row, 0] = np.float32(min(max(pedal, -1.0), 1.0))
     return actions
 
 

@@ -50,7 +50,7 @@ def _decide(
     sensor_sd: Array,
     car: tuple[float, float, float],
 ) -> Array:
-    actions = np.empty((len(minds), 2), np.float32)
+    actions = np.empty((len(minds), 2))
     gain, disturbance = car[0], car[1:]
     for row in range(len(minds)):
         mind, step = minds[row], clocks[row].step
@@ -91,7 +91,7 @@ def _decide(
         rate += gains[(*plan, 3 + _PREVIEWS)] * normal(key, 2 * step)
         chance = switches[(*plan, display_slots[display], int(away), mind.dwell)]
         look_away = display != NO_TASK and away != (uniform(key, 2 * step + 1) < chance)
-        actions[row, 0] = min(max(rate, -1.0), 1.0)
+        actions[row, 0] = np.float32(min(max(rate, -1.0), 1.0))
         actions[row, 1] = 1.0 if look_away else -1.0
     return actions
 

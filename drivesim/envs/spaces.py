@@ -61,7 +61,7 @@ class ActionForm:
 
 def _numbers(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
     try:
-        numbers = np.array(actions, np.float64, order="C")
+        numbers = np.asarray(actions, np.float64, order="C")
     except (TypeError, ValueError):
         raise DrivesimError(f"an action must be numbers of shape {shape}") from None
     if numbers.shape != shape:
