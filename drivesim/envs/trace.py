@@ -1,6 +1,6 @@
 """Keeping the steps of a batch, and turning one row of them into a `Drive`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ from drivesim.core.compiled import Array, kernel
 from drivesim.drive import Drive
 from drivesim.envs.simulation import Simulation
 from drivesim.recordings.layout import CODED, COLUMNS
+
+Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
+"""Like `np.empty`."""
 
 
 @kernel
@@ -21,11 +24,13 @@ def _gather(words: Array, columns: Array, out: Array, step: int) -> None:
 class Trace:
     """Chosen fields of every row at every step, as `steps[step, row]`."""
 
-    def __init__(self, simulation: Simulation, fields: Sequence[str]) -> None:
+    def __init__(
+        self, simulation: Simulation, fields: Sequence[str], allocate: Allocate = np.empty
+    ) -> None:
         layout: Any = simulation.car_type.fields
         shape = (simulation.settings.steps + 1, simulation.size)
         # Every kept field is eight bytes wide, so one kernel copies them all as raw words.
-        self._out = np.empty((*shape, len(fields)), np.uint64)
+        self._out = allocate((*shape, len(fields)), np.uint64)
         self._words = simulation.cars.view(np.uint64).reshape(simulation.size, -1)
         self._columns = np.array([layout[name][1] // 8 for name in fields], np.uint64)
         self.steps = self._out.view([(name, layout[name][0]) for name in fields])[..., 0]

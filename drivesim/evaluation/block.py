@@ -1,12 +1,14 @@
 """A block of episodes for one agent: the unit of work of threads, processes and clusters."""
 
 import copy
+import math
 import random
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import cloudpickle
 import numpy as np
@@ -20,12 +22,21 @@ from drivesim.envs.trace import tidy_columns
 from drivesim.evaluation.outcome import Outcome, measure_batch, severity
 from drivesim.evaluation.rollout import roll_out
 
+_THREAD = threading.local()
 _ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process's threads
 
 
 def block_size(settings: Settings) -> int:
     """Episodes per block. It depends on nothing else, so no result depends on the workers."""
     return int(np.clip(2**20 // settings.steps, 16, 2048))
+
+
+def _reused(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """This thread's memory for a block's steps. Fresh pages are slow, and threads queue for them."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if len(getattr(_THREAD, "memory", ())) < size:
+        _THREAD.memory = np.empty(size, np.uint8)
+    return _THREAD.memory[:size].view(dtype).reshape(shape)
 
 
 def has_person(settings: Settings) -> bool:
@@ -70,7 +81,8 @@ class Block:
             applied.append(controls.astype(np.float32))
 
         with self.driver() as agent:
-            steps = roll_out(simulation, agent, fields, keep if agent.runs_user_code else None)
+            watch = keep if agent.runs_user_code else None
+            steps = roll_out(simulation, agent, fields, watch, _reused)
             ranges = agent.model.ranges if agent.model else {}
             outcome = measure_batch(simulation, steps, (self.groups, self.group_count), ranges)
             if has_person(simulation.settings):

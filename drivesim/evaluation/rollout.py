@@ -8,7 +8,7 @@ import numpy as np
 from drivesim.agents.base import Agent
 from drivesim.agents.foreign import FAILURES, describe_failure
 from drivesim.envs.simulation import Simulation
-from drivesim.envs.trace import Trace
+from drivesim.envs.trace import Allocate, Trace
 from drivesim.errors import AgentError, DrivesimError
 
 Intervene = Callable[[int, np.ndarray], np.ndarray | None]
@@ -16,13 +16,17 @@ Intervene = Callable[[int, np.ndarray], np.ndarray | None]
 
 
 def roll_out(
-    simulation: Simulation, agent: Agent, fields: Sequence[str], intervene: Intervene | None = None
+    simulation: Simulation,
+    agent: Agent,
+    fields: Sequence[str],
+    intervene: Intervene | None = None,
+    allocate: Allocate = np.empty,
 ) -> np.ndarray:
     """Drive every row to the end of its episode; return `fields` as records `[step, row]`.
 
     Entries after a row's last step, `simulation.clocks["step"]`, mean nothing.
     """
-    trace = Trace(simulation, fields)
+    trace = Trace(simulation, fields, allocate)
     trace.keep(0)
     running, batch, step = simulation.size, (simulation.size,), 0
     controls: Any = None
