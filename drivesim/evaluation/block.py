@@ -32,7 +32,7 @@ def block_size(settings: Settings) -> int:
 
 
 def _reused(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """This thread's memory for a block's steps. Fresh pages are slow, and threads queue for them."""
+    """This thread's memory for a block's steps. Threads would queue for fresh pages."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if len(getattr(_THREAD, "memory", ())) < size:
         _THREAD.memory = np.empty(size, np.uint8)
