@@ -1,17 +1,15 @@
-"""Every other feature through the command line, on small and large inputs. Takes ten minutes.
+"""Every other feature through the command line, on small and large inputs. Takes minutes.
 
 python benchmarks/features.py
 """
 
 import os
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import gymnasium as gym
 import numpy as np
-from stable_baselines3.common.vec_env import DummyVecEnv
 from timing import command, print_table, rates
-
-from drivesim.rl.vec_env import DrivesimVecEnv
 
 LANE, FOLLOWING = "evaluate lane-keeping --agent slqg", "evaluate car-following --agent idm"
 COMMANDS = {
@@ -44,6 +42,11 @@ COMMANDS = {
 
 
 def vec_env_rates(size: int) -> list[str]:
+    # Imported last: a command's peak memory would otherwise start at this process's.
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from drivesim.rl.vec_env import DrivesimVecEnv
+
     env_id = "drivesim/LaneKeeping-v0"
     actions = np.random.default_rng(0).uniform(-1, 1, (20_000 // size, size, 2))
     envs = {
@@ -62,11 +65,13 @@ def vec_env_rates(size: int) -> list[str]:
 
 
 if __name__ == "__main__":
-    print_table(
-        ["Envs", "DrivesimVecEnv", "DummyVecEnv"], [vec_env_rates(n) for n in (8, 64, 1024)]
-    )
+    home = Path.cwd()
     with TemporaryDirectory() as folder:
         os.chdir(folder)
         timed = {name: command(*line.split()) for name, line in COMMANDS.items()}
+        os.chdir(home)
     rows = [[name, f"{seconds:.1f}", f"{memory:.2f}"] for name, (seconds, memory) in timed.items()]
     print_table(["Task", "Seconds", "GB"], rows)
+    print_table(
+        ["Envs", "DrivesimVecEnv", "DummyVecEnv"], [vec_env_rates(n) for n in (8, 64, 1024)]
+    )

@@ -19,9 +19,9 @@ import drivesim
 
 IDS = {"lane keeping": "drivesim/LaneKeeping-v0", "car following": "drivesim/CarFollowing-v0"}
 EVALUATED = {
-    "slqg": ("lane-keeping", 20_480),
-    "idm": ("car-following", 81_920),
-    "aida": ("car-following", 8192),
+    "slqg": ("lane-keeping", 50_000),
+    "idm": ("car-following", 100_000),
+    "aida": ("car-following", 12_000),
 }
 SECONDS = 0.3
 

@@ -58,8 +58,16 @@ def sprite(size: tuple[int, int], paint: Callable[[pygame.Surface, int], None]) 
     return pygame.transform.smoothscale(large, size)
 
 
-def _listed(points: Points) -> list[list[float]]:
-    return np.clip(points, -4000, 4000).tolist()
+def _on_sheet(points: Points) -> np.ndarray:
+    """Points far off the canvas come nearer, since pygame visits every pixel between them."""
+    return np.minimum(np.maximum(points, -4000.0), 4000.0)
+
+
+def pairs(x: Points, y: Points) -> np.ndarray:
+    """Points `[..., 2]`. It is `np.stack` with broadcasting, at a third of the cost."""
+    points = np.empty((*np.broadcast(x, y).shape, 2))
+    points[..., 0], points[..., 1] = x, y
+    return points
 
 
 class Canvas:
@@ -85,9 +93,9 @@ class Canvas:
 
     def polygon(self, colour: Colour, points: Points) -> None:
         if len(points) > 2:
-            corners = _listed(points)
-            pygame.draw.polygon(self.surface, colour, _listed(np.round(points)))
-            pygame.draw.aalines(self.surface, colour, True, corners)
+            corners = _on_sheet(points)
+            pygame.draw.polygon(self.surface, colour, corners.round().tolist())
+            pygame.draw.aalines(self.surface, colour, True, corners.tolist())
 
     def ribbon(self, colour: Colour, one_side: Points, other_side: Points) -> None:
         self.polygon(colour, np.vstack([one_side, other_side[::-1]]))
@@ -102,11 +110,13 @@ class Canvas:
         along = np.vstack([steps, steps[-1:]]) + np.vstack([steps[:1], steps])
         across = along[:, ::-1] * (1, -1) / (np.hypot(*along.T)[:, None] + 1e-9)
         for shift in shifts:
-            pygame.draw.aalines(self.surface, colour, False, _listed(points + shift * across))
+            pygame.draw.aalines(
+                self.surface, colour, False, _on_sheet(points + shift * across).tolist()
+            )
 
     def dots(self, colour: Colour, points: Points, radius: int = 2, spacing: float = 8) -> None:
         """A dotted line, counted from its end so that the newest point always has a dot."""
-        points = np.clip(points, -4000, 4000)[::-1]
+        points = _on_sheet(points)[::-1]
         length = np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
         places = np.arange(0, min(length[-1], 4000) + 1e-9, spacing)
         for centre in np.column_stack(

@@ -21,6 +21,7 @@ from drivesim.viewer.canvas import (
     Canvas,
     Colour,
     Points,
+    pairs,
 )
 from drivesim.viewer.moment import Moment
 
@@ -63,7 +64,7 @@ class Axes:
             self.area.left + across * (self.area.width - 1),
             self.area.bottom - 1 - up * (self.area.height - 1),
         )
-        return np.stack(np.broadcast_arrays(*pixels), axis=-1)
+        return pairs(*pixels)
 
     def fill(self, colour: Colour, x: Sequence[float], y: Sequence[float]) -> None:
         corners = self.at(x, y).clip(self.area.topleft, self.area.bottomright).round()

@@ -1,7 +1,7 @@
 """The driver's view: windscreen, dashboard, wheel and the three displays."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pygame
@@ -55,6 +55,11 @@ def _wheel() -> pygame.Surface:
     return sprite((2 * _WHEEL_RADIUS + 4,) * 2, paint)
 
 
+@lru_cache(128)
+def _turned_wheel(degrees: float) -> pygame.Surface:
+    return pygame.transform.rotozoom(_wheel(), degrees, 1)
+
+
 def _display(
     canvas: Canvas, area: pygame.Rect, target: int, moment: Moment, prompt: str | None
 ) -> None:
@@ -101,7 +106,7 @@ def draw_cockpit(canvas: Canvas, area: pygame.Rect, moment: Moment, prompt: str 
         for target, (left, top, width, height) in _DISPLAYS.items():
             places[target] = pygame.Rect(area.centerx + left, area.top + top, width, height)
             _display(canvas, places[target], target, moment, prompt)
-        wheel = pygame.transform.rotozoom(_wheel(), math.degrees(moment["wheel_angle"]), 1)
+        wheel = _turned_wheel(round(math.degrees(moment["wheel_angle"]) * 5) / 5)
         canvas.place(wheel, (area.centerx, area.bottom + 2))
         if moment.gaze == ROAD and moment.drive.has_glances:
             canvas.disc(AWAY, places[ROAD].center, 26, 3)

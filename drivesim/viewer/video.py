@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,9 +38,12 @@ def _encode(frames: Iterable[pygame.Surface], arguments: list[str], path: Path) 
         command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=2**20
     ) as ffmpeg:
         assert ffmpeg.stdin is not None
-        with suppress(BrokenPipeError):
-            for frame in frames:
-                ffmpeg.stdin.write(frame.get_buffer().raw)
+        with suppress(BrokenPipeError), ThreadPoolExecutor(1) as writer:
+            sending = writer.submit(int)
+            for frame in frames:  # each frame is drawn while the one before is on its way
+                sending.result()
+                sending = writer.submit(ffmpeg.stdin.write, frame.get_buffer().raw)
+            sending.result()
         complaint = ffmpeg.communicate()[1].decode(errors="replace").strip()
     if ffmpeg.returncode or complaint:
         raise DrivesimError(f"ffmpeg could not write the video: {complaint.partition(chr(10))[0]}")

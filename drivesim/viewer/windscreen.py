@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pygame
 
-from drivesim.viewer.canvas import ASPHALT, Canvas, mix
+from drivesim.viewer.canvas import ASPHALT, Canvas, mix, pairs
 from drivesim.viewer.moment import Moment
 
 HORIZON = 138  # pixels below the top
@@ -46,9 +46,7 @@ class _Road:
     ) -> np.ndarray:
         side = np.interp(ahead, self._ahead, self._centre) + left
         x = self.area.centerx - _FOCAL * side / ahead
-        return np.stack(
-            [x, self.area.top + HORIZON + _FOCAL * (_EYE_HEIGHT - height) / ahead], axis=-1
-        )
+        return pairs(x, self.area.top + HORIZON + _FOCAL * (_EYE_HEIGHT - height) / ahead)
 
     def marks(self, spacing: float, reach: float) -> np.ndarray:
         """Of marks every `spacing` metres, the numbers of those in sight, farthest first."""
