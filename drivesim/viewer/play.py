@@ -30,8 +30,8 @@ _WHEEL_LAG, _PEDAL_LAG = 0.35, 0.8  # s; they turn key presses into smooth motio
 _KEYS = "{}    hold Space to look at the display, and type its digit    Esc ends and saves"
 
 
-class Session:
-    """One person's drive, a step at a time."""
+class Cab:
+    """The driver's seat: one person's drive, a step at a time."""
 
     def __init__(self, simulation: Simulation) -> None:
         self.simulation, self.controls, self.canvas = simulation, Controls(), Canvas(WINDOW)
@@ -123,13 +123,13 @@ def play(
     simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])
     if open_window(WINDOW) is None:
         raise DrivesimError("there is no display to open a window on; run play on a desktop")
-    session = Session(simulation)
+    cab = Cab(simulation)
     try:
-        session.run()
+        cab.run()
     except KeyboardInterrupt:
         pass  # Ctrl-C ends the drive like Esc
     finally:
         pygame.display.quit()
-        if session.steps:
-            session.save(path)
-    return path if session.steps else None
+        if cab.steps:
+            cab.save(path)
+    return path if cab.steps else None

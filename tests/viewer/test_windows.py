@@ -57,52 +57,52 @@ def test_scrubbing_by_mouse(player):
     assert not player.running
 
 
-def session_of(scenario, **settings):
+def cab_of(scenario, **settings):
     open_window(play.WINDOW)
     kind = SIMULATIONS[scenario]
     simulation = kind(kind.settings_type.checked({"display": "N", **settings}), 1)
     simulation.load(0, [0])
-    return play.Session(simulation)
+    return play.Cab(simulation)
 
 
-def drive(session, steps):
+def drive(cab, steps):
     for _ in range(steps):
-        session.step()
-    session.draw()
-    return session.canvas.pixels()
+        cab.step()
+    cab.draw()
+    return cab.canvas.pixels()
 
 
 def test_a_person_steers_looks_away_and_the_drive_reads_back(dummy_display, tmp_path):
-    session = session_of("lane-keeping", curvature=0, disturbance=(0, 0))
+    cab = cab_of("lane-keeping", curvature=0, disturbance=(0, 0))
     post(pygame.KEYDOWN, key=pygame.K_LEFT)
-    assert drive(session, 10)[60:250, 100:800].std() > 20
+    assert drive(cab, 10)[60:250, 100:800].std() > 20
     post(pygame.KEYUP, key=pygame.K_LEFT)
     post(pygame.KEYDOWN, key=pygame.K_SPACE)
-    assert not drive(session, 10)[60:250, 100:800].std(axis=(0, 1)).any()  # the road is hidden
-    post(pygame.KEYDOWN, key=ord(session.digit))
-    drive(session, 1)
-    assert (session.right, session.wrong) == (1, 0)
-    session.save(tmp_path / "me.csv")
+    assert not drive(cab, 10)[60:250, 100:800].std(axis=(0, 1)).any()  # the road is hidden
+    post(pygame.KEYDOWN, key=ord(cab.digit))
+    drive(cab, 1)
+    assert (cab.right, cab.wrong) == (1, 0)
+    cab.save(tmp_path / "me.csv")
     recording = drivesim.read_recording(tmp_path / "me.csv")
     assert recording["gaze"].tolist() == ["R"] * 11 + ["N"] * 11
     assert recording["offset"].iloc[-1] > 0.05
 
 
 def test_a_controller_brakes_and_looks_away(dummy_display):
-    session = session_of("car-following", speed=20)
+    cab = cab_of("car-following", speed=20)
     post(pygame.JOYAXISMOTION, axis=1, value=1.0)
     post(pygame.JOYBUTTONDOWN, button=0)
-    drive(session, 10)
-    car = session.simulation.cars[0]
+    drive(cab, 10)
+    car = cab.simulation.cars[0]
     assert (car["speed"] < 17, car["gaze"]) == (True, 3)
 
 
 def test_play_saves_at_ctrl_c_and_never_overwrites(dummy_display, tmp_path, monkeypatch):
-    def interrupted(session):
-        drive(session, 30)
+    def interrupted(cab):
+        drive(cab, 30)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(play.Session, "run", interrupted)
+    monkeypatch.setattr(play.Cab, "run", interrupted)
     path = drivesim.play("car-following", tmp_path / "me.csv", seed=1)
     assert len(drivesim.read_recording(path)) == 31
     with pytest.raises(drivesim.DrivesimError, match="exists"):
