@@ -22,7 +22,7 @@ def examples(page):
     return [(language, code) for skipped, language, code in blocks if not skipped]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file):
     if page.name == "rl.md" and not find_spec("stable_baselines3"):
         pytest.skip("needs the [rl] extra")

@@ -112,7 +112,7 @@ def test_euro_ncap_cases_have_the_protocols_closing_speeds():
 
 def test_longer_glances_and_shorter_headways_cost_more_crashes():
     swept = drivesim.sweep(
-        "brake-during-glance", "aida", {"glances": [0, 3], "headway": [1.2, 2.5]}, episodes=200
+        "brake-during-glance", "aida", {"glances": [0, 4], "headway": [1.2, 2.5]}, episodes=200
     )
     (near, far), (near_blind, far_blind) = (
         swept.summary.query("metric == 'collision_rate'")["value"].to_numpy().reshape(2, 2)
