@@ -89,6 +89,7 @@ def line_plot(cells: Cells, metric: str) -> Figure:
             {"rotation": 35, "ha": "right"} if sum(map(len, levels)) > 60 else {}
         )
         panel.set_xticks(range(len(levels)), levels, **slanted)
+        panel.set_xlim(-0.5, len(levels) - 0.5)
     panel.set(xlabel=_SETTINGS.get(key, key), title=f"{heading(metric)}, with 95% intervals")
     panel.grid(axis="y", alpha=0.25)
     top_legend(figure, entries)

@@ -51,7 +51,7 @@ def _notes(labels: Sequence[dict[str, Any]], reports: Sequence[dict[str, Any]]) 
                 f"{agent} was driven outside the ranges it was fitted on ({', '.join(names)}) in "
                 f"{sum(map(bool, beyond))} of {len(labels)} conditions."
             )
-    return list(dict.fromkeys(notes))
+    return sorted(dict.fromkeys(notes), key=lambda note: note.startswith("With "))
 
 
 @dataclass(repr=False)
