@@ -82,7 +82,6 @@ class Simulation:
     def _allocate(self, size: int) -> None:
         self.size = size
         self.cars = np.zeros(size, self.car_type)
-        self.copies = self._no_copies = self.cars[:0].copy()
         self.finished = np.zeros(size, np.int64)  # starts with the rows that the last step ended
         self.clocks = np.zeros(size, CLOCK)
         self.clocks["done"] = True
@@ -127,20 +126,6 @@ class Simulation:
         """Advance every unfinished row; return how many finished. A bad action changes nothing."""
         return self.advance(self.action_form.decode(actions, batch))
 
-    def step_and_copy(self, actions: Any, restarting: Array) -> tuple[int, np.ndarray]:
-        """Step, start the resting rows in `restarting`, and also return a copy of the state.
-
-        Copying each row while it is in the cache costs far less than a `snapshot` afterwards.
-        """
-        self.copies = copies = np.empty(self.size, self.car_type)
-        try:
-            finished = self.step(actions, (self.size,))
-            if len(restarting):
-                self.restart(restarting)
-        finally:
-            self.copies = self._no_copies
-        return finished, copies
-
     def advance(self, controls: Array) -> int:
         """The same for actions that are already decoded."""
         finished = self._step(controls)
@@ -152,10 +137,6 @@ class Simulation:
     def lengths(self) -> np.ndarray:
         """The steps that each row has driven, up to any collision."""
         return self.clocks["step"].copy()
-
-    def snapshot(self) -> np.ndarray:
-        # NumPy copies records field by field, which is twenty times slower than copying bytes.
-        return np.ndarray(self.size, self.car_type, self.cars.view(np.uint8).copy())
 
     def _start_values(self, options: Checked) -> np.ndarray:
         """The reset options in their declared order, NaN where not given."""

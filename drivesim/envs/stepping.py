@@ -35,12 +35,6 @@ def given_or(given: float, default: float) -> float:
 
 
 @formula
-def keep_copy(copies: Array, row: int, car: Record) -> None:
-    if len(copies):
-        copies[row] = car
-
-
-@formula
 def pick_track(clock: Record, world: Record, tracks: int) -> int:
     """Evaluation takes a recording's windows in order; all else is drawn."""
     if clock.evaluation and world.recorded:

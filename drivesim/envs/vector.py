@@ -9,9 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from drivesim.envs.adapter import Adapter
+from drivesim.envs.columns import Columns
 from drivesim.envs.simulation import check_seed
 from drivesim.envs.spaces import observation_space
 from drivesim.errors import DrivesimError, unknown
+
+_ENDINGS = ("reward", "terminated", "truncated")
 
 
 def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:
@@ -42,6 +45,8 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self.single_action_space = self.simulation.action_form.space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        simulation = self.simulation
+        self._columns = Columns(simulation.car_type, (*simulation.info_fields, *_ENDINGS))
         self._all_masks = self._masks(np.ones(num_envs, bool))
         self._started = False
         self._resting = np.arange(0)
@@ -50,17 +55,17 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         mask.flags.writeable = False  # every key shares it
         return {f"_{name}": mask for name in self.simulation.info_fields}
 
-    def _info(self, cars: np.ndarray, masks: dict[str, np.ndarray]) -> dict[str, Any]:
-        info: dict[str, Any] = masks.copy()
-        for name in self.simulation.info_fields:
-            info[name] = cars[name]
-        return info
+    def _report(self, masks: dict[str, np.ndarray]) -> tuple[list[np.ndarray], dict[str, Any]]:
+        """Rewards, terminations and truncations, and the info."""
+        info = self._columns.of(self.simulation.cars)
+        info.update(masks)
+        return [info.pop(name) for name in _ENDINGS], info
 
-    def _add_impacts(self, info: dict[str, Any], cars: np.ndarray) -> dict[str, Any]:
-        if self.simulation.impact_fields and cars["collided"].any():
+    def _add_impacts(self, info: dict[str, Any]) -> None:
+        if self.simulation.impact_fields and info["collided"].any():
             for name in self.simulation.impact_fields:
-                info[name], info[f"_{name}"] = cars[name], cars["collided"].copy()
-        return info
+                info[name] = self.simulation.cars[name].copy()
+                info[f"_{name}"] = info["collided"].copy()
 
     def reset(
         self,
@@ -89,7 +94,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._resting = np.flatnonzero(self.clocks["done"])
         if self.render_mode:
             self._remember(rewritten=rows)
-        info = self._info(self.simulation.snapshot(), self._masks(mask))
+        info = self._report(self._masks(mask))[1]
         return self.simulation.observations.copy(), info
 
     def step(
@@ -98,31 +103,29 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         simulation, resting = self.simulation, self._resting
         if not self._started or (len(resting) and self.autoreset_mode is AutoresetMode.DISABLED):
             raise gymnasium.error.ResetNeeded("an env has no episode under way; call reset() first")
-        finished, cars = simulation.step_and_copy(actions, resting)
-        info = self._info(cars, self._all_masks)
-        self._resting = resting[:0]
+        finished = simulation.step(actions, (self.num_envs,))
+        if len(resting):
+            simulation.restart(resting)
+        (rewards, terminated, truncated), info = self._report(self._all_masks)
+        self._resting = simulation.finished[:finished].copy()
         if finished:
-            self._add_impacts(info, cars)
-            self._resting = simulation.finished[:finished].copy()
+            self._add_impacts(info)
             if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                info = self._restart_at_once(cars)
+                info = self._restart_at_once(info, terminated | truncated)
         if self.render_mode:
             self._remember()
-        observations = simulation.observations.copy()
-        return observations, cars["reward"], cars["terminated"], cars["truncated"], info
+        return simulation.observations.copy(), rewards, terminated, truncated, info
 
-    def _restart_at_once(self, cars: np.ndarray) -> dict[str, Any]:
-        ended = self.clocks["done"].copy()
+    def _restart_at_once(self, final_info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
         last_seen = np.full(self.num_envs, None)
         for row in self._resting:
             last_seen[row] = self.simulation.observations[row].copy()
-        final_info = self._add_impacts(self._info(cars, self._masks(ended.copy())), cars)
         self.simulation.restart(self._resting)
         self._resting = self._resting[:0]
-        return self._info(self.simulation.snapshot(), self._all_masks) | {
+        return self._report(self._all_masks)[1] | {
             "final_obs": last_seen,
             "_final_obs": ended,
-            "final_info": final_info,
+            "final_info": final_info | self._masks(ended.copy()),
             "_final_info": ended.copy(),
         }
 

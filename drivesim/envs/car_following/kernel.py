@@ -106,7 +106,6 @@ def start(
     looks: Array,
     glances: Array,
     observations: Array,
-    copies: Array,
     tracks: Array,
     rows: Array,
     options: Array,
@@ -140,7 +139,6 @@ def start(
                 moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
                 car.segment_end = moment * DT
         _observe(observations, row, car, world, clock)
-        stepping.keep_copy(copies, row, car)
 
 
 @kernel
@@ -152,7 +150,6 @@ def step(
     looks: Array,
     glances: Array,
     observations: Array,
-    copies: Array,
     controls: Array,
     ended: Array,
 ) -> int:
@@ -193,7 +190,6 @@ def step(
             driving = car.reward_headway + car.reward_closing + car.reward_acceleration
             stepping.settle(car, clock, world, driving, ends)
         _observe(observations, row, car, world, clock)
-        stepping.keep_copy(copies, row, car)
         ended[finished] = row
         finished += clock.done
     return finished

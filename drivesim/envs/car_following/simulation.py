@@ -60,9 +60,9 @@ class CarFollowing(Simulation):
             first_glance=settings.first_glance,
         )
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array]:
+    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
         tables = self.world, self.script, self.looks, self.glances
-        return self.cars, self.clocks, *tables, self.observations, self.copies
+        return self.cars, self.clocks, *tables, self.observations
 
     def _start(self, rows: Array, options: Array) -> None:
         kernel.start(*self._state(), self.tracks, rows, options)

@@ -73,7 +73,6 @@ def start(
     speeds: Array,
     roads: Array,
     observations: Array,
-    copies: Array,
     tracks: Array,
     rows: Array,
     options: Array,
@@ -97,7 +96,6 @@ def start(
         pose = (car.offset, car.heading)
         belief.store(car, pose, (0.0, 0.0, 0.0))
         _observe(observations, row, car, world, roads, pose, True)
-        stepping.keep_copy(copies, row, car)
 
 
 @kernel
@@ -108,7 +106,6 @@ def step(
     speeds: Array,
     roads: Array,
     observations: Array,
-    copies: Array,
     controls: Array,
     ended: Array,
 ) -> int:
@@ -155,7 +152,6 @@ def step(
             car.reward_wheel_angle + car.reward_steering_rate
         )
         stepping.settle(car, clock, world, driving, car.collided)
-        stepping.keep_copy(copies, row, car)
         ended[finished] = row
         finished += clock.done
     return finished

@@ -70,9 +70,9 @@ class LaneKeeping(Simulation):
         if self.motorway:
             self.roads = np.zeros((size, self.roads.shape[1]))
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
+    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array]:
         tables = self.world, self.speeds, self.roads
-        return self.cars, self.clocks, *tables, self.observations, self.copies
+        return self.cars, self.clocks, *tables, self.observations
 
     def _start(self, rows: Array, options: Array) -> None:
         kernel.start(*self._state(), self.tracks, rows, options)
