@@ -10,6 +10,7 @@ import numpy as np
 
 from drivesim.core.compiled import Array
 from drivesim.core.random import CLOCK
+from drivesim.envs.columns import UNWANTED, Columns
 from drivesim.envs.settings import Settings
 from drivesim.envs.spaces import ActionForm
 from drivesim.envs.stepping import BAD_ACTION
@@ -45,6 +46,7 @@ class Simulation:
     world_type: ClassVar[np.dtype]
     control: ClassVar[str]
     info_fields: ClassVar[tuple[str, ...]]
+    report_columns: ClassVar[Columns]
     impact_fields: ClassVar[tuple[str, ...]] = ()  # in `info` only at a collision
     measured_fields: ClassVar[tuple[str, ...]]  # what the metrics need of each step
     drawn_fields: ClassVar[tuple[str, ...]]  # what a picture needs besides
@@ -82,6 +84,7 @@ class Simulation:
     def _allocate(self, size: int) -> None:
         self.size = size
         self.cars = np.zeros(size, self.car_type)
+        self._report = UNWANTED
         self.finished = np.zeros(size, np.int64)  # starts with the rows that the last step ended
         self.clocks = np.zeros(size, CLOCK)
         self.clocks["done"] = True
@@ -125,6 +128,17 @@ class Simulation:
     def step(self, actions: Any, batch: tuple[int, ...]) -> int:
         """Advance every unfinished row; return how many finished. A bad action changes nothing."""
         return self.advance(self.action_form.decode(actions, batch))
+
+    def step_and_report(self, actions: Any, restarting: Array) -> tuple[int, dict[str, Any]]:
+        """Step, start the resting rows in `restarting`, and also return the report's columns."""
+        self._report = report = self.report_columns.blank(self.size)
+        try:
+            finished = self.step(actions, (self.size,))
+            if len(restarting):
+                self.restart(restarting)
+        finally:
+            self._report = UNWANTED
+        return finished, self.report_columns.named(*report)
 
     def advance(self, controls: Array) -> int:
         """The same for actions that are already decoded."""

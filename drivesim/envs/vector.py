@@ -9,12 +9,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from drivesim.envs.adapter import Adapter
-from drivesim.envs.columns import Columns
+from drivesim.envs.columns import ENDINGS
 from drivesim.envs.simulation import check_seed
 from drivesim.envs.spaces import observation_space
 from drivesim.errors import DrivesimError, unknown
-
-_ENDINGS = ("reward", "terminated", "truncated")
 
 
 def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:
@@ -45,8 +43,6 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self.single_action_space = self.simulation.action_form.space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        simulation = self.simulation
-        self._columns = Columns(simulation.car_type, (*simulation.info_fields, *_ENDINGS))
         self._all_masks = self._masks(np.ones(num_envs, bool))
         self._started = False
         self._resting = np.arange(0)
@@ -55,11 +51,9 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         mask.flags.writeable = False  # every key shares it
         return {f"_{name}": mask for name in self.simulation.info_fields}
 
-    def _report(self, masks: dict[str, np.ndarray]) -> tuple[list[np.ndarray], dict[str, Any]]:
-        """Rewards, terminations and truncations, and the info."""
-        info = self._columns.of(self.simulation.cars)
-        info.update(masks)
-        return [info.pop(name) for name in _ENDINGS], info
+    def _info(self, masks: dict[str, np.ndarray]) -> dict[str, Any]:
+        cars = self.simulation.cars
+        return {name: cars[name].copy() for name in self.simulation.info_fields} | masks
 
     def _add_impacts(self, info: dict[str, Any]) -> None:
         if self.simulation.impact_fields and info["collided"].any():
@@ -94,7 +88,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._resting = np.flatnonzero(self.clocks["done"])
         if self.render_mode:
             self._remember(rewritten=rows)
-        info = self._report(self._masks(mask))[1]
+        info = self._info(self._masks(mask))
         return self.simulation.observations.copy(), info
 
     def step(
@@ -103,10 +97,9 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         simulation, resting = self.simulation, self._resting
         if not self._started or (len(resting) and self.autoreset_mode is AutoresetMode.DISABLED):
             raise gymnasium.error.ResetNeeded("an env has no episode under way; call reset() first")
-        finished = simulation.step(actions, (self.num_envs,))
-        if len(resting):
-            simulation.restart(resting)
-        (rewards, terminated, truncated), info = self._report(self._all_masks)
+        finished, info = simulation.step_and_report(actions, resting)
+        rewards, terminated, truncated = map(info.pop, ENDINGS)
+        info.update(self._all_masks)
         self._resting = simulation.finished[:finished].copy()
         if finished:
             self._add_impacts(info)
@@ -122,7 +115,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
             last_seen[row] = self.simulation.observations[row].copy()
         self.simulation.restart(self._resting)
         self._resting = self._resting[:0]
-        return self._report(self._all_masks)[1] | {
+        return self._info(self._all_masks) | {
             "final_obs": last_seen,
             "_final_obs": ended,
             "final_info": final_info | self._masks(ended.copy()),

@@ -92,3 +92,13 @@ def test_async_envs_equal_the_native_one(context):
         outcomes.append(observations)
         each.close()
     assert np.array_equal(*outcomes)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_all_results_are_contiguous_as_dlpack_needs(env_id):
+    env = gym.make_vec(env_id, 3)
+    arrays = list(env.reset(seed=0)[1].values())
+    for _ in range(100):
+        *results, info = env.step(np.ones(env.action_space.shape))
+        arrays += [*results, *info.values()]
+    assert all(array.flags.c_contiguous for array in arrays)

@@ -12,6 +12,8 @@ from drivesim.core.longitudinal import DT, RATE
 from drivesim.core.random import GLANCES, START, begin_episode, choice, normal_pair, stream, uniform
 from drivesim.envs import stepping
 from drivesim.envs.car_following import lead
+from drivesim.envs.car_following.settings import Reward
+from drivesim.envs.columns import Columns, write_row
 from drivesim.envs.stepping import given_or
 
 STANDSTILL_GAP = 2.0  # m
@@ -34,6 +36,17 @@ WORLD = record_type(
 )
 TRACK = record_type("speed gap")
 """How the follower starts; NaN is drawn to suit the lead."""
+
+_STATE_INFO = ("gap", "speed", "lead_speed", "acceleration", "gaze", "collided")
+INFO_FIELDS = (*_STATE_INFO, *(f"reward_{term}" for term in Reward.model_fields))
+REPORT = Columns(CAR, INFO_FIELDS)
+_WORDS, _FLAGS, _BYTES = REPORT.word_places, REPORT.flag_places, CAR.itemsize
+
+
+@formula
+def _report(words: Array, flags: Array, raw: tuple[Array, Array], row: int) -> None:
+    write_row(words, _WORDS, raw[0], row * (_BYTES // 8), row)
+    write_row(flags, _FLAGS, raw[1], row * _BYTES, row)
 
 
 @formula
@@ -70,26 +83,39 @@ def _plan_glance(car: Record, clock: Record, looks: Array, glances: Array, wait:
 
 
 @formula
+def _meet(
+    car: Record, clock: Record, world: Record, demand: float, now: float, span: float
+) -> float:
+    """Note any contact within `span`, and return how long the cars keep their accelerations."""
+    acceleration = demand if car.speed > 0 else max(demand, 0.0)
+    if car.speed + acceleration * span < 0:
+        span = car.speed / -acceleration
+    opening, spreading = car.lead_motion - car.speed, car.lead_acceleration - acceleration
+    contact = longitudinal.first_contact(car.gap, opening, spreading, span)
+    if contact > span:
+        return span
+    car.collided, car.impact_step = True, clock.step + 1
+    car.impact_time, car.impact_speed = now + contact, -(opening + spreading * contact)
+    return span if world.through_contact else contact
+
+
+@formula
 def _drive(car: Record, clock: Record, world: Record, script: Array, demand: float) -> None:
-    """Move both cars through a step, in pieces over which both accelerations are constant."""
+    """Move both cars through a step, in pieces over which the lead's acceleration is constant."""
     now, end = clock.step * DT, (clock.step + 1) * DT
     while True:
         while car.segment_end <= now + _INSTANT:
             lead.next_segment(car, world, script, clock.key)
         if now >= end - _INSTANT:
             return
-        acceleration = demand if car.speed > 0 else max(demand, 0.0)
         span = min(end, car.segment_end) - now
-        if car.speed + acceleration * span < 0:
-            span = car.speed / -acceleration
-        opening, spreading = car.lead_motion - car.speed, car.lead_acceleration - acceleration
-        contact = longitudinal.first_contact(car.gap, opening, spreading, span)
-        if contact <= span and not car.collided:
-            car.collided, car.impact_step = True, clock.step + 1
-            car.impact_time, car.impact_speed = now + contact, -(opening + spreading * contact)
-            if not world.through_contact:
-                span, end = contact, now + contact
-        distance, speed = longitudinal.advance(car.speed, acceleration, span)
+        # No step shrinks the gap faster than this. Mostly that rules contact out at a glance.
+        fastest = car.speed + 1 + max(-car.lead_motion, 0.0) + abs(car.lead_acceleration) * span
+        if car.gap <= fastest * span and not car.collided:
+            span = _meet(car, clock, world, demand, now, span)
+            if car.collided and not world.through_contact:
+                end = now + span
+        distance, speed = longitudinal.advance(car.speed, demand, span)
         car.gap += (car.lead_motion + car.lead_acceleration * span / 2) * span - distance
         car.distance += distance
         car.speed = speed if speed > 1e-12 else 0.0
@@ -106,11 +132,13 @@ def start(
     looks: Array,
     glances: Array,
     observations: Array,
+    words: Array,
+    flags: Array,
     tracks: Array,
     rows: Array,
     options: Array,
 ) -> None:
-    world = worlds[0]
+    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
@@ -139,6 +167,7 @@ def start(
                 moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
                 car.segment_end = moment * DT
         _observe(observations, row, car, world, clock)
+        _report(words, flags, raw, row)
 
 
 @kernel
@@ -150,12 +179,14 @@ def step(
     looks: Array,
     glances: Array,
     observations: Array,
+    words: Array,
+    flags: Array,
     controls: Array,
     ended: Array,
 ) -> int:
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world = worlds[0]
+    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
@@ -190,6 +221,7 @@ def step(
             driving = car.reward_headway + car.reward_closing + car.reward_acceleration
             stepping.settle(car, clock, world, driving, ends)
         _observe(observations, row, car, world, clock)
+        _report(words, flags, raw, row)
         ended[finished] = row
         finished += clock.done
     return finished

@@ -8,7 +8,7 @@ from drivesim.core.compiled import Array
 from drivesim.core.gaze import display_code
 from drivesim.envs.car_following import kernel, lead
 from drivesim.envs.car_following.habits import habit
-from drivesim.envs.car_following.settings import CarFollowingSettings, Options, Reward
+from drivesim.envs.car_following.settings import CarFollowingSettings, Options
 from drivesim.envs.simulation import Simulation
 
 
@@ -19,10 +19,8 @@ class CarFollowing(Simulation):
     car_type = kernel.CAR
     world_type = kernel.WORLD
     control = "pedal"
-    info_fields = (
-        *("gap", "speed", "lead_speed", "acceleration", "gaze", "collided"),
-        *(f"reward_{term}" for term in Reward.model_fields),
-    )
+    info_fields = kernel.INFO_FIELDS
+    report_columns = kernel.REPORT
     impact_fields = ("impact_time", "impact_speed")
     measured_fields = ("gap", "speed", "lead_speed", "gaze")
     drawn_fields = ("display", "distance", "acceleration")
@@ -60,9 +58,9 @@ class CarFollowing(Simulation):
             first_glance=settings.first_glance,
         )
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
+    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array, Array]:
         tables = self.world, self.script, self.looks, self.glances
-        return self.cars, self.clocks, *tables, self.observations
+        return self.cars, self.clocks, *tables, self.observations, *self._report
 
     def _start(self, rows: Array, options: Array) -> None:
         kernel.start(*self._state(), self.tracks, rows, options)

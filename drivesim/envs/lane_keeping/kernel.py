@@ -9,7 +9,9 @@ from drivesim.core.compiled import Array, Record, formula, kernel, record_type
 from drivesim.core.kalman import UNSEEN, Pair
 from drivesim.core.random import ROUTE, begin_episode, normal_pair, stream
 from drivesim.envs import stepping
+from drivesim.envs.columns import Columns, write_row
 from drivesim.envs.lane_keeping.road import curvature_at, lay_motorway
+from drivesim.envs.lane_keeping.settings import Reward
 from drivesim.envs.stepping import clip, given_or
 
 FORMS = ("sensors", "belief", "state")
@@ -31,6 +33,17 @@ WORLD = record_type(
 )
 TRACK = record_type("offset heading wheel_angle", "gaze display road")
 """How an episode starts. A NaN wheel angle is the one that holds the first curve."""
+
+_STATE_INFO = ("offset", "heading", "wheel_angle", "gaze", "departed", "collided")
+INFO_FIELDS = (*_STATE_INFO, *(f"reward_{term}" for term in Reward.model_fields))
+REPORT = Columns(CAR, INFO_FIELDS)
+_WORDS, _FLAGS, _BYTES = REPORT.word_places, REPORT.flag_places, CAR.itemsize
+
+
+@formula
+def _report(words: Array, flags: Array, raw: tuple[Array, Array], row: int) -> None:
+    write_row(words, _WORDS, raw[0], row * (_BYTES // 8), row)
+    write_row(flags, _FLAGS, raw[1], row * _BYTES, row)
 
 
 @formula
@@ -73,11 +86,13 @@ def start(
     speeds: Array,
     roads: Array,
     observations: Array,
+    words: Array,
+    flags: Array,
     tracks: Array,
     rows: Array,
     options: Array,
 ) -> None:
-    world = worlds[0]
+    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
@@ -96,6 +111,7 @@ def start(
         pose = (car.offset, car.heading)
         belief.store(car, pose, (0.0, 0.0, 0.0))
         _observe(observations, row, car, world, roads, pose, True)
+        _report(words, flags, raw, row)
 
 
 @kernel
@@ -106,12 +122,14 @@ def step(
     speeds: Array,
     roads: Array,
     observations: Array,
+    words: Array,
+    flags: Array,
     controls: Array,
     ended: Array,
 ) -> int:
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world = worlds[0]
+    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
     gain = world.steering_gain
     disturbance = (world.offset_disturbance, world.heading_disturbance)
     finished = 0
@@ -152,6 +170,7 @@ def step(
             car.reward_wheel_angle + car.reward_steering_rate
         )
         stepping.settle(car, clock, world, driving, car.collided)
+        _report(words, flags, raw, row)
         ended[finished] = row
         finished += clock.done
     return finished

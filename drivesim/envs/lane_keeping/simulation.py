@@ -7,7 +7,7 @@ import numpy as np
 from drivesim.core import lateral
 from drivesim.core.compiled import Array
 from drivesim.envs.lane_keeping import kernel, road
-from drivesim.envs.lane_keeping.settings import LaneKeepingSettings, Options, Reward
+from drivesim.envs.lane_keeping.settings import LaneKeepingSettings, Options
 from drivesim.envs.simulation import Simulation
 
 
@@ -18,10 +18,8 @@ class LaneKeeping(Simulation):
     car_type = kernel.CAR
     world_type = kernel.WORLD
     control = "steering_rate"
-    info_fields = (
-        *("offset", "heading", "wheel_angle", "gaze", "departed", "collided"),
-        *(f"reward_{term}" for term in Reward.model_fields),
-    )
+    info_fields = kernel.INFO_FIELDS
+    report_columns = kernel.REPORT
     measured_fields = ("offset", "heading", "wheel_angle", "speed", "curvature", "gaze")
     drawn_fields = ("display", "distance", "offset_mean", "offset_variance")
 
@@ -70,9 +68,9 @@ class LaneKeeping(Simulation):
         if self.motorway:
             self.roads = np.zeros((size, self.roads.shape[1]))
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array]:
+    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array]:
         tables = self.world, self.speeds, self.roads
-        return self.cars, self.clocks, *tables, self.observations
+        return self.cars, self.clocks, *tables, self.observations, *self._report
 
     def _start(self, rows: Array, options: Array) -> None:
         kernel.start(*self._state(), self.tracks, rows, options)
