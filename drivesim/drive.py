@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from drivesim.core.kalman import BAND_96
 from drivesim.core.lateral import is_over_line
 
 LANE_KEEPING, CAR_FOLLOWING = "lane-keeping", "car-following"
@@ -49,6 +50,11 @@ class Drive:
         """The steps at which a departure begins or the collision happens."""
         departures = [start for start, _ in runs(self.over_line)]
         return departures + [len(self) - 1] * self.collided
+
+    def belief_band(self, steps: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """The edges of the 96% band around the believed offset."""
+        mean, half = self["offset_mean"][steps], BAND_96 * np.sqrt(self["offset_variance"][steps])
+        return mean - half, mean + half
 
 
 def runs(flags: np.ndarray) -> list[tuple[int, int]]:

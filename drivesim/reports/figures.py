@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from drivesim.core.gaze import ROAD, TARGET_NAMES
-from drivesim.core.kalman import BAND_96
 from drivesim.drive import LANE_KEEPING, Drive, runs
 from drivesim.errors import DrivesimError
 from drivesim.evaluation.result import Result
@@ -92,9 +91,8 @@ def _lane_panels(panels: Sequence[Any], drives: Sequence[Drive], entries: dict[s
         (entries[drive.agent],) = panels[0].plot(drive.time, drive["offset"], **look(index))
         panels[1].plot(drive.time, np.degrees(drive["wheel_angle"]), **look(index))
     if "offset_mean" in first:
-        mean, half = first["offset_mean"], BAND_96 * np.sqrt(first["offset_variance"])
         entries["belief, 96% band"] = panels[0].fill_between(
-            first.time, mean - half, mean + half, color=BELIEF, alpha=0.35, lw=0
+            first.time, *first.belief_band(), color=BELIEF, alpha=0.35, lw=0
         )
     margin = (first.scenery["lane_width"] - first.scenery["vehicle_width"]) / 2
     for side in (margin, -margin):

@@ -13,7 +13,7 @@ _DEAD_ZONE = 0.08
 
 class Controls:
     def __init__(self) -> None:
-        self.quit = self.touched = False
+        self.quit = False
         self.answers: list[str] = []
         self._held: set[int] = set()
         self._buttons: set[int] = set()
@@ -23,7 +23,6 @@ class Controls:
 
     def poll(self) -> None:
         for event in pygame.event.get():
-            self.touched |= event.type in (pygame.KEYDOWN, pygame.JOYBUTTONDOWN)
             if event.type == pygame.QUIT or (
                 event.type == pygame.KEYDOWN and event.key == pygame.K_ESCAPE
             ):

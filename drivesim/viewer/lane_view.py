@@ -10,7 +10,7 @@ from drivesim.viewer.canvas import AGENTS, DANGER, INK, PANEL, Canvas
 from drivesim.viewer.charts import STRIP_SECONDS, Strips, limits
 from drivesim.viewer.cockpit import draw_cockpit
 from drivesim.viewer.moment import Moment
-from drivesim.viewer.top_view import BAND, belief_band, draw_top_view
+from drivesim.viewer.top_view import BAND, draw_top_view
 
 COCKPIT = pygame.Rect(12, 52, 862, 420)
 _TOP_VIEW = pygame.Rect(884, 52, 384, 420)
@@ -28,7 +28,7 @@ def _strips(canvas: Canvas, moments: Sequence[Moment]) -> None:
             steps = first.recent(STRIP_SECONDS)
             canvas.ribbon(
                 BAND,
-                *(axes.at(first.times(steps), edge) for edge in belief_band(first.drive, steps)),
+                *(axes.at(first.times(steps), edge) for edge in first.drive.belief_band(steps)),
             )
         margin = (first.drive.scenery["lane_width"] - first.drive.scenery["vehicle_width"]) / 2
         for side in (margin, -margin):

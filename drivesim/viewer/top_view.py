@@ -6,8 +6,7 @@ import numpy as np
 import pygame
 
 from drivesim.core.gaze import ROAD
-from drivesim.core.kalman import BAND_96
-from drivesim.drive import Drive, runs
+from drivesim.drive import runs
 from drivesim.viewer.canvas import (
     AGENTS,
     AWAY,
@@ -28,11 +27,6 @@ from drivesim.viewer.moment import Moment
 
 _BEHIND, _AHEAD = 4.5, 1.0  # s
 BAND = mix(WELL, BELIEF, 0.36)
-
-
-def belief_band(drive: Drive, steps: slice) -> tuple[np.ndarray, np.ndarray]:
-    half = BAND_96 * np.sqrt(drive["offset_variance"][steps])
-    return drive["offset_mean"][steps] - half, drive["offset_mean"][steps] + half
 
 
 def _car(axes: Axes, moment: Moment, along: float, colour: str) -> None:
@@ -76,7 +70,7 @@ def draw_top_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) 
             if (barrier := half_lane + drive.scenery["shoulder"]) < reach:
                 axes.fill(MUTED, (side * barrier, side * reach), axes.y)
         if "offset_mean" in drive:
-            canvas.ribbon(BAND, *(axes.at(edge, along) for edge in belief_band(drive, steps)))
+            canvas.ribbon(BAND, *(axes.at(edge, along) for edge in drive.belief_band(steps)))
         canvas.dots("#4A5868", axes.at(0, axes.y), 1, 9)
         for moment, colour in reversed(list(zip(moments, AGENTS, strict=False))):
             own = moment.recent(2 * _BEHIND)
