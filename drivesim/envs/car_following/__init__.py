@@ -1,1 +1,39 @@
 """Car following, at 10 Hz."""
+
+from typing import ClassVar
+
+from drivesim.scenarios import Control, Layout, Scenario, late
+
+# -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s²
+PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75))
+
+
+class CarFollowing(Scenario):
+    """Follow a scripted, random or recorded lead car.
+
+    Actions: the pedal in [-1, 1], from -9 m/s² over coasting to 4 m/s². With a `display`, gaze too.
+    Observations: gap, relative speed, inverse tau and own speed. With a `display`, also whether
+        the lead is seen, the gaze and the task's display.
+    Rewards: pay for each step on the road, less costs of headway, closing in and acceleration.
+    Start: at the lead's speed, 1.2 to 2.6 s behind it, or as the recorded person started.
+    End: terminated at the first contact; truncated after `duration`.
+    """
+
+    name = "car-following"
+    summary = "work the pedals behind a lead car"
+    rate = 10
+    controls = (PEDAL,)
+    recording = Layout(("gap", "speed", "lead_speed"), marks=(("gap", "lead_speed"),))
+    env_ids: ClassVar = {"drivesim/CarFollowing-v0": {}}
+    training_id = "drivesim/CarFollowing-v0"
+    demo: ClassVar = {
+        "agents": ["aida", "idm"],
+        "episode": "typical",
+        "lead": "stop-and-go",
+        "duration": 20,
+    }
+
+    simulation = late(f"{__name__}.simulation:CarFollowingSimulation")
+    measures = late(f"{__name__}.measures:FollowingMeasures")
+    view = late(f"{__name__}.view:FollowingView")
+    plot = late(f"{__name__}.figures:FollowingPlot")

@@ -1,1 +1,40 @@
 """Lane keeping with glances, at 25 Hz."""
+
+from typing import ClassVar
+
+from drivesim.scenarios import Control, Layout, Scenario, late
+
+STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5))  # rad/s
+
+
+class LaneKeeping(Scenario):
+    """Keep a car in its lane while a task on a display competes for the eyes.
+
+    Actions: steering-wheel rate (rad/s) and gaze (above 0 the display, else the road), in [-1, 1].
+    Observations: noisy readings of offset and heading, whether the road is seen, wheel angle,
+        speed, gaze, the task's display, and the curvature over the next 2 s.
+    Rewards: pay for each step on the road and each step on the task, less quadratic costs of
+        driving and a cost per gaze switch. `info` has the terms.
+    Start: in the lane centre, aligned with the road, eyes on it.
+    End: terminated when the body touches a barrier; truncated after `duration`.
+    """
+
+    name = "lane-keeping"
+    summary = "steer, and share the eyes between the road and a display"
+    rate = 25
+    controls = (STEERING,)
+    recording = Layout(
+        ("offset", "heading", "wheel_angle", "speed", "curvature", "gaze", "display"),
+        marks=(("offset", "heading", "wheel_angle"),),
+    )
+    env_ids: ClassVar = {
+        "drivesim/LaneKeeping-v0": {},
+        "drivesim/LaneKeepingBelief-v0": {"observe": "belief"},
+    }
+    training_id = "drivesim/LaneKeepingBelief-v0"  # a policy without memory needs the belief
+    demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 20}
+
+    simulation = late(f"{__name__}.simulation:LaneKeepingSimulation")
+    measures = late(f"{__name__}.measures:LaneMeasures")
+    view = late(f"{__name__}.view:LaneView")
+    plot = late(f"{__name__}.figures:LanePlot")
