@@ -1,15 +1,25 @@
-"""`evaluate`, the call that joins scenarios, trials, studies and reports."""
+"""`evaluate`, the call that joins scenarios, agents, studies and reports."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from drivesim.errors import DrivesimError, refuse_singular
-from drivesim.evaluation.running import run_trial
-from drivesim.evaluation.runs import check_run_folder, write_run
-from drivesim.evaluation.scenario import load_scenario, merged
-from drivesim.evaluation.trial import Trial, load_agents
-from drivesim.files import PathLike, check_not_input
+from drivesim.evaluation.compare import run_comparison
+from drivesim.evaluation.episodes.comparison import Comparison, load_agents
+from drivesim.evaluation.result import Result
+from drivesim.evaluation.storing.writing import check_run_folder, write_run
+from drivesim.evaluation.study import load_study, merged
+from drivesim.files import TABLE_SUFFIXES, PathLike
+from drivesim.outputs import Outputs
+from drivesim.scenarios import BuiltIn
+
+if TYPE_CHECKING:
+    from drivesim.studies.result import SweepResult
 
 
+@overload
+def evaluate(scenario: BuiltIn, agents: Any = None, **keywords: Any) -> Result: ...
+@overload
+def evaluate(scenario: PathLike, agents: Any = None, **keywords: Any) -> "Result | SweepResult": ...
 def evaluate(
     scenario: PathLike,
     agents: Any = None,
@@ -21,55 +31,56 @@ def evaluate(
     scheduler: str | None = None,
     out: PathLike | None = None,
     trajectories: PathLike | None = None,
+    force: bool = False,
     progress: bool = False,
     **keywords: Any,
-) -> Any:
-    """Drive `agents` through the same episodes and return a `Result`.
+) -> "Result | SweepResult":
+    """Drive several agents through the same episodes, and compare them.
 
-    `scenario` is "lane-keeping", "car-following", a built-in study or a TOML file; a study with
-    several conditions returns what `sweep` does. `agents` is one agent, a list, or a mapping from
-    names; see `load_agent`. `keywords` are the env's, and `driver={...}` changes the drivers.
-    `episodes` defaults to 1,000, or to every window of `data`. `out` names a run directory to
-    write, and `trajectories` a CSV or Parquet file for every step.
+    Args:
+        scenario: A scenario's name, a built-in study or a TOML file. A study with several
+            conditions returns what `sweep` does.
+        agents: One agent, a list, or a mapping from the names to show; see `load_agent`.
+        episodes: How many. By default 1,000, or one for each window of `data`.
+        seed: Decides the episodes and every random draw.
+        deterministic: Take mean actions instead of drawing them.
+        workers: How many cores to use; all by default.
+        scheduler: The address of a Dask scheduler to run on.
+        out: A run directory to write, with `report.html`.
+        trajectories: A CSV or Parquet file for every step.
+        force: Replace files that drivesim did not write.
+        progress: Show a progress bar.
+        **keywords: The env's settings in SI units, and `driver={...}` for the drivers' own.
+
+    Example:
+        result = drivesim.evaluate("lane-keeping", "slqg", display="C", speed=25)
+        print(result)
     """
     refuse_singular(keywords)
-    described = load_scenario(scenario)
-    if described.is_study:
+    study = load_study(scenario)
+    how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
+    if study.has_conditions:
         from drivesim.studies.sweep import sweep
 
         if trajectories is not None:
             raise DrivesimError(f"{scenario} has several conditions; trajectories need just one")
-        how: dict[str, Any] = {
-            "workers": workers,
-            "scheduler": scheduler,
-            "out": out,
-            "progress": progress,
-        }
-        return sweep(
-            described,
-            agents,
-            episodes=episodes,
-            seed=seed,
-            deterministic=deterministic,
-            **how,
-            **keywords,
-        )
+        how |= {"episodes": episodes, "seed": seed, "deterministic": deterministic}
+        return sweep(scenario, agents, out=out, force=force, **how, **keywords)
 
-    trial = Trial(
-        described.scenario,
-        merged(described.settings, keywords),
-        load_agents(agents or described.agents, deterministic),
-        described.episodes if episodes is None else episodes,
+    comparison = Comparison(
+        study.scenario,
+        merged(study.settings, keywords),
+        load_agents(agents or study.agents, deterministic),
+        study.episodes if episodes is None else episodes,
         seed,
     )
-    check_not_input(trajectories, trial.settings.data and trial.settings.data.source)
-    if out is not None:
-        check_run_folder(out, trajectories)
-    result = run_trial(
-        trial, workers=workers, scheduler=scheduler, trajectories=trajectories, progress=progress
-    )
-    if out is not None:
+    outputs = Outputs(scenario, agents, study.settings, keywords, force=force)
+    if trajectories is not None:
+        outputs.file(trajectories, TABLE_SUFFIXES)
+    folder = None if out is None else check_run_folder(outputs, out, trajectories)
+    result = run_comparison(comparison, trajectories=trajectories, **how)
+    if folder is not None:
         from drivesim.reports.page import run_page  # matplotlib is slow to load
 
-        write_run(result, out, run_page)
+        write_run(result, folder, run_page)
     return result

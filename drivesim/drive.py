@@ -5,24 +5,35 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.kalman import BAND_96
-from drivesim.core.lateral import is_over_line
-
-LANE_KEEPING, CAR_FOLLOWING = "lane-keeping", "car-following"
-
 
 @dataclass
 class Drive:
+    """One episode, step by step, in SI units.
+
+    Attributes:
+        scenario: The scenario's name.
+        rate: Steps per second.
+        columns: One entry per step, the start included. `drive[name]` gives a column.
+        scenery: What does not change during the drive, such as the road.
+        collided: Whether the last step is a collision.
+        agent: Who drove.
+        title: Which episode this is.
+
+    Example:
+        drive = drivesim.evaluate("lane-keeping", "slqg").drive("worst")
+        print(drive.time[-1], abs(drive["offset"]).max())
+    """
+
     scenario: str
-    rate: int  # steps per second
-    columns: dict[str, np.ndarray]  # one entry per step, the start included
+    rate: int
+    columns: dict[str, np.ndarray]
     scenery: dict[str, Any] = field(default_factory=dict)
-    collided: bool = False  # at the last step
+    collided: bool = False
     agent: str = ""
     title: str = ""
 
     def __len__(self) -> int:
-        return len(self.columns["speed"])
+        return len(next(iter(self.columns.values())))
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns[name]
@@ -32,32 +43,16 @@ class Drive:
 
     @property
     def time(self) -> np.ndarray:
+        """Seconds since the start, at each step."""
         return np.arange(len(self)) / self.rate
 
     @property
     def has_glances(self) -> bool:
-        return "gaze" in self and bool(self["gaze"].any() or self["display"].any())
-
-    @property
-    def over_line(self) -> np.ndarray:
-        if self.scenario != LANE_KEEPING:
-            return np.zeros(len(self), bool)
-        widths = self.scenery["vehicle_width"], self.scenery["lane_width"]
-        return is_over_line(self["offset"], *widths)
-
-    @property
-    def events(self) -> list[int]:
-        """The steps at which a departure begins or the collision happens."""
-        departures = [start for start, _ in runs(self.over_line)]
-        return departures + [len(self) - 1] * self.collided
-
-    def belief_band(self, steps: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-        """The edges of the 96% band around the believed offset."""
-        mean, half = self["offset_mean"][steps], BAND_96 * np.sqrt(self["offset_variance"][steps])
-        return mean - half, mean + half
+        """Whether there was a task, or the eyes ever left the road."""
+        return any(self[name].any() for name in ("gaze", "display") if name in self)
 
 
-def runs(flags: np.ndarray) -> list[tuple[int, int]]:
-    """The start and the end (exclusive) of each run of true values."""
+def stretches(flags: np.ndarray) -> list[tuple[int, int]]:
+    """The start and the end (exclusive) of each unbroken stretch of true values."""
     edges = np.flatnonzero(np.diff(flags.astype(bool), prepend=False, append=False))
     return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]

@@ -8,11 +8,22 @@ EXTRAS = {"fit": ("jax", "optax"), "rl": ("stable_baselines3",), "cluster": ("di
 
 
 class DrivesimError(ValueError):
-    """Bad input: a setting, an action, a file or a name."""
+    """Bad input: a setting, an action, a file or a name. The message says what to change.
+
+    Example:
+        try:
+            drivesim.evaluate("lane-keeping", "slqg", sped=25)
+        except drivesim.DrivesimError as error:
+            print(error)  # unknown setting 'sped'; did you mean 'speed'?
+    """
 
 
 class AgentError(DrivesimError):
-    """A fault in the user's own agent."""
+    """A fault in the user's own agent, with the step, episode and line at which it happened."""
+
+
+class KeywordError(DrivesimError, TypeError):
+    """An env's unknown keyword. Libraries that offer optional keywords expect a `TypeError`."""
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> DrivesimError:
@@ -30,6 +41,7 @@ def refuse_singular(keywords: Iterable[str]) -> None:
 
 
 def require_extra(extra: str, purpose: str) -> None:
+    """Raise unless the optional dependencies that `purpose` needs are installed."""
     if not all(find_spec(module) for module in EXTRAS[extra]):
         raise DrivesimError(
             f"{purpose} needs the [{extra}] extra: "

@@ -1,5 +1,6 @@
 """Output files that are either whole or absent."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
@@ -11,38 +12,37 @@ from typing import Any
 from drivesim.errors import DrivesimError
 
 PathLike = str | os.PathLike[str]
+TABLE_SUFFIXES = (".csv", ".parquet")
+
+LEDGER = ".drivesim-outputs"
+"""The hidden file in which drivesim notes what it wrote to a folder: a digest and a name a line."""
 
 
-def check_output(path: PathLike, suffixes: tuple[str, ...] = (), *, folder: bool = False) -> Path:
-    """Refuse an output path before any long work is spent on it."""
-    path = Path(path)
-    if suffixes and path.suffix.lower() not in suffixes:
-        raise DrivesimError(f"{path}: the name must end in {' or '.join(suffixes)}")
-    if path.exists() and path.is_dir() != folder:
-        raise DrivesimError(f"{path} exists and is {'not ' if folder else ''}a folder")
-    first = path.absolute() if folder else path.absolute().parent
-    home = next(place for place in (first, *first.parents) if place.exists())
-    if not (home.is_dir() and os.access(home, os.W_OK)):
-        raise DrivesimError(f"cannot write {path}: {home} is not a writable folder")
-    return path
+def _entry(content: Path, name: str) -> str:
+    with content.open("rb") as file:
+        return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {json.dumps(name)}\n"
 
 
-def check_not_input(output: PathLike | None, *inputs: object) -> None:
-    """Refuse to write over a file that the same command reads."""
-    if output is None or not Path(output).exists():
-        return
-    for source in inputs:
-        if (
-            isinstance(source, str | Path)
-            and Path(source).exists()
-            and Path(source).samefile(output)
-        ):
-            raise DrivesimError(f"{output} is also an input; choose another name for the output")
+def sign(content: Path, destination: Path) -> None:
+    """Note that drivesim is about to move the file `content` to `destination`."""
+    with destination.with_name(LEDGER).open("a", encoding="ascii") as ledger:
+        ledger.write(_entry(content, destination.name))
+
+
+def is_signed(path: Path) -> bool:
+    """Whether drivesim wrote this file, under this name and as it is now."""
+    ledger = path.with_name(LEDGER)
+    if not (ledger.is_file() and path.is_file()):
+        return False
+    return _entry(path, path.name).encode() in ledger.read_bytes()
 
 
 @contextmanager
-def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once the block ends without an error."""
+def atomic(path: PathLike, *, signed: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` once the block ends without an error.
+
+    Unless it is `signed`, drivesim will later take the file for the user's own.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
@@ -50,15 +50,19 @@ def atomic(path: PathLike) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
+        if signed:
+            sign(scratch, path)
         scratch.replace(path)
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
 
 
 def write_json(path: PathLike, content: Any, indent: int | None = 1) -> None:
+    """Write JSON, whole or not at all."""
     write_text(path, json.dumps(content, indent=indent, allow_nan=False) + "\n")
 
 
@@ -72,9 +76,9 @@ def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise DrivesimError(f"{path} is not a drivesim {kind} file: {error}") from None
     if not isinstance(content, dict) or content.get("format") != f"drivesim-{kind}":
         raise DrivesimError(f"{path} is not a drivesim {kind} file")
-    if content.get("version") != version:
+    if content.get("version") not in range(1, version + 1):
         raise DrivesimError(
             f"{path} has format version {content.get('version')}, and this drivesim reads "
-            f"version {version}; upgrade drivesim"
+            f"versions up to {version}; upgrade drivesim"
         )
     return content

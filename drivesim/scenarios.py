@@ -8,7 +8,7 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, get_args
 
 import gymnasium
 
@@ -17,13 +17,15 @@ from drivesim.errors import unknown
 if TYPE_CHECKING:
     from drivesim.envs.measures import Measures
     from drivesim.envs.simulation import Simulation
-    from drivesim.reports.episode import EpisodePlot
+    from drivesim.reports.figures import EpisodePlot
     from drivesim.viewer.view import View
 
-_BUILT_IN = (
-    "drivesim.envs.lane_keeping:LaneKeeping",
-    "drivesim.envs.car_following:CarFollowing",
-)
+BuiltIn = Literal[
+    "lane-keeping",
+    "car-following",
+]
+"""The registry. Each has the folder of its name in `drivesim.envs`, which defines `SCENARIO`."""
+
 SHARE = "share"
 """The unit of a metric that runs from 0 to 1, and is printed in per cent."""
 
@@ -102,7 +104,8 @@ class Scenario:
 @cache
 def scenarios() -> dict[str, type[Scenario]]:
     """Every registered scenario, by name."""
-    return {scenario.name: scenario for scenario in map(resolve_name, _BUILT_IN)}
+    folders = {name: name.replace("-", "_") for name in get_args(BuiltIn)}
+    return {name: resolve_name(f"drivesim.envs.{at}:SCENARIO") for name, at in folders.items()}
 
 
 def scenario_named(name: str) -> type[Scenario]:

@@ -1,9 +1,10 @@
 """Checked keyword settings, with errors that name the key and the fix."""
 
 from collections.abc import Mapping
+from inspect import cleandoc
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from drivesim.errors import DrivesimError, unknown
 
@@ -13,12 +14,31 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def setting(default: Any, meaning: str, values: str, **limits: Any) -> Any:
+    """Declare a setting: its default (`...` for none), what it means, and the values it takes."""
+    return Field(default, description=f"{meaning}: {values}", **limits)
+
+
+def number(default: Any, meaning: str, unit: str, low: float, high: float) -> Any:
+    """Declare a setting that is a number of `unit` from `low` to `high`."""
+    values = f"{unit or 'a number'} from {low:g} to {high:g}"
+    return setting(default, meaning, values, ge=low, le=high)
+
+
 class Checked(BaseModel):
-    """An immutable group of settings that takes no unknown key, NaN or infinity."""
+    """An immutable group of settings that takes no unknown key, NaN or infinity.
+
+    The `help` of a subclass lists its settings.
+    """
 
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
     )
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        lines = [f"    {key}: {field.description}" for key, field in cls.model_fields.items()]
+        cls.__doc__ = "\n".join([cleandoc(cls.__doc__ or ""), "", "Args:", *lines])
 
     @model_validator(mode="before")
     @classmethod
@@ -34,6 +54,7 @@ class Checked(BaseModel):
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
+        """Build the settings from keywords, or raise `DrivesimError`."""
         try:
             return cls.model_validate(given)
         except ValidationError as error:
@@ -46,7 +67,7 @@ class Checked(BaseModel):
             if isinstance(cause := problem.get("ctx", {}).get("error"), DrivesimError):
                 return cause
         key = str(problems[0]["loc"][0])
-        expected = cls.model_fields[key].description
+        expected = (cls.model_fields[key].description or "").split(": ", 1)[-1]
         if key not in given:
             return DrivesimError(f"{key} is missing: expected {expected}")
         shown = repr(given[key])
@@ -58,4 +79,5 @@ class Checked(BaseModel):
         return {key: value for key, value in self if key in self.model_fields_set}
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with some settings changed, checked again."""
         return self.checked(self.given() | changes) if changes else self

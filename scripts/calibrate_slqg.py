@@ -15,7 +15,8 @@ from scipy.optimize import least_squares
 from scipy.stats import norm, qmc
 
 import drivesim
-from drivesim.core import glances, lateral, slqg
+from drivesim.agents.slqg import glances, policy
+from drivesim.agents.slqg.steering import DT, RATE
 from drivesim.core.gaze import HEAD_UP, NAVIGATION
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.fitting.job import plain
@@ -61,14 +62,14 @@ def model_of(logs: np.ndarray) -> Model:
     return Model("slqg", plain(parameters), plain(ranges))
 
 
-def glance_figures(rewards: slqg.Rewards, display: int = NAVIGATION) -> tuple[np.ndarray, float]:
+def glance_figures(rewards: policy.Rewards, display: int = NAVIGATION) -> tuple[np.ndarray, float]:
     """The distribution function of pooled glances by steps, and the mean look at the road."""
-    odds = slqg.stationary_policy(np, rewards, SENSES.conditions, np.array([SPEED]), display)[1]
+    odds = policy.stationary_policy(np, rewards, SENSES.conditions, np.array([SPEED]), display)[1]
     chance = glances.switch_chance(odds)
     durations, looks = glances.duration_chance(chance), 1 / chance[0]
     frequency = 1 / (looks + np.arange(1, len(durations) + 1) @ durations)
     weights = frequency / frequency.sum()
-    return np.append(0, np.cumsum(durations @ weights)), looks @ weights * lateral.DT
+    return np.append(0, np.cumsum(durations @ weights)), looks @ weights * DT
 
 
 def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
@@ -91,15 +92,15 @@ def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], n
     care, *glancing = population.drawn(DRAWS)
     alone = [glance_figures(population.rewards, display)[0] for display in (NAVIGATION, HEAD_UP)]
     pooled, look = glance_figures(
-        slqg.Rewards(*(care * w for w in population.rewards[:4]), *glancing)
+        policy.Rewards(*(care * w for w in population.rewards[:4]), *glancing)
     )
-    seconds, tenths = np.arange(len(pooled)) * lateral.DT, np.arange(0.05, 7.5, 0.1)
-    gaps = pooled[(tenths * lateral.RATE).astype(int)] - (observed[:, None] < tenths).mean(0)
+    seconds, tenths = np.arange(len(pooled)) * DT, np.arange(0.05, 7.5, 0.1)
+    gaps = pooled[(tenths * RATE).astype(int)] - (observed[:, None] < tenths).mean(0)
     values = [
         calm["sdlp"].mean(),
         busy["sdlp"].mean() / calm["sdlp"].mean(),
         np.degrees(calm["steering_rate_rms"].mean()),
-        *(np.interp(0.5, shares, seconds) + lateral.DT / 2 for shares in alone),
+        *(np.interp(0.5, shares, seconds) + DT / 2 for shares in alone),
         *varied["sdlp"].quantile([0.25, 0.75]),
         1 - np.interp(2.05, seconds, pooled),
         look,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import drivesim
-from drivesim.drive import Drive, runs
+from drivesim.drive import Drive, stretches
 from drivesim.reports.style import save_png
 from drivesim.viewer.video import write_video
 
@@ -19,7 +19,7 @@ BEFORE, AFTER = 3.5, 3.5  # s around the end of the telling glance
 def best_story(drive: Drive) -> tuple[float, float]:
     """How clearly a glance shows a drift and its correction, and when that glance ends."""
     offset, stories = drive["offset"], [(0.0, 0.0)]
-    for start, end in runs(drive["gaze"] > 0):
+    for start, end in stretches(drive["gaze"] > 0):
         if 12 * drive.rate < end < len(drive) - AFTER * drive.rate and 50 < end - start < 80:
             before, peak, after = np.abs(offset[[start, end + 15, end + 85]])
             stories.append((peak - 2 * before - after, end / drive.rate))

@@ -7,11 +7,11 @@ from importlib.util import find_spec
 
 import pandas as pd
 import pytest
+from drivesim.envs.registered import SIMULATIONS
 from helpers import ROOT
 
 from drivesim.cli import main
-from drivesim.envs.registered import SIMULATIONS
-from drivesim.evaluation.metrics import METRICS
+from drivesim.evaluation.scoring.metrics import METRICS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run[^\n]*\n)?```(sh|python)\n(.*?)```", re.DOTALL)

@@ -1,91 +1,68 @@
 """What every driver has in common."""
 
+import copy
 from collections.abc import Callable
-from typing import Any, ClassVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from drivesim.core.random import CLOCK
-from drivesim.drive import CAR_FOLLOWING
+from drivesim.agents import binding
+from drivesim.agents.users.code import UserCode
+from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
-from drivesim.envs.spaces import observation_space
+from drivesim.envs.spaces import observation_type
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
 from drivesim.validation import Checked
+
+KINDS: dict[str, type["Agent"]] = {}
+"""The class that drives each kind of model file."""
 
 
 class Agent:
     """A driver. Call `reset(env)` once, then `act(observation)` at every step.
 
     The env may be single or vector. The agent reads the env's clocks, so it notices by itself when
-    a row begins a new episode, and its random numbers belong to that episode.
+    a row begins a new episode, and its random numbers belong to that episode. To write a driver,
+    subclass this and define `decide`.
+
+    Args:
+        model: Its fitted numbers, if it has any.
+        **options: Values for the settings that `options_type` declares. They override the model's.
+
+    Example:
+        class Matching(drivesim.Agent):
+            def decide(self, observations, clocks):
+                return 0.2 * self.named(observations)["relative_speed"][:, None]
     """
 
-    scenario: ClassVar[str | None] = None
+    scenario: ClassVar[str | None] = None  # None drives any
     options_type: ClassVar[type[Checked]] = Checked
-    runs_user_code: ClassVar[bool] = False
+    kinds: ClassVar[tuple[str, ...]] = ()  # of the model files that it drives
+    is_person: ClassVar[bool] = False  # whether it stands for the person in a recording
+    needs_every_step = True  # false if it remembers nothing from one step to the next
 
     name = "agent"
-    model: Model | None = None
+    model: Any = None
+    options: Any = None
     deterministic = False
+    code = UserCode()  # where a user's agent came from
+    settings: Any
+    _env: Any = None
 
-    def __init__(self, **options: Any) -> None:
-        self.options: Any = self.options_type.checked(options)
-        self._env: Any = None
+    def __init__(self, model: Model | None = None, **options: Any) -> None:
+        fitted = model.values(self.options_type.model_fields) if model else {}
+        self.model, self.options = model, self.options_type.checked(fitted | options)
+        self.configure()
 
-    def adapt(self, settings: Settings) -> Settings:
-        """The settings under which `evaluate` runs this agent: its own form of input and output."""
-        changes: dict[str, Any] = {"actions": "box"}
-        if "observe" in type(settings).model_fields:
-            changes["observe"] = "sensors"
-        return settings.replace(**changes, **default_glances(settings))
+    def __init_subclass__(cls) -> None:
+        KINDS.update(dict.fromkeys(vars(cls).get("kinds", ()), cls))
 
-    def check(self, settings: Settings) -> None:
-        """Raise if the agent cannot drive under these settings."""
-        if self.scenario not in (None, settings.scenario):
-            raise DrivesimError(f"{self.name} drives {self.scenario}, not {settings.scenario}")
+    # What a driver defines
 
-    def reset(self, env: Any) -> None:
-        """Take the settings of a Gymnasium env, and forget any earlier drive."""
-        shown = getattr(env, "single_observation_space", getattr(env, "observation_space", None))
-        env = getattr(env, "unwrapped", env)
-        settings = env.get_attr("settings")[0] if hasattr(env, "get_attr") else env.settings
-        self.check(settings)
-        needed = self.adapt(settings)
-        for key in ("observe", "actions"):
-            if (form := getattr(needed, key, None)) != getattr(settings, key, None):
-                raise DrivesimError(f"{self.name} needs an env made with {key}={form!r}")
-        if shown is not None and shown != observation_space(settings.columns):
-            raise DrivesimError(f"{self.name} needs the env's own observations, without a wrapper")
-        self._env, self.settings = env, settings
-        self.size = len(self._clocks())
-        self._shape = (self.size, len(settings.columns))
-        self.prepare()
-
-    def release(self) -> None:
-        """Let go of the env, and of anything planned for it."""
-        self._env = None
-
-    def act(self, observation: Any) -> Any:
-        """The action for one observation, or a batch of actions for a batch."""
-        if self._env is None:
-            raise DrivesimError("call agent.reset(env) before agent.act")
-        observations = np.array(observation, np.float32, copy=None, ndmin=2, order="C")
-        if observations.shape != self._shape:
-            raise DrivesimError(
-                f"expected observations of shape {self._shape}, not {observations.shape}"
-            )
-        actions = self.decide(observations, self._clocks())
-        if self.settings.actions == "box":
-            actions = np.asarray(actions, np.float32)
-        return actions if np.ndim(observation) == 2 else _map(lambda part: part[0], actions)
-
-    def _clocks(self) -> np.ndarray:
-        if hasattr(self._env, "get_attr"):
-            return np.frombuffer(
-                bytearray().join(clock.tobytes() for clock in self._env.get_attr("clocks")), CLOCK
-            )
-        return self._env.clocks
+    def configure(self) -> None:
+        """Work out whatever follows from `self.model` and `self.options`."""
 
     def prepare(self) -> None:
         """Get ready to drive `self.size` rows under `self.settings`."""
@@ -98,31 +75,115 @@ class Agent:
         """
         raise NotImplementedError
 
-    def portable(self) -> "Agent | bytes":
-        """What a worker gets: the agent itself, or a pickle of it as it is now."""
-        return self
-
-    def fingerprint(self) -> Any:
-        """Plain data that changes whenever the agent's behaviour may."""
-        numbers = self.model and self.model.parameters
-        return [type(self).__name__, numbers, self.options.model_dump(), self.deterministic]
-
-    def mind(self, row: int) -> dict[str, Any]:
-        """What the driver in this row believes and intends now, for the viewer."""
+    def inner_state(self, row: int) -> dict[str, Any]:
+        """What the driver in this row believes and intends now, for pictures."""
         return {}
 
     def legend(self) -> dict[str, Any]:
-        """What the entries of `mind` stand for."""
+        """What the entries of `inner_state` stand for."""
         return {}
 
+    def figures(self, episode: Callable[..., Drive]) -> dict[str, Any]:
+        """What `explain` draws, by name. `episode(**settings)` gives a drive to explain."""
+        raise DrivesimError(f"{self.name} has no rewards or states to explain")
 
-def default_glances(settings: Settings) -> dict[str, str]:
-    """A car follower that does not move its own eyes glances like the SLQG driver."""
-    distracted = settings.scenario == CAR_FOLLOWING and settings.has_task
-    return {"glances": "slqg"} if distracted and "glances" not in settings.model_fields_set else {}
+    def adapt(self, settings: Settings) -> Settings:
+        """The settings under which `evaluate` runs this agent: its own form of input and output."""
+        plain = {key: forms[0] for key, forms in settings.forms.items()}
+        return settings.replace(**plain).for_agent_without_gaze()
 
+    def check(self, settings: Any) -> None:
+        """Raise if the agent cannot drive under these settings."""
+        if self.scenario not in (None, settings.scenario):
+            raise DrivesimError(f"{self.name} drives {self.scenario}, not {settings.scenario}")
 
-def _map(function: Callable[[Any], Any], actions: Any) -> Any:
-    if isinstance(actions, dict):
-        return {key: function(part) for key, part in actions.items()}
-    return function(actions)
+    # What its users call
+
+    def reset(self, env: Any) -> None:
+        """Take the settings of a single or vector env, and forget any earlier drive."""
+        core, settings = binding.unwrap(env)
+        self.check(settings)
+        needed = self.adapt(settings)
+        for key in settings.forms:
+            if (form := getattr(needed, key)) != getattr(settings, key):
+                raise DrivesimError(f"{self.name} needs an env made with {key}={form!r}")
+        binding.refuse_wrappers(self.name, env, settings)
+        self._env, self.settings = core, settings
+        self.size = len(binding.clocks_of(core))
+        self._shape = (self.size, len(settings.columns))
+        self._observation_type = observation_type(settings.columns)
+        self._last_steps = np.full(self.size, binding.UNSTARTED)
+        with self.running():
+            self.prepare()
+
+    def act(self, observation: Any) -> Any:
+        """The action for one observation, or a batch of actions for a batch."""
+        if self._env is None:
+            raise DrivesimError("call agent.reset(env) before agent.act")
+        observations = np.array(observation, np.float32, copy=None, ndmin=2, order="C")
+        if observations.shape != self._shape:
+            raise DrivesimError(
+                f"expected observations of shape {self._shape}, not {observations.shape}"
+            )
+        clocks = binding.clocks_of(self._env)
+        if self.needs_every_step and not binding.keeps_pace(clocks, self._last_steps):
+            raise DrivesimError(
+                f"{self.name} must act exactly once at each step of an episode, from its start; "
+                "it cannot drive behind action repeat or frame skip"
+            )
+        with self.running():
+            actions = self.decide(observations, clocks)
+        if self.settings.actions == "box":
+            actions = np.asarray(actions, np.float32)
+        if np.ndim(observation) == 2:
+            return actions
+        return {k: part[0] for k, part in actions.items()} if type(actions) is dict else actions[0]
+
+    def named(self, observations: np.ndarray) -> np.ndarray:
+        """A batch of observations as records: `named(observations)["speed"]` is a column."""
+        return observations.view(self._observation_type)[:, 0]
+
+    def with_options(self, **options: Any) -> Self:
+        """A copy of this driver, bound to no env, with some of its settings changed."""
+        twin = copy.copy(self)
+        twin.release()
+        if options and not self.options_type.model_fields:
+            raise DrivesimError(f"{self.name} has no driver settings")
+        if options:
+            twin.options = self.options.replace(**options)
+            twin.configure()
+        return twin
+
+    def release(self) -> None:
+        """Let go of the env, and of anything planned for it."""
+        self._env = None
+
+    # What `evaluate` asks
+
+    @property
+    def runs_user_code(self) -> bool:
+        """Whether driving runs anything that is not part of drivesim."""
+        return not type(self).__module__.startswith("drivesim.")
+
+    @property
+    def fitted_ranges(self) -> dict[str, list[float]]:
+        """The lowest and highest speed, gap and so on in the data that it was fitted on."""
+        return self.model.ranges if isinstance(self.model, Model) else {}
+
+    def running(self) -> AbstractContextManager[None]:
+        """The context in which its methods are called."""
+        return self.code.running() if self.runs_user_code else nullcontext()
+
+    def portable(self) -> "Agent | bytes":
+        """What a worker gets: the agent itself, or a pickle of it as it is now."""
+        return self.code.pack(self, self) if self.runs_user_code else self
+
+    def fingerprint(self) -> Any:
+        """Plain data that changes whenever the behaviour may, or None if that cannot be known.
+
+        A user's code may read files, other modules or the environment, so it has none.
+        """
+        if self.runs_user_code:
+            return None
+        numbers = self.model and self.model.parameters
+        return [type(self).__qualname__, numbers, self.options.model_dump(), self.deterministic]

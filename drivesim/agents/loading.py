@@ -1,71 +1,55 @@
 """`load_agent`: from a name, a file or an object to an `Agent`."""
 
-import copy
+import inspect
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from drivesim.agents.aida import Aida
-from drivesim.agents.base import Agent
-from drivesim.agents.catalogue import BUILT_IN
-from drivesim.agents.cloned import Cloned
-from drivesim.agents.foreign import Foreign, import_agent
-from drivesim.agents.idm import Idm
-from drivesim.agents.optimal import EyesOnRoad, Optimal
-from drivesim.agents.regressed import Regressed
-from drivesim.agents.simple import Idle, Random
-from drivesim.agents.slqg import Slqg
-from drivesim.errors import DrivesimError, require_extra, unknown
-from drivesim.models import Model, read_model, shipped_model
-
-UNFITTED: dict[str, type[Agent]] = {
-    "lqg-optimal": Optimal,
-    "lqg-road": EyesOnRoad,
-    "random": Random,
-    "idle": Idle,
-}
-_KINDS: dict[str, Callable[..., Agent]] = {
-    "slqg": Slqg,
-    "slqg-regression": Regressed,
-    "aida": Aida,
-    "idm": Idm,
-    "bc-mlp": Cloned,
-    "bc-rnn": Cloned,
-}
+from drivesim.agents.base import KINDS, Agent
+from drivesim.agents.registry import drivers
+from drivesim.agents.users.code import UserCode, failing_as, import_reference
+from drivesim.agents.users.trained import Trained, is_trained, read_policy
+from drivesim.agents.users.wrapped import Wrapped
+from drivesim.errors import DrivesimError, unknown
+from drivesim.models import Model, read_model
 
 
 def load_agent(
     agent: Any, env: Any = None, *, deterministic: bool = False, **options: Any
 ) -> Agent:
-    """Load a driver, and bind it to `env` if one is given.
+    """Load a driver. A `.zip` or a Python reference runs code, so load only those that you trust.
 
-    `agent` is a built-in name, a model file, a Stable-Baselines3 `.zip`, `file.py:name`,
-    `module:name`, or an object. `options` override a fitted model's parameters.
-    A `.zip` or Python reference runs code, so load only those that you trust.
+    Args:
+        agent: A built-in name, a model or its file, a Stable-Baselines3 `.zip`, `file.py:name`,
+            `module:name`, or an object.
+        env: A single or vector env to bind the driver to.
+        deterministic: Take mean actions instead of drawing them.
+        **options: The driver's own settings, in SI units. `help(driver.options)` lists them.
+
+    Example:
+        env = gym.make("drivesim/CarFollowing-v0")
+        driver = drivesim.load_agent("idm", env, time_headway=1.2)
+        action = driver.act(env.reset(seed=0)[0])
     """
     loaded = _load(os.fspath(agent) if isinstance(agent, os.PathLike) else agent)
-    if options:
-        loaded = with_options(loaded, options)
+    loaded = loaded.with_options(**options)
     loaded.deterministic |= deterministic
     if env is not None:
         loaded.reset(env)
     return loaded
 
 
-def with_options(agent: Agent, options: dict[str, Any]) -> Agent:
-    if agent.model is None:
-        raise DrivesimError(f"{agent.name} has no driver settings")
-    changed = _KINDS[agent.model.kind](agent.model, **(agent.options.given() | options))
-    changed.name, changed.deterministic = agent.name, agent.deterministic
-    return changed
+def names_code(name: str) -> bool:
+    """Whether loading an agent of this name would run the user's code."""
+    return ":" in name or name.lower().endswith(".zip")
 
 
 def _of_model(model: Model, name: str) -> Agent:
+    drivers()  # each home makes its kinds known as it loads
     try:
-        if model.kind not in _KINDS:
-            raise unknown("kind of model", model.kind, _KINDS)
-        agent = _KINDS[model.kind](model)
+        if model.kind not in KINDS:
+            raise unknown("kind of model", model.kind, KINDS)
+        agent = KINDS[model.kind](model)
     except DrivesimError as error:
         raise DrivesimError(f"{name} is a damaged model: {error}") from None
     agent.name = name
@@ -73,49 +57,34 @@ def _of_model(model: Model, name: str) -> Agent:
 
 
 def _load(agent: Any) -> Agent:
-    if isinstance(agent, Agent):
-        twin = copy.copy(agent)
-        twin.release()
-        return twin
     if isinstance(agent, Model):
         return _of_model(agent, agent.kind)
     if not isinstance(agent, str):
         return _of_object(agent)
-    if agent in UNFITTED:
-        built = UNFITTED[agent]()
-        built.name = agent
-        return built
-    if agent == "slqg-population":
-        return with_options(_of_model(shipped_model("slqg"), agent), {"spread": 1.0})
-    if agent in BUILT_IN:
-        return _of_model(shipped_model(agent), agent)
+    if agent in drivers():
+        return drivers()[agent].build()
     path = Path(agent)
     if ":" in agent and not path.exists() and path.suffix not in (".json", ".zip"):
-        target, file = import_agent(agent)
-        return _of_object(target, agent, file)
+        return _of_object(*import_reference(agent), agent)
     if path.suffix == ".py":
         raise DrivesimError(f"name the agent inside the file, as in {agent}:policy")
     if not path.exists():
-        raise (
-            DrivesimError(f"there is no file {agent}")
-            if path.suffix
-            else unknown("agent", agent, BUILT_IN)
-        )
+        missing = DrivesimError(f"there is no file {agent}")
+        raise missing if path.suffix else unknown("agent", agent, drivers())
     if path.suffix.lower() == ".zip":
-        require_extra("rl", f"loading {agent}")
-        from drivesim.agents.trained import Trained, read_policy
-
-        return Trained(read_policy(path), agent, agent)
+        return Trained(read_policy(path), agent, path)
     return _of_model(read_model(path), agent)
 
 
-def _of_object(target: Any, reference: str | None = None, file: str | None = None) -> Agent:
+def _of_object(target: Any, code: UserCode | None = None, reference: str | None = None) -> Agent:
+    name = reference or getattr(target, "__name__", type(target).__name__)
+    if inspect.isclass(target):
+        with failing_as(name), (code or UserCode()).running():
+            target = target()
     if isinstance(target, Agent):
-        agent = _load(target)
-        agent.name = reference or agent.name
-        return agent
-    if all(hasattr(target, name) for name in ("predict", "observation_space", "action_space")):
-        from drivesim.agents.trained import Trained
-
-        return Trained(target, reference, file)
-    return Foreign(target, reference, file)
+        agent = target.with_options()
+        agent.name = name if reference or agent.name == Agent.name else agent.name
+    else:
+        agent = (Trained if is_trained(target) else Wrapped)(target, name)
+    agent.code = code or agent.code
+    return agent

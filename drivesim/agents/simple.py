@@ -3,6 +3,7 @@
 import numpy as np
 
 from drivesim.agents.base import Agent
+from drivesim.agents.registry import Driver
 from drivesim.core.compiled import Array, kernel
 from drivesim.core.random import AGENT, stream, uniform
 
@@ -19,12 +20,22 @@ def _uniform_actions(clocks: Array, width: int) -> Array:
 class Random(Agent):
     """Uniformly random actions."""
 
+    needs_every_step = False
+
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        return _uniform_actions(clocks, self.settings.action_width)
+        return _uniform_actions(clocks, self.settings.action_form.width)
 
 
 class Idle(Agent):
     """Hands and feet off, eyes on the road."""
 
+    needs_every_step = False
+
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        return np.zeros((self.size, self.settings.action_width), np.float32)
+        return np.zeros((self.size, self.settings.action_form.width), np.float32)
+
+
+DRIVERS = (
+    Driver("random", "uniformly random actions", Random),
+    Driver("idle", "hands and feet off, eyes on the road", Idle),
+)

@@ -2,10 +2,11 @@
 
 import logging
 import sys
+from io import TextIOWrapper
 
 import typer
 
-from drivesim.cli import driving, fitting, showing
+from drivesim.cli import driving, fitting, options, showing
 from drivesim.errors import DrivesimError
 
 app = typer.Typer(
@@ -28,10 +29,14 @@ for command in (
     fitting.convert,
     driving.measure,
 ):
-    app.command(command.__name__.rstrip("_"))(command)
+    app.command(command.__name__.rstrip("_"))(options.with_groups(command))
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. Bad input ends in one line on standard error, and status 1."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):  # a pipe's encoding may lack some symbols
+            stream.reconfigure(errors="backslashreplace")
     log, handler = logging.getLogger("drivesim"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

@@ -7,70 +7,88 @@ from typer import Argument, Exit, Option
 
 import drivesim
 from drivesim.cli import options as opt
-from drivesim.files import check_not_input, check_output
+from drivesim.files import TABLE_SUFFIXES
+from drivesim.outputs import Outputs
 
 
-def _print_estimates(estimates: dict[str, Any]) -> None:
-    print(f"{'':22}{'estimate':>11}{'std. error':>12}  95% interval")
-    for name, row in estimates.items():
-        span = (
-            f"{row['low']:.3g} to {row['high']:.3g}"
-            if row["identified"]
-            else "not identified by this data"
-        )
-        print(f"{name:22}{row['value']:11.4g}{row['standard_error']:12.2g}  {span}")
+def _print_parameters(model: Any) -> None:
+    """The numbers that were saved, with what the fit knows of each."""
+    report = model.fitted_with
+    rows = {
+        name: {"value": x} for name, x in model.parameters.items() if isinstance(x, int | float)
+    }
+    for name, row in (rows | report.get("estimates", {})).items():
+        remark = ""
+        if name in report["on_bounds"]:
+            remark = "on a bound"
+        elif "low" in row and not row["identified"]:
+            remark = "not identified by this data"
+        elif "low" in row:
+            remark = (
+                f"± {row['standard_error']:.2g}, 95% interval {row['low']:.3g} to {row['high']:.3g}"
+            )
+        value = "unseen" if row["value"] is None else f"{row['value']:.4g}"
+        print(f"{name:22}{value:>11}  {remark}".rstrip())
 
 
 def fit(
-    model: Annotated[str, Argument(help="slqg, aida, aida-map, idm, bc-mlp or bc-rnn.")],
+    model: Annotated[str, Argument(help="A driver that drivesim list marks as having a fit.")],
     files: Annotated[list[Path], Argument(help="Recordings.")],
     out: Annotated[Path, Option(help="The model file to write (JSON).")],
+    reading: opt.Reading,
     method: Annotated[
-        str | None,
-        Option(
-            help="For slqg: regression, guessed-sensors, fixed-policy, steering or joint (1 to 5)."
-        ),
+        str | None, Option(help="For a driver with several estimators, one's name or number.")
     ] = None,
     seed: opt.Seed = 0,
     effort: Annotated[float, Option(help="A factor on the number of optimiser steps.")] = 1.0,
-    columns: opt.Columns = None,
-    units: opt.Units = None,
-    labels: opt.Labels = None,
-    acc: opt.Acc = False,
+    settings: opt.Settings = None,
+    force: opt.Force = False,
 ) -> None:
-    """Fit a driver model to recordings."""
-    check_not_input(out, *files)
-    recordings = [opt.recording(file, columns, units, labels, acc) for file in files]
+    """Fit a driver model to recordings, and drive it beside the people in them."""
+    from drivesim.evaluation.tables import side_by_side
+
+    recordings = [reading.recording(file) for file in files]
     fitted = drivesim.fit(
-        model, recordings, out, method=method, seed=seed, effort=effort, progress=True
+        model,
+        recordings,
+        out,
+        method=method,
+        seed=seed,
+        effort=effort,
+        force=force,
+        progress=True,
+        **opt.settings_of(settings),
     )
     report = fitted.fitted_with
-    if "estimates" in report:
-        _print_estimates(report["estimates"])
-    elif model == "idm":
-        print(*(f"{name:16}{value:7.3g}" for name, value in fitted.parameters.items()), sep="\n")
+    _print_parameters(fitted)
     if "validation_loss" in report:
-        print(f"Loss on held-out data: {report['validation_loss']:.4g}")
+        print(f"Loss on held-out data: {report['validation_loss']:.4g}\n")
+    if report["check"]:
+        opt.show(
+            [side_by_side("Driven through its own recordings", report["check"])], {"notes": []}
+        )
     opt.tell(f"Wrote {out}; run it with --agent {out}")
 
 
 def train(
     scenario: opt.Scenario,
     out: Annotated[Path, Option(help="The .zip file to write.")],
+    scene: opt.Scene,
     algo: Annotated[str, Option(help="ppo, sac or dqn.")] = "ppo",
     steps: Annotated[int | None, Option(help="Env steps; the default takes a few minutes.")] = None,
     seed: opt.Seed = 0,
-    settings: opt.Settings = None,
-    data: opt.Data = None,
-    columns: opt.Columns = None,
-    units: opt.Units = None,
-    labels: opt.Labels = None,
-    acc: opt.Acc = False,
+    force: opt.Force = False,
 ) -> None:
     """Train an RL agent with Stable-Baselines3. Ctrl-C keeps the latest model."""
-    keywords = opt.keywords_of(settings, data, columns, units, labels, acc)
     training = drivesim.train(
-        scenario, out, algo=algo, steps=steps, seed=seed, progress=True, **keywords
+        scenario,
+        out,
+        algo=algo,
+        steps=steps,
+        seed=seed,
+        force=force,
+        progress=True,
+        **scene.keywords(),
     )
     opt.tell(f"Wrote {out} after {training.steps:,} steps; run it with --agent {out}")
     if len(training.curve):
@@ -82,14 +100,12 @@ def train(
 def convert(
     file: Annotated[Path, Argument(help="A recording in any supported format.")],
     out: Annotated[Path, Option(help="The tidy .csv or .parquet file to write.")],
-    columns: opt.Columns = None,
-    units: opt.Units = None,
-    labels: opt.Labels = None,
-    acc: opt.Acc = False,
+    reading: opt.Reading,
+    force: opt.Force = False,
 ) -> None:
     """Write a recording as a tidy table in SI units."""
-    from drivesim.recordings.writing import SUFFIXES, write_table
+    from drivesim.recordings.writing import write_table
 
-    check_not_input(check_output(out, SUFFIXES), file)
-    write_table(out, opt.tidy_table(file, columns, units, labels, acc))
+    Outputs(file, force=force).file(out, TABLE_SUFFIXES)
+    write_table(out, reading.table(file))
     opt.tell(f"Wrote {out}")

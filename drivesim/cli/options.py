@@ -1,15 +1,18 @@
 """The options that several commands share, and the way from their text to values."""
 
+import inspect
 import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import drivesim
 from drivesim.errors import DrivesimError
 
 # The keywords of the commands' own functions, which a setting must not be mistaken for.
@@ -21,6 +24,11 @@ _COMMAND_OPTIONS = frozenset(
         "end",
         "episode",
         "episodes",
+        "force",
+        "effort",
+        "method",
+        "model",
+        "recordings",
         "metrics",
         "out",
         "over",
@@ -39,9 +47,8 @@ _COMMAND_OPTIONS = frozenset(
     ]
 )
 
-Scenario = Annotated[
-    str, Argument(help="lane-keeping, car-following, a built-in study or a TOML file.")
-]
+Scenario = Annotated[str, Argument(help="A scenario, a built-in study or a TOML file; see list.")]
+Force = Annotated[bool, Option("--force", help="Replace files that drivesim did not write.")]
 Agents = Annotated[
     list[str] | None,
     Option(
@@ -80,6 +87,7 @@ Acc = Annotated[
 
 
 def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:
+    """The KEY=VALUE texts of a repeated option, by key."""
     found = {}
     for text in texts or ():
         key, equals, value = text.partition("=")
@@ -107,35 +115,106 @@ def values_of(text: str) -> list[Any]:
 
 
 def settings_of(texts: Iterable[str] | None) -> dict[str, Any]:
+    """The settings that --set gave."""
     settings = {key: value_of(text) for key, text in pairs(texts, "--set").items()}
     for key in settings.keys() & _COMMAND_OPTIONS:
         raise DrivesimError(f"{key} is no setting of the environment; see this command's --help")
     return settings
 
 
-def recording(path: Path, columns: Columns, units: Units, labels: Labels, acc: bool) -> Any:
-    """The file as a `Dataset`, read with the user's hints."""
-    from drivesim.recordings.dataset import Dataset
+@dataclass
+class Reading:
+    """How to read the user's tables."""
 
-    return Dataset.of_tidy(tidy_table(path, columns, units, labels, acc))
+    columns: Columns = None
+    units: Units = None
+    labels: Labels = None
+    acc: Acc = False
+
+    def _hints(self) -> dict[str, dict[str, str]]:
+        options = {"columns": "--column", "units": "--unit", "labels": "--label"}
+        return {name: pairs(getattr(self, name), option) for name, option in options.items()}
+
+    def table(self, path: Path) -> Any:
+        """The file as a tidy DataFrame."""
+        return drivesim.read_recording(path, **self._hints(), acc=self.acc)
+
+    def recording(self, path: Path) -> Any:
+        """The file as a `Dataset`."""
+        from drivesim.recordings.dataset import Dataset
+
+        return Dataset.of_tidy(self.table(path))
+
+    def durations(self, path: str) -> list[float]:
+        """A file of glances, in seconds."""
+        from drivesim.recordings.durations import read_durations
+
+        hints = self._hints()
+        return _FromFile(read_durations(path, labels=hints["labels"], units=hints["units"]), path)
 
 
-def tidy_table(path: Path, columns: Columns, units: Units, labels: Labels, acc: bool) -> Any:
-    from drivesim.recordings.reading import read_recording
+class _FromFile(list[float]):
+    """Numbers that remember their file, so that no output replaces it."""
 
-    hints = pairs(columns, "--column"), pairs(units, "--unit"), pairs(labels, "--label")
-    return read_recording(path, columns=hints[0], units=hints[1], labels=hints[2], acc=acc)
+    def __init__(self, values: Iterable[float], source: str) -> None:
+        super().__init__(values)
+        self.source = source
 
 
-def keywords_of(
-    texts: Settings, data: Data, columns: Columns, units: Units, labels: Labels, acc: bool
-) -> dict[str, Any]:
-    settings = settings_of(texts)
-    if data is not None:
-        settings["data"] = recording(data, columns, units, labels, acc)
-    elif columns or units or labels or acc:
-        raise DrivesimError("--column, --unit, --label and --acc describe the file of --data")
-    return settings
+@dataclass
+class Scene(Reading):
+    """The env's settings, and any recording to drive."""
+
+    settings: Settings = None
+    data: Data = None
+
+    def keywords(self) -> dict[str, Any]:
+        """The same for a Python call. The hints describe --data, or else a file of glances."""
+        settings = settings_of(self.settings)
+        if self.data is not None:
+            settings["data"] = self.recording(self.data)
+        elif (self.units or self.labels) and isinstance(settings.get("glances"), str):
+            settings["glances"] = self.durations(settings["glances"])
+        elif self.columns or self.units or self.labels or self.acc:
+            raise DrivesimError("--column, --unit, --label and --acc describe the file of --data")
+        return settings
+
+
+@dataclass
+class Run:
+    """Who drives how many episodes, and where."""
+
+    agents: Agents = None
+    episodes: Episodes = None
+    seed: Seed = 0
+    deterministic: Deterministic = False
+    workers: Workers = None
+    scheduler: Scheduler = None
+    force: Force = False
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer should see it, with each dataclass of options spread into its fields."""
+    own = inspect.signature(command).parameters.values()
+    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    spread = [
+        part.replace(kind=part.KEYWORD_ONLY)
+        for p in own
+        for part in (
+            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
+        )
+    ]
+
+    def call(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(
+                **{key: given.pop(key) for key in inspect.signature(group).parameters}
+            )
+        command(**given)
+
+    call.__doc__, call.__annotations__ = command.__doc__, {p.name: p.annotation for p in spread}
+    call.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    return call
 
 
 def tell(*lines: object) -> None:
@@ -144,6 +223,7 @@ def tell(*lines: object) -> None:
 
 
 def show(grids: Sequence[Any], report: Mapping[str, Any], as_json: bool = False) -> None:
+    """Print tables with their notes, or the report as JSON."""
     if as_json:
         print(json.dumps(report, allow_nan=False))
         return

@@ -6,37 +6,41 @@ from typing import Annotated
 from typer import Argument, Option
 
 import drivesim
-from drivesim.agents.catalogue import BUILT_IN
 from drivesim.cli import options as opt
+from drivesim.scenarios import scenarios
 
 Episode = Annotated[str, Option(help="A number, worst or typical.")]
 
 
-def demo(out: Annotated[Path, Option(help="The folder to write.")] = Path("drivesim-demo")) -> None:
-    """Evaluate both human models, and write a report and a video of each."""
+def demo(
+    out: Annotated[Path, Option(help="The folder to write.")] = Path("drivesim-demo"),
+    force: opt.Force = False,
+) -> None:
+    """Evaluate the human models, and write a report and a video of each."""
     from drivesim.demo import run_demo
 
-    for result in run_demo(out, progress=True):
+    for result in run_demo(out, force=force, progress=True):
         opt.show(result.grids()[:1], result.report)
         print()
-    opt.tell(
-        f"Wrote {out}: open lane-keeping.mp4, car-following.mp4 and the report.html in each folder"
-    )
+    opt.tell(f"Wrote {out}: open the videos, and the report.html in each folder")
 
 
 def list_() -> None:
     """List the scenarios, studies and agents."""
-    from drivesim.evaluation.scenario import load_scenario, study_names
+    from drivesim.agents.registry import drivers
+    from drivesim.evaluation.study import load_study, study_names
 
     print("Scenarios")
-    print(f"  {'lane-keeping':21}drivesim/LaneKeeping-v0 and drivesim/LaneKeepingBelief-v0, 25 Hz")
-    print(f"  {'car-following':21}drivesim/CarFollowing-v0, 10 Hz")
+    for name, scenario in scenarios().items():
+        print(f"  {name:21}{scenario.summary}; {scenario.rate} Hz")
+        print(f"  {'':21}{', '.join(scenario.env_ids)}")
     print("Studies")
     for name in study_names():
-        print(f"  {name:21}{load_scenario(name).title}")
-    print("Agents")
-    for name, (scenario, about) in BUILT_IN.items():
-        print(f"  {name:21}{scenario:15}{about}")
+        print(f"  {name:21}{load_study(name).title}")
+    print("Agents (* has a fit)")
+    for name, driver in drivers().items():
+        label = f"{name} *" if driver.fit else name
+        print(f"  {label:21}{driver.agent.scenario or 'any':15}{driver.about}")
 
 
 def replay(
@@ -55,6 +59,7 @@ def replay(
         float | None, Option(help="Seconds into the drive at which a video ends.")
     ] = None,
     width: Annotated[int, Option(help="Of the video, in pixels.")] = 1280,
+    force: opt.Force = False,
     settings: opt.Settings = None,
 ) -> None:
     """Watch one episode, or save it as a video."""
@@ -67,6 +72,7 @@ def replay(
         start=start,
         end=end,
         width=width,
+        force=force,
         progress=True,
         **road,
     )
@@ -88,13 +94,14 @@ def play(
 
 
 def explain(
-    agent: Annotated[str, Argument(help="slqg, aida, aida-map, or such a model's file.")],
+    agent: Annotated[str, Argument(help="A human model, or its model file.")],
     out: Annotated[Path, Option(help="The folder for the figures.")] = Path("drivesim-explain"),
     run: Annotated[
         Path | None, Option(help="A run directory with the collision to explain.")
     ] = None,
     episode: Episode = "worst",
+    force: opt.Force = False,
 ) -> None:
     """Draw what a fitted driver has learned."""
-    figures = drivesim.explain(agent, out, run=run, episode=episode)
+    figures = drivesim.explain(agent, out, run=run, episode=episode, force=force)
     opt.tell(*(f"Wrote {out / name}.png" for name in figures))

@@ -26,15 +26,18 @@ def repeat(xp: Namespace, step: Callable[[Any], tuple[Any, Array]], carry: Any, 
 
 
 def softmax(xp: Namespace, logits: Array, axis: int = 0) -> Array:
+    """Probabilities in proportion to exp(logits)."""
     # The floor keeps single precision clear of subnormal numbers, which are very slow.
     weights = xp.exp(xp.maximum(logits - logits.max(axis, keepdims=True), -30.0))
     return weights / weights.sum(axis, keepdims=True)
 
 
 def logsumexp(xp: Namespace, values: Array, axis: int = 0) -> Array:
+    """log Σ exp(values), without overflow."""
     peak = values.max(axis, keepdims=True)
     return xp.log(xp.exp(values - peak).sum(axis)) + peak.squeeze(axis)
 
 
 def log_softmax(xp: Namespace, logits: Array, axis: int = 0) -> Array:
+    """The logarithm of `softmax`."""
     return logits - xp.expand_dims(logsumexp(xp, logits, axis), axis)

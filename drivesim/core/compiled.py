@@ -1,11 +1,18 @@
-"""The two ways in which drivesim compiles a function."""
+"""The two ways in which drivesim compiles a function, and the records that compiled code reads."""
 
+import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
 from numba import njit
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
+
+from drivesim.source import module_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,20 +23,36 @@ Record = Any
 """One row of a structured array, whose fields compiled code reads as attributes."""
 
 
+class _SourceCache(FunctionCache):
+    """Numba's own cache watches the kernel's file alone, not the formulas that it inlines."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        digest = module_digest(Path(inspect.getfile(function)))
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, digest)
+
+
 def kernel(function: Function) -> Function:
-    """A loop that Python calls: cached on disk, and free of the GIL so that threads scale."""
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile a loop that Python calls: cached on disk, and without the GIL so threads scale."""
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError, OSError):  # there is no writable folder, or no source file
+        compiled._cache = _SourceCache(function)
+    return cast(Function, compiled)
 
 
 def formula(function: Function) -> Function:
-    """Inlined into kernels, and still a plain function for NumPy and JAX."""
+    """Let kernels inline a function, which stays a plain one for NumPy and JAX."""
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
-def record_type(floats: str = "", integers: str = "", flags: str = "", **others: Any) -> np.dtype:
-    """A structured type from field names separated by spaces."""
-    fields: list[tuple[str, Any]] = [(name, np.float64) for name in floats.split()]
-    fields += [(name, np.int64) for name in integers.split()]
-    fields += others.items()
-    fields += [(name, np.bool_) for name in flags.split()]
-    return np.dtype(fields, align=True)
+@cache
+def record_type(declaration: type) -> np.dtype:
+    """The structured type with the annotated fields of a class and of its bases.
+
+    A field is a `float`, `int`, `bool` or NumPy scalar, or `Annotated[Array, shape]` for floats.
+    """
+    fields = [
+        (name, np.dtype((float, get_args(kind)[1]) if get_args(kind) else kind))
+        for name, kind in get_type_hints(declaration, include_extras=True).items()
+    ]
+    return np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)

@@ -9,4 +9,5 @@ NO_TASK = ROAD
 
 
 def display_code(display: str | None) -> int:
+    """The code of H, C or N, or `NO_TASK` for None."""
     return NO_TASK if display is None else TARGETS.index(display)

@@ -4,7 +4,6 @@ The wheel angle is known exactly, so it needs no place in the covariance.
 """
 
 from drivesim.core.compiled import Array, formula
-from drivesim.core.lateral import DT
 
 Pair = tuple[Array, Array]
 """One number for the offset and one for the heading."""
@@ -20,9 +19,9 @@ BAND_96 = 2.0537489106318225
 
 
 @formula
-def predict(covariance: Covariance, speed: Array, disturbance: Pair) -> Covariance:
+def predict(covariance: Covariance, distance: Array, disturbance: Pair) -> Covariance:
+    """The covariance after a step of `distance` metres with disturbances of these SDs."""
     offset, cross, heading = covariance
-    distance = speed * DT
     return (
         offset + distance * (2 * cross + distance * heading) + disturbance[0] ** 2,
         cross + distance * heading,
@@ -64,4 +63,5 @@ def covariance_along(covariance: Covariance, first: Pair, second: Pair) -> Array
 
 @formula
 def variance_along(covariance: Covariance, direction: Pair) -> Array:
+    """The variance of direction · (offset, heading)."""
     return covariance_along(covariance, direction, direction)

@@ -5,8 +5,6 @@ import math
 from drivesim.core.compiled import Array, formula
 from drivesim.core.longitudinal import CAR_LENGTH, first_contact
 
-RATE = 25
-DT = 1 / RATE
 WHEEL_LOCK = 10.0  # rad, a little over one and a half turns
 PREVIEW_TIMES = (0.0, 0.5, 1.0, 1.5, 2.0)  # s ahead at which the driver knows the curvature
 
@@ -20,20 +18,22 @@ def advance(
     speed: Array,
     curvature: Array,
     gain: Array,
+    dt: float,
 ) -> tuple[Array, Array, Array]:
     """The exact step of dy/dt = vφ, dφ/dt = v(cα − κ), dα/dt = u, holding u, v and κ."""
-    distance = speed * DT
+    distance = speed * dt
     bend = gain * wheel - curvature
-    turn = gain * rate * DT
+    turn = gain * rate * dt
     return (
         offset + distance * (heading + distance * (bend / 2 + turn * (1 / 6))),
         heading + distance * (bend + turn / 2),
-        wheel + rate * DT,
+        wheel + rate * dt,
     )
 
 
 @formula
 def is_over_line(offset: Array, width: float, lane_width: float) -> Array:
+    """Whether a tyre of a car `width` metres wide is beyond a line of its lane."""
     return abs(offset) > (lane_width - width) / 2
 
 

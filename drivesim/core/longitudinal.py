@@ -4,8 +4,6 @@ import math
 
 from drivesim.core.compiled import Array, formula
 
-RATE = 10
-DT = 1 / RATE
 MAX_BRAKING = 9.0  # m/s²
 MAX_ACCELERATION = 4.0  # m/s²
 CAR_LENGTH = 4.5  # m
@@ -14,16 +12,19 @@ CAR_WIDTH = 1.8  # m
 
 @formula
 def positive(value: Array) -> Array:
+    """The value, or 0 if it is negative; the same for numbers, NumPy and JAX."""
     return (value + abs(value)) / 2
 
 
 @formula
 def pedal_to_acceleration(pedal: Array) -> Array:
+    """m/s² from a pedal between -1 and 1."""
     return MAX_ACCELERATION * positive(pedal) - MAX_BRAKING * positive(-pedal)
 
 
 @formula
 def acceleration_to_pedal(acceleration: Array) -> Array:
+    """The pedal that gives this many m/s²."""
     return positive(acceleration) / MAX_ACCELERATION - positive(-acceleration) / MAX_BRAKING
 
 
@@ -33,6 +34,20 @@ def advance(speed: Array, acceleration: Array, span: Array) -> tuple[Array, Arra
     unchecked = speed + acceleration * span
     reversing = positive(-unchecked) ** 2 / (2 * abs(acceleration) + 1e-12)
     return (speed + unchecked) / 2 * span + reversing, positive(unchecked)
+
+
+@formula
+def follow(
+    gap: Array, speed: Array, demand: Array, lead_travel: Array, span: Array
+) -> tuple[Array, Array, Array]:
+    """Drive for `span` seconds behind a lead that moves `lead_travel` metres.
+
+    Returns the new gap (m), the new speed (m/s) and the distance driven (m). The car gives as much
+    of the demanded acceleration (m/s²) as it can.
+    """
+    possible = demand + positive(-MAX_BRAKING - demand) - positive(demand - MAX_ACCELERATION)
+    distance, speed = advance(speed, possible, span)
+    return gap + (lead_travel - distance), speed, distance
 
 
 @formula

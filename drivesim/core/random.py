@@ -12,8 +12,19 @@ from drivesim.core.compiled import Array, formula, kernel, record_type
 
 Key = np.uint64
 
-CLOCK = record_type(integers="episode step", flags="done evaluation", root=Key, key=Key)
-"""Which episode a row is in, and how far. `key` follows from `root` (the seed) and `episode`."""
+
+class Clock:
+    """Which episode a row is in, and how far."""
+
+    episode: int
+    step: int
+    root: Key  # the seed
+    key: Key  # of this episode's random streams; it follows from `root` and `episode`
+    done: bool
+    evaluation: bool  # whether the episode is one of `evaluate`'s, not of a Gymnasium loop
+
+
+CLOCK = record_type(Clock)
 
 # Streams of one episode. Its own key is the stream of per-step disturbances and sensor noise.
 START, ROUTE, GLANCES, AGENT, DRIVER = range(1, 6)
@@ -40,6 +51,7 @@ _PER_PLACE = _EDGE * 2.0**-23
 
 @formula
 def bits(key: Key, n: int) -> Key:
+    """Draw `n` of a stream, as 64 random bits."""
     z = key + Key(n + 1) * _GOLDEN
     z = (z ^ (z >> Key(30))) * Key(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> Key(27))) * Key(0x94D049BB133111EB)
@@ -48,16 +60,19 @@ def bits(key: Key, n: int) -> Key:
 
 @formula
 def stream(key: Key, purpose: int) -> Key:
+    """The key of an episode's stream for one purpose."""
     return bits(~key, purpose)
 
 
 @formula
 def uniform(key: Key, n: int, low: float = 0.0, high: float = 1.0) -> float:
+    """Draw `n` of a stream, uniform from `low` to `high`."""
     return low + (high - low) * (float(np.int64(bits(key, n) >> Key(11))) * 2.0**-53)
 
 
 @formula
 def choice(key: Key, n: int, count: int) -> int:
+    """Draw `n` of a stream, as a whole number below `count`."""
     return int(uniform(key, n) * count)
 
 
@@ -95,17 +110,19 @@ def _normal_of(word: Key) -> float:
 
 @formula
 def normal(key: Key, n: int) -> float:
+    """Draw `n` of a stream, standard normal."""
     return _normal_of(bits(key, n))
 
 
 @formula
 def normal_pair(key: Key, n: int) -> tuple[float, float]:
+    """Draw `n` of a stream, as two independent standard normal numbers."""
     word = bits(key, n)
     return _normal_of(word), _normal_of(word >> Key(32))
 
 
 @formula
-def begin_episode(clock: Array) -> None:
+def begin_episode(clock: Clock) -> None:
     """Move a clock to the start of its next episode."""
     clock.episode += 1
     clock.key = bits(stream(clock.root, int(clock.evaluation)), clock.episode)

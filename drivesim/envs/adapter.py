@@ -1,33 +1,42 @@
 """What the single and the vector env share: the simulation, its spaces and the picture."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from drivesim.envs.settings import Settings
-from drivesim.envs.simulation import Simulation
 from drivesim.envs.spaces import Column
 from drivesim.envs.trace import drive_of, history_trace
-from drivesim.errors import unknown
+from drivesim.errors import KeywordError, unknown
+from drivesim.scenarios import scenario_named
 
 RENDER_MODES = ["rgb_array", "human"]
 
 
 class Adapter:
-    simulation_type: ClassVar[type[Simulation]]
+    """The base of both Gymnasium envs."""
+
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012 (as in Gymnasium)
     render_mode: str | None
 
-    def _open(self, size: int, render_mode: str | None, keywords: dict[str, Any]) -> None:
+    def _open(
+        self, scenario: str, size: int, render_mode: str | None, keywords: dict[str, Any]
+    ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise unknown("render mode", render_mode, RENDER_MODES)
-        settings = self.simulation_type.settings_type.checked(keywords)
-        self.simulation = self.simulation_type(settings, size)
+        kind = scenario_named(scenario).simulation
+        for key in keywords.keys() - (known := kind.settings_type.model_fields):
+            hint = unknown("setting", key, known)
+            raise KeywordError(f"unexpected keyword argument {key!r} ({hint})")
+        self.simulation = kind(kind.settings_type.checked(keywords), size)
+        self.metadata = self.metadata | {"render_fps": self.settings.rate}
         self.render_mode = render_mode
         self._history: list[bytes] = []
         self._screen: Any = None
 
     @property
     def settings(self) -> Settings:
+        """The env's keywords, checked and with their defaults."""
         return self.simulation.settings
 
     @property

@@ -9,6 +9,8 @@ import numpy as np
 from drivesim.envs.spaces import Column
 
 LIMIT = 10.0
+MARK = "drivesim"
+"""The attribute in which a scaled space, or a model that `train` made, keeps its scaling."""
 
 
 class Scaler:
@@ -17,9 +19,17 @@ class Scaler:
     def __init__(self, centre: Sequence[float], scale: Sequence[float]) -> None:
         self.centre, self.scale = np.array(centre, np.float32), np.array(scale, np.float32)
         self.space = gymnasium.spaces.Box(-LIMIT, LIMIT, self.centre.shape)
+        # Libraries save a model's observation space with it, and so the scaling too.
+        setattr(self.space, MARK, self.constants)
+
+    @property
+    def constants(self) -> dict[str, list[float]]:
+        """The keywords that make this scaler again."""
+        return {"centre": self.centre.tolist(), "scale": self.scale.tolist()}
 
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Scaler":
+        """The scaler for observations with these columns."""
         return cls([column.centre for column in columns], [column.scale for column in columns])
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
@@ -27,7 +37,14 @@ class Scaler:
 
 
 class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConstructorArgs):
-    """Scale the observations of a single drivesim env."""
+    """Scale the observations of a single drivesim env to about ±1, for a neural network.
+
+    Args:
+        env: Any of drivesim's envs.
+
+    Example:
+        env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v0"))
+    """
 
     def __init__(self, env: gymnasium.Env) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self)
@@ -40,7 +57,14 @@ class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConst
 
 
 class ScaleVectorObservation(gymnasium.vector.VectorObservationWrapper):
-    """Scale the observations of a native drivesim vector env."""
+    """Scale the observations of a native drivesim vector env to about ±1.
+
+    Args:
+        env: What `gym.make_vec` gives for one of drivesim's ids.
+
+    Example:
+        envs = drivesim.ScaleVectorObservation(gym.make_vec("drivesim/CarFollowing-v0", 64))
+    """
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)

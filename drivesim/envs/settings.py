@@ -1,18 +1,20 @@
-"""What the settings of both scenarios have in common."""
+"""What the settings of all scenarios have in common."""
 
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
 from drivesim.core.gaze import TARGETS
 from drivesim.core.kalman import UNSEEN
-from drivesim.envs.spaces import Column
+from drivesim.envs.spaces import ActionForm, Column
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset, Windows
-from drivesim.validation import Checked
+from drivesim.recordings.durations import LONGEST, read_durations
+from drivesim.scenarios import scenario_named
+from drivesim.validation import Checked, number, setting
 
 MAX_SPEED = 70.0  # m/s
 MAX_DURATION = 3600.0  # s
@@ -20,7 +22,9 @@ MAX_DURATION = 3600.0  # s
 Speed = Annotated[float, Field(ge=0, le=MAX_SPEED)]
 Speeds = Annotated[list[Speed], Field(min_length=1)]
 Place = Annotated[float, Field(ge=0)]
-Weight = Annotated[float, Field(ge=0, le=1e6, description="a weight from 0 to 1e6")]
+Glance = Annotated[float, Field(ge=0, le=LONGEST)]
+Moment = Annotated[float, Field(ge=0, le=1e6)]
+Eyes = Literal["agent", "recorded", "slqg"]
 Target = Literal["R", "H", "C", "N"]
 
 
@@ -34,44 +38,105 @@ RISING = AfterValidator(_rising)
 SpeedKnots = Annotated[list[tuple[Place, Speed]], RISING]
 
 
+def weight(default: float, meaning: str) -> Any:
+    """Declare the weight of a term of the reward."""
+    return number(default, meaning, "a weight", 0, 1e6)
+
+
+class Reward(Checked):
+    """The weights of the reward's terms, per step."""
+
+    glance: float = weight(0.25, "pay for a step of work on the task")
+    switch: float = weight(0.25, "cost of moving the gaze")
+    alive: float = weight(1.0, "pay for a step without a collision")
+    collision: float = weight(10.0, "cost of a collision")
+
+
+class ResetOptions(Checked):
+    """The `options` of `reset`. Each scenario adds numbers that set the start."""
+
+    episode: int | None = setting(
+        None, "which episode of evaluate to drive", "an episode number from 0", ge=0, lt=2**62
+    )
+
+
 class Settings(Checked):
-    """The keywords of an environment."""
+    """The keywords of an environment. Each scenario adds its own."""
 
     scenario: ClassVar[str]
-    rate: ClassVar[int]
-    default_duration: ClassVar[float]
-    window_duration: ClassVar[float]
-    default_noise: ClassVar[dict[str, tuple[float, float] | None]]
+    default_duration: ClassVar[float]  # s
+    window_duration: ClassVar[float]  # s, of the episodes cut from a recording
+    default_noise: ClassVar[dict[str, tuple[float, float] | None]] = dict.fromkeys(TARGETS, (0, 0))
+    needs_gaze: ClassVar[bool] = False  # whether an action without the gaze is a mistake
+    forms: ClassVar[dict[str, tuple[str, ...]]] = {"actions": ("box", "hybrid", "discrete")}
+    """The settings that each agent may choose for itself. Built-in ones take the first values."""
 
-    duration: float | None = Field(
-        None, ge=0.04, le=MAX_DURATION, description=f"seconds from 0.04 to {MAX_DURATION:g}"
+    duration: float | None = number(None, "length of an episode", "seconds", 0.04, MAX_DURATION)
+    display: Literal["H", "C", "N"] | None = setting(None, "where the task is", "H, C, N or none")
+    task_time: float | None = setting(
+        None, "work that the task takes", "seconds above 0, or none", gt=0
     )
-    display: Literal["H", "C", "N"] | None = Field(None, description="H, C, N or none")
-    task_time: float | None = Field(None, gt=0, description="seconds above 0, or none")
-    resume_time: float = Field(0.0, ge=0, le=10, description="seconds from 0 to 10")
-    actions: Literal["box", "hybrid", "discrete"] = Field(
-        "box", description="box, hybrid or discrete"
+    resume_time: float = number(0.0, "start of each glance that does no work", "seconds", 0, 10)
+    glances: Eyes | Glance | Annotated[list[Glance], Field(min_length=1)] = setting(
+        "agent",
+        "who moves the eyes, or how long the imposed glances are",
+        f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, or a file",
     )
-    data: Dataset | None = Field(None, description="a recording: a file name or a DataFrame")
-    sensor_noise: Any
-    reward: Any
+    road_look: float | None = number(None, "look between imposed glances", "seconds", 0.1, 1e6)
+    first_glance: Moment | None = setting(
+        None, "start of the first imposed glance", "seconds from 0"
+    )
+    actions: Literal["box", "hybrid", "discrete"] = setting(
+        "box", "form of the actions", "box, hybrid or discrete"
+    )
+    data: Dataset | None = setting(
+        None, "a recording, whose windows become the episodes", "a file name or a DataFrame"
+    )
+    warm_up: float = number(
+        0.0, "time for which the recorded person drives while the agent watches", "seconds", 0, 600
+    )
+    sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
+    reward: Reward = setting(Reward(), "the reward", "weights from 0 to 1e6, by term")
 
     @field_validator("data", mode="before")
     @classmethod
     def _read(cls, source: Any) -> Dataset | None:
-        return None if source is None else Dataset.of(source, cls.scenario)
+        if source is None:
+            return None
+        data = Dataset.of(source, cls.scenario)
+        if not data.is_lead_profile:
+            data.require_whole()
+        return data
+
+    @field_validator("glances", mode="before")
+    @classmethod
+    def _read_durations(cls, given: Any) -> Any:
+        named = isinstance(given, str) and given not in get_args(Eyes)
+        return read_durations(given) if named or hasattr(given, "__fspath__") else given
 
     @field_serializer("data")
     def _source(self, data: Dataset | None) -> str | None:
         return None if data is None else data.source
 
     @model_validator(mode="after")
-    def _task_needs_display(self) -> Self:
+    def _parts_agree(self) -> Self:
         if self.task_time is not None and not self.has_task:
             raise DrivesimError("task_time needs a display, such as display=N")
+        idle = self.model_fields_set & {"glances", "road_look", "first_glance"}
+        if idle and not self.has_task and "display" not in self.model_fields_set:
+            raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
+        if self.glances == "recorded" and not (self.data and "gaze" in self.data.columns):
+            raise DrivesimError("glances=recorded needs data with a gaze column")
+        if self.warm_up and not self.has_person:
+            raise DrivesimError("warm_up needs data with a recorded driver")
+        if self.warm_up and self.warm_up_steps >= self.steps:
+            raise DrivesimError(
+                f"warm_up leaves nothing of the {self.steps / self.rate:g} s episodes to drive"
+            )
         return self
 
     def refuse_beside_data(self, *keys: str) -> None:
+        """Raise if any of these settings was given, since the recording decides them."""
         if clash := [key for key in keys if key in self.model_fields_set]:
             raise DrivesimError(f"{clash[0]} cannot be set together with data, which decides it")
 
@@ -84,7 +149,15 @@ class Settings(Checked):
             return round(self.default_duration * self.rate)
         if self.data.is_lead_profile and len(self.data.names) == 1:
             return min(int(self.data.lengths[0]), round(MAX_DURATION * self.rate))
-        return self.data.fitting_length(round(self.window_duration * self.rate), self.rate)
+        wanted = round(self.window_duration * self.rate) + self.warm_up_steps
+        fitting = self.data.fitting_length(wanted, self.rate)
+        # Short events of one length, such as near-crashes, are driven whole.
+        return max(fitting, min(int(self.data.lengths.min()), wanted))
+
+    @property
+    def warm_up_steps(self) -> int:
+        """Steps before the agent takes over from the recorded person."""
+        return round(self.warm_up * self.rate)
 
     @property
     def shortened(self) -> bool:
@@ -96,6 +169,7 @@ class Settings(Checked):
 
     @cached_property
     def windows(self) -> Windows | None:
+        """The recording cut into episodes, if there is one."""
         return None if self.data is None else self.data.windows(self.steps, self.rate)
 
     @property
@@ -110,12 +184,33 @@ class Settings(Checked):
 
     @property
     def has_task(self) -> bool:
+        """Whether a display competes for the eyes."""
         return self.display is not None
 
+    @cached_property
+    def rate(self) -> int:
+        """Steps per second."""
+        return scenario_named(self.scenario).rate
+
     @property
-    def action_width(self) -> int:
-        """The length of a Box action."""
-        return 2
+    def has_gaze(self) -> bool:
+        """Whether actions move the eyes, and glances are measured."""
+        return self.needs_gaze or self.has_task
+
+    @property
+    def has_person(self) -> bool:
+        """Whether each episode has a recorded driver to compare with."""
+        return self.data is not None and not self.data.is_lead_profile
+
+    @property
+    def shows_true_state(self) -> bool:
+        """Whether observations give away what the eyes do not see."""
+        return False
+
+    @cached_property
+    def action_form(self) -> ActionForm:
+        """The action space, and how its actions become controls."""
+        return ActionForm(self.actions, scenario_named(self.scenario).controls, self.has_gaze)
 
     @property
     def columns(self) -> tuple[Column, ...]:
@@ -123,9 +218,41 @@ class Settings(Checked):
         raise NotImplementedError
 
     @property
-    def discrete_levels(self) -> np.ndarray:
-        """The Box values of the control that `actions="discrete"` offers."""
-        raise NotImplementedError
+    def plain_columns(self) -> tuple[Column, ...]:
+        """The leading columns, which an observation has whatever the task."""
+        return self.columns
+
+    def for_agent_without_gaze(self) -> Self:
+        """The settings under which `evaluate` runs an agent that never moves its own eyes."""
+        return self
+
+    def remarks(self) -> list[str]:
+        """What a reader of results under these settings must know."""
+        remarks = []
+        if self.shortened:
+            remarks.append(
+                f"The episodes are short, so windows last {self.steps / self.rate:g} s; "
+                "errors do not compare with those of longer windows."
+            )
+        if self.task_time is not None and self.has_task:
+            remarks.append(
+                "NHTSA's criteria are applied to simulated drivers. That is no certification."
+            )
+        return remarks
+
+    def stored(self) -> dict[str, Any]:
+        """The settings for a run directory, with those defaults spelt out that may change."""
+        keys = self.model_fields_set | self._changeable()
+        given = self.model_dump(mode="json", include=keys, exclude={"data"})
+        return given | {key: self.describe()[key] for key in ("duration", "sensor_noise")}
+
+    @classmethod
+    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """The settings under which today's step does what these did in a run of format 1."""
+        return stored
+
+    def _changeable(self) -> set[str]:
+        return {"reward"}
 
     def describe(self) -> dict[str, Any]:
         """Every setting, ready for JSON."""

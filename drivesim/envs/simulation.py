@@ -8,20 +8,21 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, record_type
+from drivesim.core.gaze import ROAD, display_code
 from drivesim.core.random import CLOCK
-from drivesim.envs.columns import UNWANTED, Columns
-from drivesim.envs.settings import Settings
-from drivesim.envs.spaces import ActionForm
-from drivesim.envs.stepping import BAD_ACTION
+from drivesim.envs.habits import habit
+from drivesim.envs.reporting import UNWANTED, Report
+from drivesim.envs.settings import ResetOptions, Settings
+from drivesim.envs.stepping import BAD_ACTION, Car, World
 from drivesim.errors import DrivesimError
-from drivesim.validation import Checked
 
 MAX_ROWS = 1_000_000
 _NEVER = -1
 
 
 def check_count(name: str, value: Any, low: int, high: int) -> int:
+    """`value` as an int, or `DrivesimError` unless it is whole and within the limits."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise DrivesimError(
             f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
@@ -30,35 +31,43 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
 
 
 def check_seed(seed: Any) -> int:
+    """A seed as an int of up to 64 bits, or `DrivesimError`."""
     return check_count("seed", seed, 0, 2**64 - 1)
+
+
+def _person_gaze(settings: Settings) -> np.ndarray:
+    """`[windows, steps + 1]`. A `display` that is set takes the place of the recorded ones."""
+    if settings.windows is None or "gaze" not in settings.windows.columns:
+        return np.empty((0, 0), np.int8)
+    gaze = settings.windows.columns["gaze"]
+    if "display" in settings.model_fields_set or not settings.has_task:
+        gaze = np.where(gaze == ROAD, ROAD, display_code(settings.display))
+    return np.ascontiguousarray(gaze, np.int8)
 
 
 class Simulation:
     """`size` rows, each in an episode of its own. A finished row rests until it is started again.
 
     `cars` is the state, `clocks` says which episode and step each row is at, and `observations`
-    is what the drivers see. Steps change all three in place.
+    is what the drivers see. Steps change all three in place. A scenario's subclass declares the
+    class attributes, and defines `start_rows` and `step_rows`.
     """
 
     settings_type: ClassVar[type[Settings]]
-    options_type: ClassVar[type[Checked]]
-    car_type: ClassVar[np.dtype]
-    world_type: ClassVar[np.dtype]
-    control: ClassVar[str]
-    info_fields: ClassVar[tuple[str, ...]]
-    report_columns: ClassVar[Columns]
-    impact_fields: ClassVar[tuple[str, ...]] = ()  # in `info` only at a collision
+    options_type: ClassVar[type[ResetOptions]] = ResetOptions
+    car: ClassVar[type[Car]]
+    world_fields: ClassVar[type[World]] = World
+    report: ClassVar[Report]
     measured_fields: ClassVar[tuple[str, ...]]  # what the metrics need of each step
-    drawn_fields: ClassVar[tuple[str, ...]]  # what a picture needs besides
+    drawn_fields: tuple[str, ...] = ()  # what a picture needs besides
 
     def __init__(self, settings: Settings, size: int) -> None:
-        self.settings = settings
-        self.action_form = ActionForm(
-            settings.actions, settings.action_width, settings.discrete_levels, self.control
-        )
-        self.world = np.zeros(1, self.world_type)
+        self.settings, self.action_form = settings, settings.action_form
+        self.world = np.zeros(1, record_type(self.world_fields))
         task = settings.task_time
         self.configure(
+            dt=1 / settings.rate,
+            rate=settings.rate,
             steps=settings.steps,
             task_steps=_NEVER if task is None else max(1, round(min(task, 1e6) * settings.rate)),
             resume_steps=round(settings.resume_time * settings.rate),
@@ -67,13 +76,25 @@ class Simulation:
             sensor_sd=settings.sensor_sd,
             **{f"{term}_weight": weight for term, weight in settings.reward},
         )
+        looks, glances = habit(settings)
+        self.habit = np.concatenate([looks, glances])
+        self.configure(look_count=len(looks), first_glance=settings.first_glance)
+        self.person_gaze = _person_gaze(settings)
+        self._let_person_drive(settings.warm_up_steps)
         self._no_options = self._start_values(self.options_type.checked({}))
-        self._build()
+        self.build()
         self._allocate(check_count("the number of envs", size, 1, MAX_ROWS))
 
     def configure(self, **constants: Any) -> None:
+        """Set fields of `world`. None becomes NaN, which kernels read as not set."""
         for name, value in constants.items():
             self.world[name] = value
+
+    def _let_person_drive(self, steps: int) -> None:
+        gaze_steps = self.settings.steps if self.settings.glances == "recorded" else steps
+        self.configure(
+            person_steps=steps, person_gaze_steps=gaze_steps * bool(self.person_gaze.size)
+        )
 
     def resized(self, size: int) -> Self:
         """A fresh batch that shares this one's read-only tables."""
@@ -83,8 +104,8 @@ class Simulation:
 
     def _allocate(self, size: int) -> None:
         self.size = size
-        self.cars = np.zeros(size, self.car_type)
-        self._report = UNWANTED
+        self.cars = np.zeros(size, record_type(self.car))
+        self.reported = UNWANTED
         self.finished = np.zeros(size, np.int64)  # starts with the rows that the last step ended
         self.clocks = np.zeros(size, CLOCK)
         self.clocks["done"] = True
@@ -108,8 +129,8 @@ class Simulation:
         self.clocks["root"][seeded] = roots
         self.clocks["episode"][seeded] = -1
         self.clocks["evaluation"][seeded] = False
-        if (episode := dict(start)["episode"]) is not None:
-            self.clocks["episode"][rows] = episode - 1
+        if start.episode is not None:
+            self.clocks["episode"][rows] = start.episode - 1
             self.clocks["evaluation"][rows] = True
         self.restart(rows, values)
 
@@ -123,7 +144,7 @@ class Simulation:
     def restart(self, rows: Array, start_values: Array = None) -> None:
         """Start the next episode in the given rows."""
         self.cars.view(np.uint8).reshape(self.size, -1)[rows] = 0
-        self._start(rows, self._no_options if start_values is None else start_values)
+        self.start_rows(rows, self._no_options if start_values is None else start_values)
 
     def step(self, actions: Any, batch: tuple[int, ...]) -> int:
         """Advance every unfinished row; return how many finished. A bad action changes nothing."""
@@ -131,18 +152,18 @@ class Simulation:
 
     def step_and_report(self, actions: Any, restarting: Array) -> tuple[int, dict[str, Any]]:
         """Step, start the resting rows in `restarting`, and also return the report's columns."""
-        self._report = report = self.report_columns.blank(self.size)
+        self.reported = report = self.report.blank(self.size)
         try:
             finished = self.step(actions, (self.size,))
             if len(restarting):
                 self.restart(restarting)
         finally:
-            self._report = UNWANTED
-        return finished, self.report_columns.named(*report)
+            self.reported = UNWANTED
+        return finished, self.report.named(*report)
 
     def advance(self, controls: Array) -> int:
         """The same for actions that are already decoded."""
-        finished = self._step(controls)
+        finished = self.step_rows(controls)
         if finished == BAD_ACTION:
             raise DrivesimError("the action contains NaN or infinity")
         return finished
@@ -152,20 +173,35 @@ class Simulation:
         """The steps that each row has driven, up to any collision."""
         return self.clocks["step"].copy()
 
-    def _start_values(self, options: Checked) -> np.ndarray:
-        """The reset options in their declared order, NaN where not given."""
-        return np.array([value for key, value in options if key != "episode"], float)
+    def _start_values(self, options: ResetOptions) -> np.ndarray:
+        """The reset options as one record, NaN where not given."""
+        values = options.model_dump()
+        return np.array([tuple(values.values())], [(name, float) for name in values])
 
     def scenery(self, row: int) -> dict[str, Any]:
         """What a picture of this row's episode needs besides its steps."""
+        return {}
+
+    def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
+        """The columns of simulated drives as a recording should have them."""
+        return columns
+
+    def build(self) -> None:
+        """Fill the scenario's part of `world`, and any tables that all rows share."""
+
+    def prepare_for_scoring(self, *, person_drives: bool) -> None:
+        """Change whatever differs between `evaluate` and a Gymnasium loop."""
+        if person_drives:
+            self._let_person_drive(self.settings.steps)
+
+    def person_controls(self) -> np.ndarray:
+        """`[rows, controls]`: what the recorded person did at the step that each row is at."""
         raise NotImplementedError
 
-    def _build(self) -> None:
-        """Fill `world` and the tables that all rows share."""
+    def start_rows(self, rows: Array, options: Array) -> None:
+        """Begin the next episode in these zeroed rows. `options[0]` has the reset options."""
         raise NotImplementedError
 
-    def _start(self, rows: Array, options: Array) -> None:
-        raise NotImplementedError
-
-    def _step(self, controls: Array) -> int:
+    def step_rows(self, controls: Array) -> int:
+        """Advance the unfinished rows; put those that end into `finished`, and count them."""
         raise NotImplementedError

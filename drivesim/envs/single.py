@@ -14,8 +14,20 @@ _ONLY_ROW = np.arange(1)
 
 
 class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        self._open(1, render_mode, settings)
+    """What `gym.make` gives for each of drivesim's ids.
+
+    Args:
+        scenario: The scenario's name, which the id supplies.
+        render_mode: None, "rgb_array" or "human".
+        **settings: In SI units. `help(env.unwrapped.settings)` lists them.
+
+    Example:
+        env = gym.make("drivesim/CarFollowing-v0", lead="stop-and-go")
+        observation, info = env.reset(seed=0)
+    """
+
+    def __init__(self, scenario: str, render_mode: str | None = None, **settings: Any) -> None:
+        self._open(scenario, 1, render_mode, settings)
         self.observation_space = observation_space(self.settings.columns)
         self.action_space = self.simulation.action_form.space()
         self._running = False
@@ -23,7 +35,7 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
     @cached_property
     def _report(self) -> np.ndarray:
         """A view of the state whose `item` gives all that a step returns, as Python values."""
-        fields = [*self.simulation.info_fields, "reward", "terminated", "truncated"]
+        fields = [*self.simulation.report.info_fields, "reward", "terminated", "truncated"]
         return self.simulation.cars[fields]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -49,10 +61,8 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
     def _outcome(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         simulation = self.simulation
         values = self._report.item(0)
-        info = dict(zip(simulation.info_fields, values, strict=False))
+        info = dict(zip(simulation.report.info_fields, values, strict=False))
         reward, terminated, truncated = values[-3:]
-        if terminated:
-            info |= {name: simulation.cars[name].item() for name in simulation.impact_fields}
         if self.render_mode:
             self._remember()
         return simulation.observations[0].copy(), reward, terminated, truncated, info

@@ -1,6 +1,7 @@
 """Observation columns, and the three forms of action."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from gymnasium import spaces
 
 from drivesim.core.gaze import TARGETS
 from drivesim.errors import DrivesimError
+from drivesim.scenarios import Control
 
 
 class Column(NamedTuple):
@@ -27,25 +29,40 @@ DISPLAY = Column("display", "0 for no task, 1 to 3 for H, C, N", 0, 3, 1.5, 1.5)
 
 
 def observation_space(columns: Sequence[Column]) -> spaces.Box:
+    """The Box of observations with these columns."""
     low, high = np.array([(column.low, column.high) for column in columns], np.float32).T
     return spaces.Box(low, high)
 
 
-class ActionForm:
-    """An action space, and the way from its actions to the rows `[control, gaze]` of a step."""
+def observation_type(columns: Sequence[Column]) -> np.dtype:
+    """A structured type with which to read an observation's numbers by name."""
+    return np.dtype([(column.name, np.float32) for column in columns])
 
-    def __init__(self, form: str, width: int, levels: np.ndarray, control: str) -> None:
-        self.form, self.width, self.control = form, width, control
-        gazes = (-1.0, 1.0)[:width]
-        self.choices = np.array([(level, gaze)[:width] for gaze in gazes for level in levels])
+
+class ActionForm:
+    """An action space, and the way from its actions to the rows `[*controls, gaze]` of a step.
+
+    Args:
+        form: "box", "discrete" or "hybrid".
+        controls: The scenario's.
+        with_gaze: Whether an action also moves the eyes.
+    """
+
+    def __init__(self, form: str, controls: Sequence[Control], with_gaze: bool) -> None:
+        self.form, self.names = form, [control.name for control in controls]
+        levels = [control.levels for control in controls] + [(-1.0, 1.0)] * with_gaze
+        self.width = len(levels)
+        # The first control changes fastest from one choice to the next, and the gaze slowest.
+        self.choices = np.array([choice[::-1] for choice in product(*levels[::-1])], float)
 
     def space(self) -> spaces.Space[Any]:
+        """The Gymnasium space of one action."""
         if self.form == "box":
             return spaces.Box(-1, 1, (self.width,))
         if self.form == "discrete":
             return spaces.Discrete(len(self.choices))
-        gaze = spaces.Discrete(len(TARGETS))
-        return spaces.Dict({self.control: spaces.Box(-1, 1, (1,)), "gaze": gaze})
+        parts: dict[str, Any] = {name: spaces.Box(-1, 1, (1,)) for name in self.names}
+        return spaces.Dict(parts | {"gaze": spaces.Discrete(len(TARGETS))})
 
     def decode(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
         """Controls `[rows, width]` from actions of batch shape `(rows,)`, or `()` for just one."""
@@ -53,10 +70,20 @@ class ActionForm:
             return _numbers(actions, (*batch, self.width)).reshape(-1, self.width)
         if self.form == "discrete":
             return self.choices[_choices(actions, batch, len(self.choices))]
-        if not isinstance(actions, Mapping) or actions.keys() != {self.control, "gaze"}:
-            raise DrivesimError(f"a hybrid action is a dict with keys {self.control!r} and 'gaze'")
-        control = _numbers(actions[self.control], (*batch, 1)).ravel()
-        return np.column_stack([control, _choices(actions["gaze"], batch, len(TARGETS))])
+        if not isinstance(actions, Mapping) or actions.keys() != {*self.names, "gaze"}:
+            keys = ", ".join(map(repr, self.names))
+            raise DrivesimError(f"a hybrid action is a dict with keys {keys} and 'gaze'")
+        controls = [_numbers(actions[name], (*batch, 1)).ravel() for name in self.names]
+        return np.column_stack([*controls, _choices(actions["gaze"], batch, len(TARGETS))])
+
+    def encode(self, controls: np.ndarray) -> Any:
+        """The batch of actions that `decode` turns into these controls."""
+        if self.form == "hybrid":
+            parts = {name: controls[:, [place]] for place, name in enumerate(self.names)}
+            return parts | {"gaze": controls[:, -1]}
+        if self.form == "discrete":
+            return np.abs(self.choices - controls[:, None]).sum(axis=2).argmin(axis=1)
+        return controls
 
 
 def _numbers(actions: Any, shape: tuple[int, ...]) -> np.ndarray:

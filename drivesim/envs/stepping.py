@@ -1,23 +1,65 @@
-"""The parts of a compiled step that both scenarios share: gaze, task, reward and ending."""
+"""The parts of a compiled step that all scenarios share: state, reward and ending."""
 
 import math
+from typing import Annotated
 
-from drivesim.core.compiled import Array, Record, formula
-from drivesim.core.gaze import NO_TASK, ROAD
-from drivesim.core.random import START, choice, stream
+from drivesim.core.compiled import Array, formula
+from drivesim.core.random import START, Clock, choice, stream
 
 BAD_ACTION = -1
+"""What a kernel returns, before it changes anything, for an action that is not finite."""
 
-CAR_FLOATS = "reward total_reward reward_alive reward_glance reward_switch reward_collision"
-CAR_INTEGERS = "gaze display dwell task_steps track"
-CAR_FLAGS = "collided terminated truncated"
-WORLD_FLOATS = "alive_weight glance_weight switch_weight collision_weight"
-WORLD_INTEGERS = "steps task_steps resume_steps"
-WORLD_FLAGS = "hybrid recorded"
+
+class Car:
+    """The state of one row. Each scenario adds its own fields, and all start an episode at 0."""
+
+    reward: float  # of the last step
+    total_reward: float
+    reward_alive: float
+    reward_glance: float
+    reward_switch: float
+    reward_collision: float
+    gaze: int  # the code of the glance target
+    display: int  # the code of the task's display, until the task is done
+    dwell: int  # steps for which the gaze has had this target
+    blind_steps: int  # how many of this look's steps the shift of gaze takes
+    shortest_dwell: int  # steps before the agent may move the gaze again
+    glance_start: int  # the steps of the next imposed glance
+    glance_end: int
+    task_steps: int  # steps of work on the task
+    task_end: int  # the step at which the task was done
+    track: int  # which start, or which window of a recording
+    collided: bool
+    terminated: bool
+    truncated: bool
+
+
+class World:
+    """The settings that all rows share, as a kernel reads them. Each scenario adds its own."""
+
+    dt: float  # s per step
+    rate: float  # steps per second
+    alive_weight: float
+    glance_weight: float
+    switch_weight: float
+    collision_weight: float
+    sensor_sd: Annotated[Array, (4, 2)]  # by glance target
+    steps: int  # of an episode
+    task_steps: int
+    resume_steps: int
+    shift_steps: Annotated[Array, (4,)]  # between the road and each target
+    shortest_steps: int  # of a look, after its shift
+    first_glance: float  # s
+    look_count: int  # how many of the habit's durations are looks at the road
+    person_steps: int  # for which the recorded person drives
+    person_gaze_steps: int  # for which the eyes are the recorded person's
+    hybrid: bool  # whether the gaze action is a target's code
+    recorded: bool  # whether the tracks are the windows of a recording
 
 
 @formula
 def all_finite(controls: Array) -> bool:
+    """Whether no control is NaN or infinite."""
     finite = True
     for value in controls.flat:
         finite &= math.isfinite(value)
@@ -26,16 +68,18 @@ def all_finite(controls: Array) -> bool:
 
 @formula
 def clip(value: float, limit: float) -> float:
+    """The value, held within ± `limit`."""
     return min(max(value, -limit), limit)
 
 
 @formula
 def given_or(given: float, default: float) -> float:
+    """`given`, unless it is NaN, which stands for not set."""
     return default if math.isnan(given) else given
 
 
 @formula
-def pick_track(clock: Record, world: Record, tracks: int) -> int:
+def pick_track(clock: Clock, world: World, tracks: int) -> int:
     """Evaluation takes a recording's windows in order; all else is drawn."""
     if clock.evaluation and world.recorded:
         return clock.episode % tracks
@@ -43,26 +87,7 @@ def pick_track(clock: Record, world: Record, tracks: int) -> int:
 
 
 @formula
-def chosen_target(car: Record, world: Record, gaze_action: float) -> int:
-    return int(gaze_action) if world.hybrid else car.display * (gaze_action > 0)
-
-
-@formula
-def look(car: Record, world: Record, target: int) -> None:
-    """Move the gaze, work on the task, and pay for both."""
-    switched = target != car.gaze
-    car.dwell = car.dwell * (not switched) + 1
-    car.gaze = target
-    working = (target != ROAD) & (target == car.display) & (car.dwell > world.resume_steps)
-    car.reward_glance = world.glance_weight * working
-    car.reward_switch = 0.0 - world.switch_weight * switched
-    car.task_steps += working
-    if car.task_steps == world.task_steps:
-        car.display = NO_TASK
-
-
-@formula
-def settle(car: Record, clock: Record, world: Record, driving: float, ends: bool) -> None:
+def settle(car: Car, clock: Clock, world: World, driving: float, ends: bool) -> None:
     """Total the reward, of which `driving` is the scenario's own part, and close the step.
 
     The pay for being on the road rises as far as it must to keep a step from going negative.
@@ -77,7 +102,8 @@ def settle(car: Record, clock: Record, world: Record, driving: float, ends: bool
 
 
 @formula
-def tick(car: Record, clock: Record, world: Record, ends: bool) -> None:
+def tick(car: Car, clock: Clock, world: World, ends: bool) -> None:
+    """Close the step: advance the clock, and end the episode at a crash or at its time."""
     clock.step += 1
     car.terminated = ends
     car.truncated = clock.step >= world.steps and not ends

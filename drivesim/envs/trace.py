@@ -8,7 +8,8 @@ import numpy as np
 from drivesim.core.compiled import Array, kernel
 from drivesim.drive import Drive
 from drivesim.envs.simulation import Simulation
-from drivesim.recordings.layout import CODED, COLUMNS
+from drivesim.recordings.layout import CODED
+from drivesim.scenarios import scenario_named
 
 Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
 """Like `np.empty`."""
@@ -27,7 +28,7 @@ class Trace:
     def __init__(
         self, simulation: Simulation, fields: Sequence[str], allocate: Allocate = np.empty
     ) -> None:
-        layout: Any = simulation.car_type.fields
+        layout: Any = simulation.cars.dtype.fields
         shape = (simulation.settings.steps + 1, simulation.size)
         # Every kept field is eight bytes wide, so one kernel copies them all as raw words.
         self._out = allocate((*shape, len(fields)), np.uint64)
@@ -36,27 +37,26 @@ class Trace:
         self.steps = self._out.view([(name, layout[name][0]) for name in fields])[..., 0]
 
     def keep(self, step: int) -> None:
+        """Copy the present state into `steps[step]`."""
         _gather(self._words, self._columns, self._out, step)
 
 
 def history_trace(simulation: Simulation, history: Sequence[bytes], row: int) -> np.ndarray:
-    width = simulation.car_type.itemsize
+    """One row's records, from snapshots of all cars."""
+    width = simulation.cars.dtype.itemsize
     rows = b"".join(cars[row * width : (row + 1) * width] for cars in history)
-    return np.frombuffer(rows, simulation.car_type)
+    return np.frombuffer(rows, simulation.cars.dtype)
 
 
 def drive_of(simulation: Simulation, row: int, steps: np.ndarray) -> Drive:
     """The drive of one row, from its kept steps."""
-    scenery = simulation.scenery(row)
     fields = simulation.measured_fields + simulation.drawn_fields
     columns = {name: steps[name].copy() for name in fields}
-    if not scenery.pop("env_keeps_belief", True):
-        del columns["offset_mean"], columns["offset_variance"]
     return Drive(
         scenario=simulation.settings.scenario,
         rate=simulation.settings.rate,
         columns=columns,
-        scenery=scenery,
+        scenery=simulation.scenery(row),
         collided=bool(simulation.cars["collided"][row]),
     )
 
@@ -68,8 +68,9 @@ def tidy_columns(
     settings = simulation.settings
     rows, times = np.nonzero(np.arange(len(steps)) <= lengths[:, None])
     columns = {"episode": simulation.clocks["episode"][rows], "time": times / settings.rate}
-    for name in (*COLUMNS[settings.scenario], *(CODED if settings.has_task else ())):
+    for name in (
+        *scenario_named(settings.scenario).recording.columns,
+        *(CODED if settings.has_task else ()),
+    ):
         columns[name] = steps[name][times, rows]
-    if "gap" in columns:
-        columns["gap"] = np.maximum(columns["gap"], 0)  # scoring drives on through a contact
-    return columns
+    return simulation.tidied(columns)

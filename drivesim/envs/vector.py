@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from drivesim.envs.adapter import Adapter
-from drivesim.envs.columns import ENDINGS
+from drivesim.envs.reporting import ENDINGS
 from drivesim.envs.simulation import check_seed
 from drivesim.envs.spaces import observation_space
 from drivesim.errors import DrivesimError, unknown
@@ -26,16 +26,28 @@ def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:
 
 
 class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
-    """Row i of an env seeded s equals the single env seeded s + i."""
+    """What `gym.make_vec` gives. Row i of an env seeded s equals the single env seeded s + i.
+
+    Args:
+        scenario: The scenario's name, which the id supplies.
+        num_envs: How many rows, up to a million.
+        render_mode: None, "rgb_array" or "human".
+        autoreset_mode: "next-step", "same-step" or "disabled".
+        **settings: As for the single env.
+
+    Example:
+        envs = gym.make_vec("drivesim/CarFollowing-v0", 1024)
+    """
 
     def __init__(
         self,
+        scenario: str,
         num_envs: int = 1,
         render_mode: str | None = None,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         **settings: Any,
     ) -> None:
-        self._open(num_envs, render_mode, settings)
+        self._open(scenario, num_envs, render_mode, settings)
         self.num_envs = num_envs
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
@@ -49,17 +61,11 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def _masks(self, mask: np.ndarray) -> dict[str, np.ndarray]:
         mask.flags.writeable = False  # every key shares it
-        return {f"_{name}": mask for name in self.simulation.info_fields}
+        return {f"_{name}": mask for name in self.simulation.report.info_fields}
 
     def _info(self, masks: dict[str, np.ndarray]) -> dict[str, Any]:
         cars = self.simulation.cars
-        return {name: cars[name].copy() for name in self.simulation.info_fields} | masks
-
-    def _add_impacts(self, info: dict[str, Any]) -> None:
-        if self.simulation.impact_fields and info["collided"].any():
-            for name in self.simulation.impact_fields:
-                info[name] = self.simulation.cars[name].copy()
-                info[f"_{name}"] = info["collided"].copy()
+        return {name: cars[name].copy() for name in self.simulation.report.info_fields} | masks
 
     def reset(
         self,
@@ -101,10 +107,8 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         rewards, terminated, truncated = map(info.pop, ENDINGS)
         info.update(self._all_masks)
         self._resting = simulation.finished[:finished].copy()
-        if finished:
-            self._add_impacts(info)
-            if self.autoreset_mode is AutoresetMode.SAME_STEP:
-                info = self._restart_at_once(info, terminated | truncated)
+        if finished and self.autoreset_mode is AutoresetMode.SAME_STEP:
+            info = self._restart_at_once(info, terminated | truncated)
         if self.render_mode:
             self._remember()
         return simulation.observations.copy(), rewards, terminated, truncated, info

@@ -1,5 +1,6 @@
 """`measure`: the metrics of `evaluate`, for the drives in a recording."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,21 +8,17 @@ import numpy as np
 import pandas as pd
 
 from drivesim.core.compiled import Array
-from drivesim.core.lateral import touches_barrier
-from drivesim.drive import LANE_KEEPING
-from drivesim.envs.registered import SIMULATIONS
+from drivesim.envs.measures import Measures
 from drivesim.errors import unknown
-from drivesim.evaluation import glance_measures
-from drivesim.evaluation.collection import as_json
-from drivesim.evaluation.following_measures import measure_following
-from drivesim.evaluation.lane_measures import measure_lane
-from drivesim.evaluation.metrics import Scores
 from drivesim.evaluation.result import Reported
-from drivesim.evaluation.statistics import Grouping
+from drivesim.evaluation.scoring import glances as glance_measures
+from drivesim.evaluation.scoring.metrics import Scores
+from drivesim.evaluation.scoring.statistics import Grouping
+from drivesim.evaluation.summary import as_json
 from drivesim.recordings.dataset import Dataset
+from drivesim.scenarios import scenario_named
 
 _BATCH_STEPS = 2**20
-_ROAD = ("lane_width", "shoulder", "vehicle_width", "steering_gain")
 _CRITERIA = {
     "nhtsa_long_ok": "long glances",
     "nhtsa_mean_ok": "mean glance",
@@ -30,7 +27,13 @@ _CRITERIA = {
 
 
 @dataclass(repr=False)
-class Measured(Reported):
+class Measurements(Reported):
+    """What `measure` found. It prints as its table, and `summary` is that as a DataFrame.
+
+    Example:
+        drivesim.measure("lane.csv").episodes["sdlp"]  # m, per recorded episode
+    """
+
     episodes: pd.DataFrame  # one row per recorded episode
     glance_counts: dict[str, Array]  # [targets, length in steps]
     rate: int
@@ -54,20 +57,19 @@ def _steps(data: Dataset, episodes: Array, lengths: Array, fields: tuple[str, ..
     return steps
 
 
-def ends_in_collision(data: Dataset, scene: Any) -> np.ndarray:
+def ends_in_collision(data: Dataset, measures: Measures) -> np.ndarray:
+    """Whether each episode's last sample is a collision."""
     last = data.first + data.lengths
-    if data.scenario != LANE_KEEPING:
-        return data.columns["gap"][last] <= 0
-    poses = zip(data.columns["offset"][last], data.columns["heading"][last], strict=True)
-    return np.array([touches_barrier(*pose, scene.vehicle_width, scene.barrier) for pose in poses])
+    return measures.ends_in_collision({name: x[last] for name, x in data.columns.items()})
 
 
-def road_of(data: Dataset, settings: dict[str, Any]) -> Any:
-    """Settings that say what a recording does not: the sizes of its road and car."""
-    for key in settings:
-        if key not in (known := _ROAD if data.scenario == LANE_KEEPING else ()):
-            raise unknown(f"setting of a {data.scenario} recording", key, known)
-    return SIMULATIONS[data.scenario].settings_type.checked(settings)
+def measures_for(data: Dataset, road: Mapping[str, Any]) -> Measures:
+    """The measures of a recording's scenario. `road` says what it cannot, as a lane's width."""
+    scenario = scenario_named(data.scenario)
+    for key in road.keys() - set(known := scenario.measures.road_settings):
+        raise unknown(f"setting of a {data.scenario} recording", key, known)
+    recorded = {key: float(np.median(data.columns[key])) for key in data.columns.keys() & known}
+    return scenario.measures(scenario.simulation.settings_type.checked(recorded | dict(road)))
 
 
 def _verdicts(episodes: pd.DataFrame) -> list[str]:
@@ -85,26 +87,34 @@ def _verdicts(episodes: pd.DataFrame) -> list[str]:
     ]
 
 
-def measure(recording: Any, **settings: Any) -> Measured:
-    """Measure a file or DataFrame. `settings` describe its road and car, as in `lane_width=3.5`."""
+def measure(recording: Any, **settings: Any) -> Measurements:
+    """Give the metrics of `evaluate` for the drives in a recording, as far as its columns allow.
+
+    Args:
+        recording: A file or a DataFrame.
+        **settings: Its road and car in SI units, as in `lane_width=3.5`.
+
+    Example:
+        print(drivesim.measure("lane.csv", lane_width=3.5))
+    """
     data = Dataset.of(recording)
-    data.require_follower()
-    kind = SIMULATIONS[data.scenario]
-    scene = road_of(data, settings)
+    if data.is_lead_profile:
+        data.require_whole()
+    kind, measures = scenario_named(data.scenario).simulation, measures_for(data, settings)
+    scene = measures.settings
     people, unit = data.people, "drivers" if data.drivers else "episodes"
     if people.max() == 0:
         people, unit = data.drives, "episodes"
     grouping, all_lengths = Grouping.of(people, unit), data.lengths
-    parts, glances, crashes = [], None, ends_in_collision(data, scene)
+    parts, glances, crashes = [], None, ends_in_collision(data, measures)
     for episodes in _batches(all_lengths):
         lengths = all_lengths[episodes]
         steps = _steps(data, episodes, lengths, kind.measured_fields)
         collided = crashes[episodes]
         columns = {"duration": lengths / scene.rate, "collided": collided}
-        if data.scenario == LANE_KEEPING:
-            columns |= measure_lane(steps, lengths, scene)[0]
-        else:
-            columns |= measure_following(steps, lengths, collided)[0]
+        columns = measures.of_recorded(
+            columns | measures.of_steps(steps, lengths, collided).columns, set(data.columns)
+        )
         if "gaze" in data.columns:
             found, counts = glance_measures.measure_glances(
                 steps, lengths, grouping.groups[episodes], grouping.size, scene.rate
@@ -132,4 +142,6 @@ def measure(recording: Any, **settings: Any) -> Measured:
         "differences": [],
         "notes": notes,
     }
-    return Measured(report, table, {"recorded": glances.by_target} if glances else {}, scene.rate)
+    return Measurements(
+        report, table, {"recorded": glances.by_target} if glances else {}, scene.rate
+    )

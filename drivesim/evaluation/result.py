@@ -1,40 +1,45 @@
 """What `evaluate` returns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from drivesim.agents.catalogue import BUILT_IN
-from drivesim.agents.loading import load_agent
+from drivesim.agents.loading import load_agent, names_code
+from drivesim.agents.registry import drivers
 from drivesim.core.compiled import Array
 from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError, unknown
 from drivesim.evaluation import tables
-from drivesim.evaluation.block import block_size
-from drivesim.evaluation.rerun import Playback, Unavailable, rerun
-from drivesim.evaluation.trial import Entrant
+from drivesim.evaluation.episodes.again import Playback, Unavailable, drive_again
+from drivesim.evaluation.episodes.batch import batch_size
+from drivesim.evaluation.episodes.comparison import Participant
+from drivesim.evaluation.notes import Note
 
 if TYPE_CHECKING:
     import pandas as pd
 
+FIRST_KEPT = 5
+
 
 @dataclass
-class Record:
+class AgentRecord:
     """What is kept of one agent besides its numbers."""
 
-    entrant: Entrant
+    participant: Participant
     worst: int
     typical: int
     controls: Mapping[int, Array]  # of a user's agent, for the episodes that were kept
     glance_counts: Array | None  # [targets, length in steps]
+    drives: dict[int, Drive] = field(default_factory=dict)  # those that are kept whole
 
 
 def summary_rows(agents: Mapping[str, Mapping[str, Any]], **labels: Any) -> list[dict[str, Any]]:
+    """One row per agent and metric, each with these labels."""
     return [
         {**labels, "agent": agent, "metric": metric, **estimate}
         for agent, metrics in agents.items()
@@ -43,6 +48,7 @@ def summary_rows(agents: Mapping[str, Mapping[str, Any]], **labels: Any) -> list
 
 
 def frame_of(rows: list[dict[str, Any]]) -> "pd.DataFrame":
+    """Such rows as a DataFrame."""
     import pandas as pd  # slow to load, and the command line can do without
 
     return pd.DataFrame(rows).astype(dict.fromkeys(("value", "low", "high"), float) if rows else {})
@@ -58,6 +64,7 @@ class Reported:
         return tables.text_of(self.grids(), self.report["notes"])
 
     def grids(self) -> list[tables.Grid]:
+        """The tables, as text."""
         return tables.grids(self.report)
 
     @property
@@ -68,9 +75,27 @@ class Reported:
 
 @dataclass(repr=False)
 class Result(Reported):
+    """What `evaluate` found. It prints as its tables.
+
+    Attributes:
+        report: The content of `summary.json`.
+        settings: The scenario's.
+        records: What is kept of each agent besides its numbers.
+        columns: The measures of each episode, by agent. `episodes` has them as a DataFrame.
+        notes: The remarks below the tables, each with its kind.
+
+    Example:
+        result = drivesim.evaluate("car-following", ["aida", "idm"])
+        result.summary, result.differences, result.episodes  # DataFrames
+        result.drive("worst", "aida")["gap"]  # m, at each step
+    """
+
+    tolerance: ClassVar[float] = 1e-5  # of the return of an episode that is driven again
+
     settings: Settings
-    records: dict[str, Record]
-    columns: Mapping[str, Mapping[str, Array]]  # measures per episode, by agent
+    records: dict[str, AgentRecord]
+    columns: Mapping[str, Mapping[str, Array]]
+    notes: Sequence[Note] = ()
 
     @property
     def differences(self) -> "pd.DataFrame":
@@ -86,6 +111,7 @@ class Result(Reported):
 
     @property
     def rate(self) -> int:
+        """Steps per second."""
         return self.settings.rate
 
     @property
@@ -102,6 +128,7 @@ class Result(Reported):
         return pd.concat(map(pd.DataFrame, self.episode_chunks()), ignore_index=True)
 
     def episode_chunks(self, size: int = 100_000) -> Iterator[dict[str, Any]]:
+        """The rows of `episodes`, at most `size` at a time."""
         data, windows = self.settings.data, self.settings.windows
         for name, columns in self.columns.items():
             for first in range(0, self.report["episodes"], size):
@@ -116,6 +143,7 @@ class Result(Reported):
                 yield chunk | {key: values[first : first + size] for key, values in columns.items()}
 
     def recorded_return(self, agent: str, episode: int) -> float:
+        """The return that an agent earned in an episode of this run."""
         return float(self.columns[agent]["return"][episode])
 
     def pick(self, episode: int | str, agent: str | None = None) -> int:
@@ -133,7 +161,12 @@ class Result(Reported):
         return int(episode)
 
     def drives(self, episode: int | str = "worst", agents: Sequence[Any] = ()) -> list[Drive]:
-        """One episode in full for each of `agents`: the run's own by name, or any other."""
+        """One episode in full, for each of some agents.
+
+        Args:
+            episode: A number, "worst" or "typical", for the first of `agents`.
+            agents: The run's own by name, or any other. By default, the run's first.
+        """
         named = [self._named(agent) for agent in agents] or [(next(iter(self.records)), None)]
         number = self.pick(episode, named[0][0])
         title = f"episode {number}" + f" ({episode})" * (episode in ("worst", "typical"))
@@ -143,45 +176,67 @@ class Result(Reported):
         ]
 
     def drive(self, episode: int | str = "worst", agent: Any = None) -> Drive:
+        """One episode in full for one agent; see `drives`."""
         return self.drives(episode, [] if agent is None else [agent])[0]
 
     def _named(self, agent: Any) -> tuple[str, Any]:
         """The agent's name, and what to load it from if the run cannot drive it."""
         if isinstance(agent, str) and agent in self.records:
-            return agent, agent if _names_code(agent) else None
+            return agent, agent if names_code(agent) else None
         if isinstance(agent, str) and not (
-            agent in BUILT_IN or _names_code(agent) or Path(agent).exists()
+            agent in drivers() or names_code(agent) or Path(agent).exists()
         ):
-            raise unknown("agent", agent, [*self.records, *BUILT_IN])
+            raise unknown("agent", agent, [*self.records, *drivers()])
         loaded = load_agent(agent, deterministic=self.report["deterministic"])
         return loaded.name, loaded
 
     def _drive(self, name: str, source: Any, episode: int) -> Drive:
-        seed, alone = self.report["seed"], range(episode, episode + 1)
         if name not in self.records:
-            return rerun(Entrant.of(source, self.settings).block(seed, alone), episode)[0]
-        record = self.records[name]
-        entrant = record.entrant
+            batch = Participant.of(source, self.settings).batch(
+                self.report["seed"], range(episode, episode + 1)
+            )
+            return drive_again(batch, [episode])[episode][0]
+        kept = self.records[name].drives
+        return kept[episode] if episode in kept else self._again(name, source, [episode])[episode]
+
+    def keep_drives(self) -> None:
+        """Keep the whole drives of each agent's worst, typical and first few episodes."""
+        size = batch_size(self.settings)
+        for name, record in self.records.items():
+            first = range(min(FIRST_KEPT, self.report["episodes"]))
+            wanted = sorted({*first, record.worst, record.typical} - record.drives.keys())
+            span = 1 if record.controls else size  # kept controls are played back one by one
+            for number in {episode // span for episode in wanted}:
+                record.drives |= self._again(name, None, [k for k in wanted if k // span == number])
+
+    def _again(self, name: str, source: Any, episodes: list[int]) -> dict[int, Drive]:
+        """Drive episodes of one batch again, and check that they come out as they did."""
+        record, episode, size = self.records[name], episodes[0], batch_size(self.settings)
+        agent, first = record.participant.agent, episode // size * size
+        # Its whole batch drives again, since matrix products round by batch shape.
+        span = range(first, min(first + size, self.report["episodes"]))
         if episode in record.controls:
-            entrant, span = Entrant(Playback(record.controls[episode]), entrant.settings), alone
-        else:
-            if isinstance(entrant.agent, Unavailable):
-                if source is None:
-                    raise DrivesimError(
-                        f"the actions of episode {episode} were not kept, and a run directory "
-                        "never runs code by itself; to run it, add --agent "
-                        + (name if _names_code(name) else "file.py:name")
-                    )
-                entrant = Entrant(load_agent(source), entrant.settings)
-            # Its whole block drives again, since matrix products round by batch shape.
-            size = block_size(self.settings)
-            first = episode // size * size
-            span = range(first, min(first + size, self.report["episodes"]))
-        drive, earned = rerun(entrant.block(seed, span), episode)
-        if not np.isclose(earned, self.recorded_return(name, episode), rtol=1e-3, atol=1e-3):
-            raise DrivesimError(f"{name} no longer drives episode {episode} as it did in this run")
-        return drive
-
-
-def _names_code(name: str) -> bool:
-    return ":" in name or name.lower().endswith(".zip")
+            agent, span = Playback(record.controls[episode]), range(episode, episode + 1)
+        elif isinstance(agent, Unavailable):
+            if source is None:
+                raise DrivesimError(
+                    f"the actions of episode {episode} were not kept, and a run directory "
+                    "never runs code by itself; to run it, add --agent "
+                    + (name if names_code(name) else "file.py:name")
+                )
+            agent = load_agent(source)
+        participant = record.participant
+        if agent is not participant.agent:
+            participant = Participant(agent, participant.settings)
+        driven = drive_again(participant.batch(self.report["seed"], span), episodes)
+        for number, (_, earned) in driven.items():
+            if not np.isclose(
+                earned, self.recorded_return(name, number), rtol=self.tolerance, atol=1e-3
+            ):
+                kept = ", ".join(map(str, sorted(record.drives)))
+                raise DrivesimError(
+                    f"{name} no longer drives episode {number} as it did in this run, since its "
+                    "code or drivesim's has changed"
+                    + (f"; these episodes are stored whole: {kept}" if kept else "")
+                )
+        return {number: drive for number, (drive, _) in driven.items()}

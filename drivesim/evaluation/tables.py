@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from io import StringIO
 from typing import Any, NamedTuple
 
-from drivesim.evaluation.metrics import METRICS, SHARE
+from drivesim.evaluation.scoring.metrics import all_metrics
+from drivesim.scenarios import SHARE
 
 ABSENT = ("–", "")
 Cell = tuple[str, str]
@@ -13,6 +14,8 @@ Cell = tuple[str, str]
 
 
 class Grid(NamedTuple):
+    """One table, as text."""
+
     title: str
     header: list[str]
     rows: list[tuple[list[str], list[Cell]]]  # labels, then estimates
@@ -20,13 +23,14 @@ class Grid(NamedTuple):
 
 def shown_unit(metric: str) -> tuple[str, float]:
     """The unit in which people read a metric, and the factor from SI."""
-    unit = METRICS[metric].unit
+    unit = all_metrics()[metric].unit
     return {SHARE: ("%", 100.0), "rad/s": ("°/s", 180 / math.pi)}.get(unit, (unit, 1.0))
 
 
 def heading(metric: str) -> str:
+    """A metric's label with its unit."""
     unit = shown_unit(metric)[0]
-    return METRICS[metric].label + f" ({unit})" * bool(unit)
+    return all_metrics()[metric].label + f" ({unit})" * bool(unit)
 
 
 def label_text(value: Any) -> str:
@@ -56,8 +60,13 @@ def cell(
     return text, "[no interval]" if low is None else f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
 
-def _grid(title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool = False) -> Grid:
-    present = [name for name in METRICS if any(name in metrics for metrics in columns.values())]
+def side_by_side(
+    title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool = False
+) -> Grid:
+    """A table with a row for each metric, from each column's estimates."""
+    present = [
+        name for name in all_metrics() if any(name in metrics for metrics in columns.values())
+    ]
     rows = [
         (
             [heading(name)],
@@ -69,21 +78,34 @@ def _grid(title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool 
 
 
 def title_of(report: Mapping[str, Any]) -> str:
+    """The line above a run's first table."""
     scenario = report["scenario"]
     count, seconds = report["episodes"], scenario["duration"]
     episodes = f"{count:,} episode{'s' * (count != 1)} of {seconds:g} s"
     return f"{scenario['name']}: {episodes}, seed {report['seed']}"
 
 
+def agent_label(report: Mapping[str, Any], agent: str) -> str:
+    """An agent's name, marked if it saw more than the eyes can."""
+    return f"{agent} (true state)" if agent in report.get("true_state", ()) else agent
+
+
 def grids(report: Mapping[str, Any]) -> list[Grid]:
     """The agents side by side, then each one's paired difference from the first."""
     first = next(iter(report["agents"]))
     pairs = {
-        pair["agent"]: pair["metrics"] for pair in report["differences"] if pair["minus"] == first
+        agent_label(report, pair["agent"]): pair["metrics"]
+        for pair in report["differences"]
+        if pair["minus"] == first
     }
-    paired = _grid(f"Difference from {first} on the same episodes", pairs, signed=True)
+    paired = side_by_side(
+        f"Difference from {agent_label(report, first)} on the same episodes", pairs, signed=True
+    )
     return [
-        _grid(report.get("title") or title_of(report), report["agents"]),
+        side_by_side(
+            report.get("title") or title_of(report),
+            {agent_label(report, name): found for name, found in report["agents"].items()},
+        ),
         *[paired] * bool(pairs),
     ]
 
@@ -119,6 +141,7 @@ def render(tables: Sequence[Grid], notes: Sequence[str], console: Any) -> None:
 
 
 def text_of(tables: Sequence[Grid], notes: Sequence[str]) -> str:
+    """The tables and notes as plain text."""
     from rich.console import Console
 
     out = StringIO()

@@ -1,53 +1,42 @@
 """`fit`: from recordings to a model file."""
 
+import logging
 import math
-from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from drivesim import __version__
-from drivesim.agents.loading import load_agent
-from drivesim.drive import CAR_FOLLOWING, LANE_KEEPING
+from drivesim.agents.registry import Driver, drivers
 from drivesim.envs.simulation import check_seed
 from drivesim.errors import DrivesimError, require_extra, unknown
-from drivesim.files import PathLike, check_not_input, check_output
-from drivesim.fitting.following_data import split_windows
-from drivesim.fitting.job import Fitted, Job, plain
+from drivesim.evaluation.measure import measures_for
+from drivesim.files import TABLE_SUFFIXES, PathLike
+from drivesim.fitting.check import check_model
+from drivesim.fitting.job import Job, plain
 from drivesim.models import Model
+from drivesim.outputs import Outputs
 from drivesim.recordings.dataset import Dataset
 
-MODELS = ("slqg", "aida", "aida-map", "idm", "bc-mlp", "bc-rnn")
-METHODS = ("regression", "guessed-sensors", "fixed-policy", "steering", "joint")
-"""SLQG's estimation methods, in the order of the paper's numbers."""
+
+def fittable() -> dict[str, Driver]:
+    """The drivers that have a fit, by name."""
+    return {name: driver for name, driver in drivers().items() if driver.fit}
 
 
-def _method_name(method: str | int | None) -> str:
-    names = {str(number): name for number, name in enumerate(METHODS, 1)} | {
-        name: name for name in METHODS
-    }
-    if method is not None and str(method) not in names:
-        raise unknown("method", method, METHODS)
-    return "joint" if method is None else names[str(method)]
-
-
-def _fit_follower(model: str, job: Job, data: Dataset) -> Fitted:
-    windows = split_windows(data, job.rng)
-    if model == "idm":
-        from drivesim.fitting import idm
-
-        return idm.fit(job, *windows)
-    from drivesim.fitting import aida, aida_tuning, cloning  # these load JAX
-
-    estimators: dict[str, Any] = {
-        "aida": aida_tuning.fit,
-        "aida-map": aida.fit,
-        "bc-mlp": partial(cloning.fit, recurrent=False),
-        "bc-rnn": partial(cloning.fit, recurrent=True),
-    }
-    return estimators[model](job, *windows)
+def _method(driver: Driver, given: str | int | None) -> str:
+    """A method's name, from itself or from its number."""
+    if given is None:
+        return driver.methods[-1] if driver.methods else ""
+    if not driver.methods:
+        raise DrivesimError(f"{driver.name} has only one method")
+    numbered = {str(number): name for number, name in enumerate(driver.methods, 1)}
+    if (name := numbered.get(str(given), str(given))) not in driver.methods:
+        raise unknown("method", given, driver.methods)
+    return name
 
 
 def fit(
@@ -58,59 +47,64 @@ def fit(
     method: str | int | None = None,
     seed: int = 0,
     effort: float = 1.0,
+    force: bool = False,
     progress: bool = False,
+    **road: Any,
 ) -> Model:
-    """Fit a driver to one or more recordings (files or DataFrames), and write it to `out`.
+    """Fit a driver to recordings, then drive it through them to see whether it is any good.
 
-    `method` is for `slqg`. `effort` multiplies the number of optimiser steps. The result can be
-    given to `evaluate` or `load_agent` as it is; its `fitted_with` holds the fit's report.
+    Args:
+        model: The name of a driver that has a fit; `drivesim list` marks them.
+        recordings: A file or a DataFrame, or a list of them.
+        out: The model file to write (JSON).
+        method: For a driver with several estimators, one's name or number.
+        seed: Decides the held-out data and the optimiser's draws.
+        effort: A factor on the number of optimiser steps.
+        force: Replace a file that drivesim did not write.
+        progress: Show progress bars.
+        **road: What the recordings cannot tell, in SI units, as in `lane_width=3.5`.
+
+    Returns:
+        The model. Its `fitted_with` has the `check` against the people, and any `warnings`.
+
+    Example:
+        model = drivesim.fit("idm", "following.csv", "mine.json")
+        print(drivesim.evaluate("car-following", model, data="other.csv"))
     """
-    if model not in MODELS:
-        raise unknown("model", model, MODELS)
-    if method is not None and model != "slqg":
-        raise DrivesimError(f"method is for slqg; {model} has only one")
+    if model not in fittable():
+        raise unknown("model", model, fittable())
+    driver = drivers()[model]
     if not (math.isfinite(effort) and 0 < effort <= 100):
         raise DrivesimError(f"effort must be above 0 and at most 100, not {effort}")
-    method, job = (
-        _method_name(method),
-        Job(np.random.default_rng(check_seed(seed)), effort, progress),
-    )
-    sources = (
-        list(recordings)
-        if isinstance(recordings, Sequence) and not isinstance(recordings, str)
-        else [recordings]
-    )
+    job = Job(np.random.default_rng(check_seed(seed)), effort, progress, _method(driver, method))
+    sources = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not sources:
         raise DrivesimError("a fit needs at least one recording")
     if out is not None:
-        if check_output(out).suffix.lower() in (".zip", ".py", ".csv", ".parquet"):
+        if Path(out).suffix.lower() in (".zip", ".py", *TABLE_SUFFIXES):
             raise DrivesimError(f"{out}: a model file is JSON; name it, say, {Path(out).stem}.json")
-        check_not_input(out, *sources)
-    if model != "idm":
-        require_extra("fit", f"fitting {model}")
+        Outputs(sources, force=force).file(out)
+    if driver.extra:
+        require_extra(driver.extra, f"fitting {model}")
 
-    parts = [
-        Dataset.of(source, LANE_KEEPING if model == "slqg" else CAR_FOLLOWING) for source in sources
-    ]
+    parts = [Dataset.of(source, driver.agent.scenario) for source in sources]
     for part in parts:
-        part.require_follower()
-    if model == "slqg":
-        from drivesim.fitting import slqg
+        part.require_whole()
+    data = Dataset.joined(parts)
+    job = replace(job, road=measures_for(data, road).settings.given())
+    fitted = resolve_name(str(driver.fit))(job, data)
 
-        fitted = slqg.fit(job, Dataset.joined(parts), method)
-    else:
-        fitted = _fit_follower(model, job, Dataset.joined(parts))
-
-    data = [
+    files = [
         {"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()}
         for part in parts
     ]
-    about = {"model": model, "data": data, "seed": seed, "effort": effort, "drivesim": __version__}
-    kind = "slqg-regression" if method == "regression" else model.removesuffix("-map")
-    result = Model(
-        kind, plain(fitted.parameters), plain(fitted.ranges), plain(about | fitted.report)
-    )
-    load_agent(result)  # refuses parameters that are not finite
+    about = {"model": model, "data": files, "seed": seed, "effort": effort, "drivesim": __version__}
+    result = Model(fitted.kind, plain(fitted.parameters), plain(fitted.ranges))
+    check, warnings = check_model(result, fitted, data, job)
+    findings = {"on_bounds": list(fitted.on_bounds), "check": check, "warnings": warnings}
+    result = replace(result, fitted_with=plain(about | fitted.report | findings))
+    for warning in warnings:
+        logging.getLogger("drivesim").warning("Warning: %s", warning)
     if out is not None:
         result.save(out)
     return result

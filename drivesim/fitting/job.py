@@ -1,6 +1,7 @@
 """What every estimator is given, and what it returns."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,18 +9,28 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Job:
+    """How a fit is to be done."""
+
     rng: np.random.Generator
     effort: float = 1.0  # a factor on the number of optimiser steps
     progress: bool = False
+    method: str = ""
+    road: Mapping[str, Any] = field(default_factory=dict)  # settings that describe the recording
 
     def scaled(self, steps: int) -> int:
+        """A number of optimiser steps, times the effort."""
         return max(1, round(steps * self.effort))
 
 
 class Fitted(NamedTuple):
+    """The parts of a `Model`, before they are made plain."""
+
+    kind: str
     parameters: dict[str, Any]
     ranges: dict[str, list[float]]
     report: dict[str, Any]
+    on_bounds: Sequence[str] = ()  # the parameters that ended on a limit of the search
+    car: Mapping[str, Any] = {}  # settings of the env that the fit estimated
 
 
 def plain(value: Any) -> Any:

@@ -4,34 +4,16 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from drivesim.agents.aida import Aida
 from drivesim.agents.loading import load_agent
-from drivesim.agents.slqg import Slqg
-from drivesim.drive import CAR_FOLLOWING, Drive
+from drivesim.drive import Drive
 from drivesim.errors import DrivesimError
+from drivesim.evaluation.compare import run_comparison
+from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.result import Result
-from drivesim.evaluation.running import run_trial
-from drivesim.evaluation.runs import open_run
-from drivesim.evaluation.trial import Trial
-from drivesim.files import PathLike, check_output
-from drivesim.reports.aida_figures import aida_belief, aida_states
-from drivesim.reports.slqg_figures import slqg_gains, slqg_glances
+from drivesim.evaluation.storing.opening import open_run
+from drivesim.files import PathLike
+from drivesim.outputs import Outputs
 from drivesim.reports.style import save_png
-
-_EMERGENCY = {
-    "lead": "brake",
-    "speed": 15,
-    "headway": 1.0,
-    "deceleration": 7,
-    "brake_at": 2,
-    "duration": 10,
-}
-
-
-def _lead_up(agent: Aida, run: PathLike | Result | None, episode: int | str) -> Drive:
-    if run is None:
-        run = run_trial(Trial(CAR_FOLLOWING, _EMERGENCY, {agent.name: agent}, 100, 0))
-    return (run if isinstance(run, Result) else open_run(run)).drive(episode, agent.name)
 
 
 def explain(
@@ -40,26 +22,39 @@ def explain(
     *,
     run: PathLike | Result | None = None,
     episode: int | str = "worst",
+    force: bool = False,
 ) -> dict[str, Figure]:
-    """Figures by name, also written to the folder `out` as PNG.
+    """Draw what a fitted driver has learned, and return the figures by name.
 
-    For AIDA, the belief shown is that of `episode` in `run`; without a run, it is that of an
-    emergency stop by the lead.
+    Args:
+        agent: A driver that has figures, or its model file.
+        out: A folder for the figures as PNG.
+        run: A result or run directory with the drive to explain. Without it, a driver who explains
+            a drive makes one of its own.
+        episode: A number, "worst" or "typical".
+        force: Replace files that drivesim did not write.
+
+    Example:
+        drivesim.explain("aida")["aida-belief"].savefig("belief.pdf")
     """
-    folder = None if out is None else check_output(out, folder=True)
-    driver = load_agent(agent)
-    if isinstance(driver, Aida):
-        figures = {
-            "aida-states": aida_states(driver),
-            "aida-belief": aida_belief(_lead_up(driver, run, episode)),
-        }
-    elif not isinstance(driver, Slqg):
-        raise DrivesimError(f"{driver.name} has neither SLQG rewards nor AIDA states to explain")
-    elif run is not None:
-        raise DrivesimError("--run is for AIDA; to see what an SLQG driver believed, use replay")
-    else:
-        figures = {"slqg-gains": slqg_gains(driver), "slqg-glances": slqg_glances(driver)}
-    for name, figure in figures.items():
-        if folder is not None:
+    driver, drives = load_agent(agent), []
+
+    def drive(**settings: Any) -> Drive:
+        source = run
+        if source is None:
+            source = run_comparison(
+                Comparison(str(driver.scenario), settings, {driver.name: driver}, 100, 0)
+            )
+        drives.append(
+            (source if isinstance(source, Result) else open_run(source)).drive(episode, driver.name)
+        )
+        return drives[-1]
+
+    figures = driver.figures(drive)
+    if run is not None and not drives:
+        raise DrivesimError(f"{driver.name} takes no --run; to see what it believed, use replay")
+    if out is not None:
+        folder = Outputs(agent, force=force).folder(out, [f"{name}.png" for name in figures])
+        for name, figure in figures.items():
             save_png(figure, folder / f"{name}.png")
     return figures

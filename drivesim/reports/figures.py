@@ -1,36 +1,35 @@
 """Figures of a result: glance durations, single episodes, and the spread of errors."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from drivesim.core.gaze import ROAD, TARGET_NAMES
-from drivesim.drive import LANE_KEEPING, Drive, runs
+from drivesim.drive import Drive, stretches
 from drivesim.errors import DrivesimError
 from drivesim.evaluation.result import Result
 from drivesim.reports.style import (
-    BELIEF,
     COLOURS,
     GLANCE,
-    NEUTRAL,
-    PERSON,
     grid,
     look,
     styled,
     top_legend,
 )
+from drivesim.scenarios import scenario_named
 
-_SPREADS = {
-    "sdlp": "SDLP (m)",
-    "max_offset": "Largest offset (m)",
-    "ade": "Position error, ADE (m)",
-    "mae": "Acceleration error, MAE (m/s²)",
-    "min_ttc": "Minimum time to collision (s)",
-    "time_headway": "Time headway (s)",
-    "return": "Return",
-}
+
+class EpisodePlot:
+    """A scenario's curves of one episode over time. Subclass it with `marked` and `draw`."""
+
+    heights: ClassVar[tuple[int, ...]] = (3, 2)  # of the panels, relative to each other
+    marked: ClassVar[str]  # the first panel's column, on which a collision is marked
+
+    def draw(self, panels: Sequence[Any], drives: Sequence[Drive], entries: dict[str, Any]) -> None:
+        """Draw on matplotlib axes, and put what the legend should show into `entries`."""
+        raise NotImplementedError
 
 
 def _quantile(counts: np.ndarray, level: float) -> int:
@@ -79,62 +78,32 @@ def glance_histograms(source: Any) -> Figure:
 
 
 def shade_glances(panels: Sequence[Any], drive: Drive, entries: dict[str, Any]) -> None:
-    for start, end in runs(drive["gaze"] != ROAD) if "gaze" in drive else ():
+    """Shade the times at which the eyes were off the road."""
+    for start, end in stretches(drive["gaze"] != ROAD) if "gaze" in drive else ():
         for panel in panels:
             span = max(start - 1, 0) / drive.rate, (end - 1) / drive.rate
             entries["eyes off the road"] = panel.axvspan(*span, color=GLANCE, lw=0, zorder=0)
-
-
-def _lane_panels(panels: Sequence[Any], drives: Sequence[Drive], entries: dict[str, Any]) -> None:
-    first = drives[0]
-    for index, drive in enumerate(drives):
-        (entries[drive.agent],) = panels[0].plot(drive.time, drive["offset"], **look(index))
-        panels[1].plot(drive.time, np.degrees(drive["wheel_angle"]), **look(index))
-    if "offset_mean" in first:
-        entries["belief, 96% band"] = panels[0].fill_between(
-            first.time, *first.belief_band(), color=BELIEF, alpha=0.35, lw=0
-        )
-    margin = (first.scenery["lane_width"] - first.scenery["vehicle_width"]) / 2
-    for side in (margin, -margin):
-        entries["tyre on the line"] = panels[0].axhline(side, color=NEUTRAL, lw=1, ls=":")
-    panels[0].set_ylabel("Offset (m)")
-    panels[1].set_ylabel("Wheel (°)")
-
-
-def following_panels(
-    panels: Sequence[Any], drives: Sequence[Drive], entries: dict[str, Any]
-) -> None:
-    longest = max(drives, key=len)
-    (entries["lead"],) = panels[1].plot(longest.time, longest["lead_speed"], color=NEUTRAL, lw=1.2)
-    for panel, name in zip(panels, ("gap", "speed"), strict=False):
-        if (person := longest.scenery.get(f"recorded_{name}")) is not None:
-            (entries["recorded person"],) = panel.plot(
-                longest.time, person[: len(longest)], color=PERSON, ls=":", lw=2.2
-            )
-        for index, drive in enumerate(drives):
-            (entries[drive.agent],) = panel.plot(drive.time, drive[name], **look(index))
-    panels[0].set_ylim(bottom=0)
-    panels[0].set_ylabel("Gap (m)")
-    panels[1].set_ylabel("Speed (m/s)")
 
 
 @styled
 def episode_figure(drives: Drive | Sequence[Drive]) -> Figure:
     """One episode over time, for one agent or several. Glances and belief are the first one's."""
     drives = [drives] if isinstance(drives, Drive) else drives
-    figure, axes = grid(2, 1, (10, 4.2), sharex=True, height_ratios=(3, 2))
+    plot = scenario_named(drives[0].scenario).plot()
+    size = (10, 0.7 + 0.7 * sum(plot.heights))
+    figure, axes = grid(len(plot.heights), 1, size, sharex=True, height_ratios=plot.heights)
     panels, first = axes[:, 0], drives[0]
     entries: dict[str, Any] = {}
-    (_lane_panels if first.scenario == LANE_KEEPING else following_panels)(panels, drives, entries)
+    plot.draw(panels, drives, entries)
     shade_glances(panels, first, entries)
     for drive in drives:
         if drive.collided:
-            place = drive["offset" if "offset" in drive else "gap"][-1]
+            place = drive[plot.marked][-1]
             (entries["collision"],) = panels[0].plot(
                 drive.time[-1], place, "X", color="black", ms=11, clip_on=False
             )
     panels[0].set_title(f"{first.agent}, {first.title}")
-    panels[1].set(xlabel="Time (s)", xlim=(0, max(drive.time[-1] for drive in drives)))
+    panels[-1].set(xlabel="Time (s)", xlim=(0, max(drive.time[-1] for drive in drives)))
     top_legend(figure, entries)
     return figure
 
@@ -143,7 +112,8 @@ def episode_figure(drives: Drive | Sequence[Drive]) -> Figure:
 def error_distributions(result: Result) -> Figure:
     """For each agent, the share of episodes at or below each value of the main measures."""
     columns = dict(result.columns)
-    measures = [name for name in _SPREADS if name in next(iter(columns.values()))][:3]
+    spreads = {**scenario_named(result.settings.scenario).measures.spreads, "return": "Return"}
+    measures = [name for name in spreads if name in next(iter(columns.values()))][:3]
     figure, axes = grid(1, len(measures), (10, 3.3), sharey=True)
     levels, entries = np.linspace(0, 1, 401), {}
     for panel, measure in zip(axes[0], measures, strict=True):
@@ -151,7 +121,7 @@ def error_distributions(result: Result) -> Figure:
             if len(values := table[measure][~np.isnan(table[measure])]):
                 steps = np.quantile(values, levels, method="inverted_cdf")
                 (entries[agent],) = panel.step(steps, 100 * levels, where="post", **look(index))
-        panel.set(xlabel=_SPREADS[measure], ylim=(0, 101))
+        panel.set(xlabel=spreads[measure], ylim=(0, 101))
         panel.grid(alpha=0.25)
     axes[0, 0].set_ylabel("Episodes at or below (%)")
     top_legend(figure, entries)

@@ -13,8 +13,7 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from drivesim.agents.trained import NOTE
-from drivesim.envs.scaling import Scaler
+from drivesim.envs.scaling import MARK, Scaler
 from drivesim.files import atomic
 from drivesim.progress import Advance
 from drivesim.rl.recipes import RECIPES
@@ -85,10 +84,7 @@ class Learner:
             device="cpu",
             **copy.deepcopy(recipe.options),
         )
-        scaler = self.env.scaler
-        setattr(
-            self.model, NOTE, {"centre": scaler.centre.tolist(), "scale": scaler.scale.tolist()}
-        )
+        setattr(self.model, MARK, self.env.scaler.constants)
 
     def save(self) -> None:
         with atomic(self.out) as scratch, scratch.open("wb") as file:

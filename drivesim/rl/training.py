@@ -7,25 +7,22 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from drivesim.drive import CAR_FOLLOWING, LANE_KEEPING
 from drivesim.envs.simulation import check_count
 from drivesim.errors import DrivesimError, require_extra, unknown
-from drivesim.evaluation.scenario import load_scenario, merged
-from drivesim.files import PathLike, check_output
+from drivesim.evaluation.study import merged, one_condition
+from drivesim.files import PathLike
+from drivesim.outputs import Outputs
 from drivesim.progress import progress_bar
 from drivesim.recordings.writing import write_table
 from drivesim.reports.style import grid, look, save_png, styled
 from drivesim.rl.recipes import RECIPES
-
-# A policy without memory needs the belief.
-_ENV_IDS = {
-    LANE_KEEPING: "drivesim/LaneKeepingBelief-v0",
-    CAR_FOLLOWING: "drivesim/CarFollowing-v0",
-}
+from drivesim.scenarios import scenario_named
 
 
 @dataclass
 class Training:
+    """What `train` made: the model's file, the steps that it took, and its learning curve."""
+
     path: Path
     steps: int
     interrupted: bool
@@ -56,18 +53,33 @@ def train(
     algo: str = "ppo",
     steps: int | None = None,
     seed: int = 0,
+    force: bool = False,
     progress: bool = False,
     **keywords: Any,
 ) -> Training:
-    """Train with Stable-Baselines3, and write the model to `out` with its learning curve beside it.
+    """Train an RL agent with Stable-Baselines3. The model is also saved every 30 s and at Ctrl-C.
 
-    The model is also saved every 30 s and at Ctrl-C. `keywords` are the env's.
+    Args:
+        scenario: A scenario's name or a TOML file.
+        out: The .zip file to write. The learning curve goes beside it.
+        algo: "ppo", "sac" or "dqn".
+        steps: Steps of the env; the default takes a few minutes.
+        seed: Decides the episodes and the first weights.
+        force: Replace files that drivesim did not write.
+        progress: Show a progress bar.
+        **keywords: The env's settings, in SI units.
+
+    Example:
+        drivesim.train("car-following", "ppo.zip", steps=1_000_000)
     """
     if algo not in RECIPES:
         raise unknown("algorithm", algo, RECIPES)
-    recipe, described, path = RECIPES[algo], load_scenario(scenario), check_output(out, (".zip",))
-    if described.is_study:
-        raise DrivesimError(f"{scenario} has several conditions; train needs just one")
+    recipe, described = RECIPES[algo], one_condition(scenario, "train")
+    outputs = Outputs(scenario, described.settings, keywords, force=force)
+    path = outputs.file(out, (".zip",))
+    curve_table, curve_plot = (
+        outputs.file(path.with_suffix(f".curve.{end}")) for end in ("csv", "png")
+    )
     steps = check_count("steps", recipe.steps if steps is None else steps, 1, 10**11)
     settings = merged({"actions": recipe.actions}, described.env_settings, keywords)
     if settings["actions"] not in ({"box", "discrete"} if algo == "ppo" else {recipe.actions}):
@@ -78,7 +90,11 @@ def train(
     from drivesim.rl.learner import Learner
 
     learner = Learner(
-        _ENV_IDS[described.scenario], settings, algo, check_count("seed", seed, 0, 2**31), path
+        scenario_named(described.scenario).training_id,
+        settings,
+        algo,
+        check_count("seed", seed, 0, 2**31),
+        path,
     )
     interrupted = False
     try:
@@ -89,6 +105,6 @@ def train(
     learner.save()
     curve = pd.DataFrame(learner.env.finished, columns=["step", "return", "collided"])
     if len(curve):
-        write_table(path.with_suffix(".curve.csv"), curve)
-        save_png(learning_curve(curve), path.with_suffix(".curve.png"))
+        write_table(curve_table, curve)
+        save_png(learning_curve(curve), curve_plot)
     return Training(path, learner.model.num_timesteps, interrupted, curve)

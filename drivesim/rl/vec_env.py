@@ -27,7 +27,7 @@ class DrivesimVecEnv(VecEnv):
 
     def _infos(self, rows: Any) -> list[dict[str, Any]]:
         simulation = self.env.simulation
-        names = simulation.info_fields
+        names = simulation.report.info_fields
         columns = [simulation.cars[name][rows].tolist() for name in names]
         return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 
@@ -51,17 +51,13 @@ class DrivesimVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, terminated, truncated, _ = self.env.step(self._actions)
-        simulation, done = self.env.simulation, terminated | truncated
+        done = terminated | truncated
         infos = self._infos(slice(None))
         for info, timed_out in zip(infos, truncated.tolist(), strict=True):
             info["TimeLimit.truncated"] = timed_out
         if len(rows := np.flatnonzero(done)):
             for row in rows:
                 infos[row]["terminal_observation"] = observations[row]
-                if terminated[row]:
-                    infos[row] |= {
-                        name: simulation.cars[name][row].item() for name in simulation.impact_fields
-                    }
             observations, _ = self.env.reset(options={"reset_mask": done})
             for row, info in zip(rows, self._infos(rows), strict=True):
                 self.reset_infos[row] = info

@@ -1,61 +1,80 @@
 """What `sweep` returns, and the folder that it writes."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drivesim.drive import CAR_FOLLOWING, LANE_KEEPING
 from drivesim.errors import DrivesimError, unknown
+from drivesim.evaluation.notes import Note
 from drivesim.evaluation.result import Reported, frame_of, summary_rows
-from drivesim.evaluation.tables import Grid, cell, heading, label_text
-from drivesim.files import PathLike, check_output, write_json, write_text
+from drivesim.evaluation.scoring.metrics import all_metrics
+from drivesim.evaluation.storing.writing import DATA
+from drivesim.evaluation.tables import Grid, agent_label, cell, heading, label_text
+from drivesim.files import LEDGER, PathLike, write_json, write_text
+from drivesim.outputs import Outputs, replacing
+from drivesim.scenarios import scenario_named
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_USUAL_METRICS = {
-    LANE_KEEPING: ("sdlp", "departure_rate", "glance_median", "off_road_share"),
-    CAR_FOLLOWING: ("collision_rate", "min_ttc", "time_headway", "ade_iqm"),
-}
+
+def _is_version_1(folder: Path) -> bool:
+    """Those sweeps were written without a ledger, so their files are known by name."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        cells = json.loads((folder / "summary.json").read_bytes())["cells"]
+        return "outside_fitted_range" in cells[0] and not (folder / LEDGER).exists()
+    return False
 
 
-def check_sweep_folder(out: PathLike) -> Path:
-    folder = check_output(out, folder=True)
-    if not (folder / "cells").is_dir():
-        for name in ("summary.json", "sweep.csv", "report.html"):
-            if (folder / name).exists():
-                raise DrivesimError(
-                    f"{folder / name} is not from a drivesim sweep; choose another --out"
-                )
+def _files(metrics: Iterable[str]) -> list[str]:
+    return ["summary.json", "sweep.csv", "report.html", *(f"{name}.png" for name in metrics)]
+
+
+def check_sweep_folder(outputs: Outputs, out: PathLike, metrics: Iterable[str]) -> Path:
+    """Refuse a folder in which a sweep may not write its tables and the plots of `metrics`."""
+    folder = outputs.folder(out, _files(metrics), own=_is_version_1(Path(out)))
+    if (folder / DATA / "run.json").exists() and not outputs.force:
+        raise DrivesimError(f"{folder} holds a run; choose another --out, or add --force")
     return folder
 
 
 def _notes(labels: Sequence[dict[str, Any]], reports: Sequence[dict[str, Any]]) -> list[str]:
     """Each note once. Those on fitted ranges differ by cell, so they are counted instead."""
-    notes = [
-        f"With {', '.join(f'{k} {label_text(v)}' for k, v in label.items())}: {note}"
-        if "did not finish" in note
-        else note
-        for label, report in zip(labels, reports, strict=True)
-        for note in report["notes"]
-        if "outside the ranges" not in note
-    ]
-    for agent in reports[0]["agents"]:
+    notes, of_cells = [], []
+    for label, report in zip(labels, reports, strict=True):
+        for note in starmap(Note, report["typed_notes"]):
+            if note.kind == "unfinished task":
+                condition = ", ".join(f"{key} {label_text(x)}" for key, x in label.items())
+                of_cells.append(f"With {condition}: {note.text}")
+            elif note.kind != "outside ranges":
+                notes.append(note.text)
+    for agent in reports[0]["outside_fitted_range"]:
         beyond = [report["outside_fitted_range"][agent] for report in reports]
         if names := sorted({name.replace("_", " ") for shares in beyond for name in shares}):
             notes.append(
                 f"{agent} was driven outside the ranges it was fitted on ({', '.join(names)}) in "
                 f"{sum(map(bool, beyond))} of {len(labels)} conditions."
             )
-    return sorted(dict.fromkeys(notes), key=lambda note: note.startswith("With "))
+    return list(dict.fromkeys(notes + of_cells))
 
 
 @dataclass(repr=False)
 class SweepResult(Reported):
+    """What `sweep` found. It prints as its table.
+
+    Example:
+        swept = drivesim.sweep("lane-keeping", "slqg", {"speed": [22, 26, 30]})
+        swept.summary  # a DataFrame
+        swept.figure("sdlp").savefig("sdlp.png")
+    """
+
     metrics: list[str]  # those that are printed and plotted
     glance_counts: dict[str, np.ndarray]  # pooled over the cells
     rate: int
@@ -69,8 +88,9 @@ class SweepResult(Reported):
         metrics: Sequence[str],
         rate: int,
     ) -> "SweepResult":
+        """Join the reports of the cells, each with the values that were swept."""
         first = reports[0]
-        kept = ("episodes", "agents", "differences", "outside_fitted_range", "notes")
+        kept = ("episodes", "agents", "differences", "outside_fitted_range", "true_state", "notes")
         report = {
             "title": title or first["scenario"]["name"],
             "scenario": {
@@ -87,7 +107,9 @@ class SweepResult(Reported):
         }
         present = {name for r in reports for found in r["agents"].values() for name in found}
         shown = [
-            name for name in metrics or _USUAL_METRICS[first["scenario"]["name"]] if name in present
+            name
+            for name in metrics or scenario_named(first["scenario"]["name"]).measures.headline
+            if name in present
         ]
         report["notes"] += [
             f"{name} is undefined in every condition." for name in metrics if name not in present
@@ -115,7 +137,7 @@ class SweepResult(Reported):
         report, cells = self.report, self.report["cells"]
         rows = [
             (
-                [*map(label_text, item["settings"].values()), agent],
+                [*map(label_text, item["settings"].values()), agent_label(item, agent)],
                 [cell(name, found.get(name)) for name in self.metrics],
             )
             for item in cells
@@ -134,23 +156,22 @@ class SweepResult(Reported):
         return sweep_figure(self.report["cells"], metric or self.metrics[0])
 
     def write(self, folder: Path) -> None:
+        """Write the tables, plots and report, all or none of them."""
         from drivesim.recordings.writing import write_table
         from drivesim.reports.page import glance_section, page
         from drivesim.reports.style import save_png
 
-        (folder / "summary.json").unlink(
-            missing_ok=True
-        )  # it marks a whole sweep, so it comes last
         table = self.summary
         for key in self.report["cells"][0]["settings"]:
             if table[key].dtype.kind not in "if" or table[key].isna().any():
                 table[key] = (
                     table[key].astype(object).where(table[key].notna(), None).map(label_text)
                 )
-        write_table(folder / "sweep.csv", table)
         figures = {metric: self.figure(metric) for metric in self.metrics}
-        for metric, figure in figures.items():
-            save_png(figure, folder / f"{metric}.png")
         sections = {"Across the conditions": list(figures.values())} | glance_section(self)
-        write_text(folder / "report.html", page(self.grids(), self.report, sections))
-        write_json(folder / "summary.json", self.report)
+        with replacing(folder, _files(all_metrics()), last="summary.json") as stage:
+            write_table(stage / "sweep.csv", table)
+            for metric, figure in figures.items():
+                save_png(figure, stage / f"{metric}.png")
+            write_text(stage / "report.html", page(self.grids(), self.report, sections))
+            write_json(stage / "summary.json", self.report)

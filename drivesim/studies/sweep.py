@@ -1,6 +1,7 @@
 """`sweep`: the same episodes under every combination of some settings."""
 
 import hashlib
+import inspect
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -9,38 +10,46 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from drivesim import __version__
 from drivesim.errors import DrivesimError, refuse_singular, unknown
-from drivesim.evaluation.collection import collect
-from drivesim.evaluation.metrics import METRICS
-from drivesim.evaluation.scenario import Scenario, load_scenario, merged
-from drivesim.evaluation.trial import Trial, load_agents
-from drivesim.evaluation.workers import Workers
+from drivesim.evaluation.episodes.comparison import Comparison, load_agents
+from drivesim.evaluation.episodes.workers import Workers
+from drivesim.evaluation.scoring.metrics import all_metrics
+from drivesim.evaluation.study import Study, load_study, merged
+from drivesim.evaluation.summary import collect
 from drivesim.files import PathLike, read_versioned, write_json
+from drivesim.outputs import Outputs
 from drivesim.progress import progress_bar
 from drivesim.recordings.dataset import Dataset
+from drivesim.scenarios import scenario_named
+from drivesim.source import module_digest, package_digest
 from drivesim.studies.result import SweepResult, check_sweep_folder
 
 MAX_CELLS = 10_000
-_VERSION = 1
+_VERSION = 2
 
 
 def _digest(content: Any) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _cell_name(trial: Trial) -> str:
-    """A digest of all that decides a cell, so that a stale one is never reused."""
-    drivers = [
-        (name, e.agent.fingerprint(), e.settings.describe()) for name, e in trial.entrants.items()
-    ]
-    data = trial.settings.data and trial.settings.data.digest
-    return f"{_digest([__version__, drivers, data, trial.seed, trial.episodes])[:24]}.json"
+def _cell_name(comparison: Comparison) -> str | None:
+    """A digest of all that decides a cell; None if that cannot be known, so that it is not kept."""
+    taking_part = comparison.participants.items()
+    drivers = [(name, p.agent.fingerprint(), p.settings.describe()) for name, p in taking_part]
+    if any(fingerprint is None for _, fingerprint, _ in drivers):
+        return None
+    settings = comparison.settings
+    code = package_digest(), module_digest(Path(inspect.getfile(type(settings))))
+    given = settings.describe(), sorted(settings.model_fields_set)
+    data = settings.data and settings.data.digest
+    return (
+        f"{_digest([code, drivers, given, data, comparison.seed, comparison.episodes])[:24]}.json"
+    )
 
 
 def _with_changes(
-    study: Scenario, over: Mapping[str, Sequence[Any]], keywords: dict[str, Any]
-) -> Scenario:
+    study: Study, over: Mapping[str, Sequence[Any]], keywords: dict[str, Any]
+) -> Study:
     """A setting that the user fixes is no longer swept by the study."""
     for key, values in over.items():
         if isinstance(values, str) or not hasattr(values, "__len__") or len(values) == 0:
@@ -67,36 +76,40 @@ def _with_changes(
 
 
 def _run_cells(
-    trials: dict[str, Trial], store: Path | None, pool: Workers, progress: bool
-) -> dict[str, Any]:
-    cells = {}
-    for name in trials if store else ():
-        with suppress(DrivesimError):  # missing or damaged, so it is driven again
-            cells[name] = read_versioned((store or Path()) / name, "cell", _VERSION)
-    pending = [name for name in trials if name not in cells]
-    work = sum(trials[name].episodes * len(trials[name].entrants) for name in pending)
-    # One stream for all cells keeps every core busy even when a cell is a single block.
-    outcomes = pool.run(chain.from_iterable(trials[name].blocks(fresh=True) for name in pending))
-    with progress_bar(f"driving {len(pending)} of {len(trials)} cells", work, progress) as advance:
-        for name in pending:
+    comparisons: list[Comparison], folder: Path | None, pool: Workers, progress: bool
+) -> list[dict[str, Any]]:
+    """The report of each cell. With a folder, finished cells are stored there and reused."""
+    names = map(_cell_name, comparisons)
+    files = [folder / "cells" / name if folder and name else None for name in names]
+    cells: dict[int, dict[str, Any]] = {}
+    for n, file in enumerate(files):
+        if file is not None:
+            with suppress(DrivesimError):  # missing or damaged, so it is driven again
+                cells[n] = read_versioned(file, "cell", _VERSION)
+    pending = {n: comparison for n, comparison in enumerate(comparisons) if n not in cells}
+    work = sum(cell.episodes * len(cell.participants) for cell in pending.values())
+    # One stream for all cells keeps every core busy even when a cell is a single batch.
+    outcomes = pool.run(chain.from_iterable(cell.batches(fresh=True) for cell in pending.values()))
+    with progress_bar(f"driving {len(pending)} of {len(files)} cells", work, progress) as advance:
+        for n, comparison in pending.items():
             result = collect(
-                trials[name], outcomes, lambda _, block: advance(len(block.columns["return"]))
+                comparison, outcomes, lambda _, part: advance(len(part.columns["return"]))
             )
-            glances = {agent: counts.tolist() for agent, counts in result.glance_counts.items()}
-            cells[name] = {
+            cells[n] = {
                 "format": "drivesim-cell",
                 "version": _VERSION,
                 **result.report,
-                "glance_counts": glances,
+                "typed_notes": result.notes,
+                "glance_counts": {agent: x.tolist() for agent, x in result.glance_counts.items()},
             }
-            if store:
-                write_json(store / name, cells[name], indent=None)
-            trials[name].entrants.clear()  # frees the cell's tables
-    return cells
+            if (file := files[n]) is not None:
+                write_json(file, cells[n], indent=None)
+            comparison.participants.clear()  # frees the cell's tables
+    return [cells[n] for n in range(len(files))]
 
 
 def sweep(
-    scenario: PathLike | Scenario,
+    scenario: PathLike | Study,
     agents: Any = None,
     over: Mapping[str, Sequence[Any]] | None = None,
     *,
@@ -107,36 +120,44 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     out: PathLike | None = None,
+    force: bool = False,
     progress: bool = False,
     **keywords: Any,
 ) -> SweepResult:
-    """Evaluate `agents` for each combination of the values in `over`, on common random numbers.
+    """Evaluate agents under every combination of some settings, on the same episodes.
 
-    Keys are the env's settings, or the driver's as in "driver.switch_cost". `metrics` chooses what
-    is printed and plotted. With `out`, each finished cell is stored at once, and the same call
-    resumes an interrupted sweep. The other arguments are those of `evaluate`.
+    Args:
+        scenario: A scenario's name, a built-in study or a TOML file.
+        agents: As for `evaluate`, like the arguments that are not listed here.
+        over: The values of each swept setting: the env's, or a driver's as in "driver.switch_cost".
+        metrics: Those to print and plot.
+        out: A folder for the table, plots and report. Each finished cell is stored there at once,
+            so the same call resumes an interrupted sweep.
+        **keywords: The settings that all conditions share, in SI units.
+
+    Example:
+        swept = drivesim.sweep("lane-keeping", "slqg", {"display": ["H", "C", "N"]})
     """
     refuse_singular(keywords)
-    study = _with_changes(load_scenario(scenario), over or {}, keywords)
-    for metric in set(metrics := list(metrics) or study.metrics) - set(METRICS):
-        raise unknown("metric", metric, METRICS)
+    study = _with_changes(load_study(scenario), over or {}, keywords)
+    for metric in set(metrics := list(metrics) or study.metrics) - set(all_metrics()):
+        raise unknown("metric", metric, all_metrics())
     drivers = load_agents(agents or study.agents, deterministic)
     episodes = study.episodes if episodes is None else episodes
     conditions = study.conditions()
-    trials = [
-        Trial(study.scenario, settings, drivers, episodes, seed) for _, settings in conditions
+    comparisons = [
+        Comparison(study.scenario, settings, drivers, episodes, seed) for _, settings in conditions
     ]
-    names, rate = list(map(_cell_name, trials)), trials[0].settings.rate
-    folder = None if out is None else check_sweep_folder(out)
-
+    outputs = Outputs(scenario, agents, over, keywords, study.settings, study.over, force=force)
+    plotted = metrics or [*scenario_named(study.scenario).measures.headline, "return"]
+    folder = None if out is None else check_sweep_folder(outputs, out, plotted)
     with Workers(workers, scheduler) as pool:
-        unique = dict(zip(names, trials, strict=True))
-        cells = _run_cells(unique, folder and folder / "cells", pool, progress)
+        cells = _run_cells(comparisons, folder, pool, progress)
     labels = [
         {key: merged({"value": value})["value"] for key, value in label.items()}
         for label, _ in conditions
     ]
-    result = SweepResult.of(study.title, labels, [cells[name] for name in names], metrics, rate)
+    result = SweepResult.of(study.title, labels, cells, metrics, comparisons[0].settings.rate)
     if folder is not None:
-        result.write(folder)
+        result.write(check_sweep_folder(outputs, folder, result.metrics))
     return result

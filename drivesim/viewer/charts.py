@@ -9,7 +9,7 @@ import numpy as np
 import pygame
 
 from drivesim.core.gaze import ROAD, TARGETS
-from drivesim.drive import runs
+from drivesim.drive import stretches
 from drivesim.viewer.canvas import (
     AWAY,
     GRID,
@@ -130,7 +130,7 @@ class Strips:
         steps, rate = moment.recent(STRIP_SECONDS), moment.drive.rate
         return [
             (max(steps.start + start - 1, 0) / rate, (steps.start + end - 1) / rate)
-            for start, end in runs(flags[steps])
+            for start, end in stretches(flags[steps])
         ]
 
     def curve(

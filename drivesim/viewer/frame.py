@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from drivesim.core.gaze import ROAD, TARGET_NAMES
-from drivesim.drive import LANE_KEEPING, Drive
-from drivesim.viewer import following_view, lane_view
+from drivesim.drive import Drive
+from drivesim.scenarios import scenario_named
 from drivesim.viewer.canvas import (
     AGENTS,
     AWAY,
@@ -17,11 +17,18 @@ from drivesim.viewer.canvas import (
     start_fonts,
 )
 from drivesim.viewer.moment import Moment
+from drivesim.viewer.view import View
 
 SIZE = (1280, 720)
 
 
+def view_of(drive: Drive) -> View:
+    """The view of the drive's scenario."""
+    return scenario_named(drive.scenario).view()
+
+
 def duration(drives: Sequence[Drive]) -> float:
+    """Seconds that the longest of the drives lasts."""
     return max((len(drive) - 1) / drive.rate for drive in drives)
 
 
@@ -54,19 +61,16 @@ def draw_frame(
     moments = [Moment(drive, time) for drive in drives]
     canvas.box(BACKGROUND, (0, 0, *SIZE))
     _header(canvas, moments, min(time, duration(drives)))
-    if drives[0].scenario == LANE_KEEPING:
-        lane_view.draw_lane(canvas, moments, prompt)
-        scene, impact_text = lane_view.COCKPIT, lane_view.impact_text
-    else:
-        following_view.draw_following(canvas, moments, prompt)
-        scene, impact_text = following_view.SCENE, following_view.impact_text
+    view = view_of(drives[0])
+    view.draw(canvas, moments, prompt)
+    scene = view.scene
     for slot, moment in enumerate(moment for moment in moments if moment.collided):
         if time < moment.time + 1.01 or all(other.collided for other in moments):
             canvas.veil(DANGER, scene, 0.16)
             canvas.box(DANGER, scene, 0, 6)
         who = f" of {shortened(moment.drive.agent, 16)}" if len(moments) > 1 else ""
         canvas.pill(
-            f"COLLISION{who}: {impact_text(moment)}",
+            f"COLLISION{who}: {view.impact_text(moment)}",
             (scene.centerx, scene.top + 36 + 46 * slot),
             DANGER,
             INK,

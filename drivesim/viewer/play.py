@@ -10,14 +10,14 @@ import numpy as np
 import pygame
 
 from drivesim.core.gaze import ROAD
-from drivesim.drive import LANE_KEEPING
-from drivesim.envs.registered import SIMULATIONS
 from drivesim.envs.simulation import Simulation, check_seed
 from drivesim.envs.trace import Trace, drive_of, tidy_columns
 from drivesim.errors import DrivesimError
-from drivesim.evaluation.scenario import load_scenario, merged
-from drivesim.files import PathLike, check_output
-from drivesim.recordings.writing import SUFFIXES, with_labels, write_table
+from drivesim.evaluation.study import merged, one_condition
+from drivesim.files import TABLE_SUFFIXES, PathLike
+from drivesim.outputs import Outputs
+from drivesim.recordings.writing import with_labels, write_table
+from drivesim.scenarios import scenario_named
 from drivesim.viewer.canvas import AWAY, BACKGROUND, INK, Canvas
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.frame import SIZE, draw_frame
@@ -25,8 +25,6 @@ from drivesim.viewer.screen import open_window, present
 
 WINDOW = (SIZE[0], SIZE[1] + 30)
 _DURATION = 180  # s, enough for a fit
-_FULL_WHEEL = 0.12  # rad at full stick, with the default steering gain
-_WHEEL_LAG, _PEDAL_LAG = 0.35, 0.8  # s; they turn key presses into smooth motion
 _KEYS = "{}    hold Space to look at the display, and type its digit    Esc ends and saves"
 
 
@@ -38,7 +36,7 @@ class Cab:
         self.trace = Trace(simulation, simulation.measured_fields + simulation.drawn_fields)
         self.trace.keep(0)
         self.digit, self.right, self.wrong = random.choice("12"), 0, 0
-        self._pedal = 0.0
+        self.view = scenario_named(simulation.settings.scenario).view()
 
     @property
     def steps(self) -> int:
@@ -47,14 +45,6 @@ class Cab:
     @property
     def over(self) -> bool:
         return self.controls.quit or bool(self.simulation.clocks["done"][0])
-
-    def _control(self) -> float:
-        settings: Any = self.simulation.settings
-        if settings.scenario == LANE_KEEPING:
-            wanted = self.controls.left * _FULL_WHEEL * 0.02 / settings.steering_gain
-            return (wanted - self.simulation.cars["wheel_angle"][0]) / _WHEEL_LAG
-        self._pedal += (self.controls.forward - self._pedal) / (_PEDAL_LAG * settings.rate)
-        return self._pedal
 
     def step(self) -> None:
         self.controls.poll()
@@ -66,8 +56,11 @@ class Cab:
             self.digit = random.choice("12")
         self.controls.answers.clear()
         if not self.over:
-            action = [self._control(), 1.0 if self.controls.looking_away else -1.0]
-            self.simulation.step(action[: self.simulation.settings.action_width], ())
+            action = [
+                *self.view.person_controls(self.controls, self.simulation),
+                1.0 if self.controls.looking_away else -1.0,
+            ]
+            self.simulation.step(action[: self.simulation.action_form.width], ())
             self.trace.keep(self.steps)
 
     def draw(self, message: str = "") -> None:
@@ -81,8 +74,9 @@ class Cab:
             self.digit + "·" * ((self.right + self.wrong) % 2),
         )
         self.canvas.box(BACKGROUND, (0, SIZE[1], *WINDOW))
-        keys = "← → steer" if drive.scenario == LANE_KEEPING else "↑ accelerate    ↓ brake"
-        self.canvas.text(_KEYS.format(keys), (SIZE[0] // 2, SIZE[1] + 10), "center", colour=INK)
+        self.canvas.text(
+            _KEYS.format(self.view.keys), (SIZE[0] // 2, SIZE[1] + 10), "center", colour=INK
+        )
         if message:
             self.canvas.pill(message, (SIZE[0] // 2, 160), AWAY, BACKGROUND, 22)
         present(self.canvas)
@@ -103,22 +97,34 @@ class Cab:
 
     def save(self, path: Path) -> None:
         columns = tidy_columns(self.simulation, self.trace.steps, np.array([self.steps]))
-        write_table(path, with_labels(columns))
+        write_table(path, with_labels(columns), signed=False)  # so that no command replaces it
 
 
 def play(
     scenario: PathLike, out: PathLike | None = None, *, seed: int | None = None, **keywords: Any
 ) -> Path | None:
-    """Drive by keyboard or game controller. Returns the recording's path, if one was made."""
-    described = load_scenario(scenario)
-    if described.is_study:
-        raise DrivesimError(f"{scenario} has several conditions; play needs just one")
-    path = check_output(out or f"drive-{datetime.now():%Y%m%d-%H%M%S}.csv", SUFFIXES)
+    """Drive by keyboard or game controller, and save the drive as a tidy recording.
+
+    Args:
+        scenario: A scenario's name or a TOML file.
+        out: A new CSV or Parquet file; by default one named after the time.
+        seed: Drive episode 0 of this seed, not a new one.
+        **keywords: The env's settings, in SI units.
+
+    Returns:
+        The recording's path, or None if the drive never started.
+
+    Example:
+        drivesim.play("lane-keeping", "me.csv", speed=25)
+    """
+    described = one_condition(scenario, "play")
+    path = Path(out or f"drive-{datetime.now():%Y%m%d-%H%M%S}.csv")
     if path.exists():
         raise DrivesimError(f"{path} exists, and a drive cannot be made again; choose another name")
+    Outputs().file(path, TABLE_SUFFIXES)
     given = merged(described.env_settings, keywords, {"actions": "box"})
     defaults = {"display": "N"} | ({} if "data" in given else {"duration": _DURATION})
-    kind = SIMULATIONS[described.scenario]
+    kind = scenario_named(described.scenario).simulation
     simulation = kind(kind.settings_type.checked(defaults | given), 1)
     simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])
     if open_window(WINDOW) is None:

@@ -6,7 +6,7 @@ import pygame
 
 from drivesim.drive import Drive
 from drivesim.viewer.canvas import AGENTS, BACKGROUND, DANGER, GRID, INK, Canvas
-from drivesim.viewer.frame import SIZE, draw_frame, duration
+from drivesim.viewer.frame import SIZE, draw_frame, duration, view_of
 from drivesim.viewer.screen import fitted, present
 
 WINDOW = (SIZE[0], SIZE[1] + 56)
@@ -21,7 +21,8 @@ _KEYS = (
 class Player:
     def __init__(self, drives: Sequence[Drive]) -> None:
         self.drives, self.end = drives, duration(drives)
-        self.events = sorted({step / drive.rate for drive in drives for step in drive.events})
+        incidents = {k / drive.rate for drive in drives for k in view_of(drive).incidents(drive)}
+        self.events = sorted(incidents | {drive.time[-1] for drive in drives if drive.collided})
         self.time, self.speed = 0.0, 1.0
         self.paused, self.scrubbing, self.running = False, False, True
         self.canvas = Canvas(WINDOW)

@@ -9,8 +9,9 @@ import pygame
 from drivesim.drive import Drive
 from drivesim.errors import DrivesimError, refuse_singular
 from drivesim.evaluation.result import Result
-from drivesim.evaluation.runs import open_run
-from drivesim.files import PathLike, check_output
+from drivesim.evaluation.storing.opening import open_run
+from drivesim.files import PathLike
+from drivesim.outputs import Outputs
 from drivesim.viewer.frame import SIZE
 from drivesim.viewer.player import WINDOW, Player
 from drivesim.viewer.screen import is_invisible, open_window
@@ -20,6 +21,7 @@ from drivesim.viewer.video import SUFFIXES, write_video
 def load_drives(
     source: Any, episode: int | str, agents: Sequence[Any], settings: dict[str, Any]
 ) -> list[Drive]:
+    """The drives of one episode of a run or a recording."""
     if len(agents) > 2:
         raise DrivesimError("at most two agents can be overlaid")
     if isinstance(source, str | Path) and Path(source).is_dir():
@@ -42,17 +44,30 @@ def replay(
     start: float | None = None,
     end: float | None = None,
     width: int = SIZE[0],
+    force: bool = False,
     progress: bool = False,
     **settings: Any,
 ) -> None:
-    """Show one episode of a run directory, a `Result` or a recording.
+    """Watch one episode in a window, or save it as a video.
 
-    `episode` is a number, "worst", or for a run "typical". Two `agents` are overlaid. With `video`
-    (.mp4, .gif or .png) no window opens. `settings` describe a recording's road.
+    Args:
+        source: A run directory, a `Result` or a recording.
+        episode: A number, "worst", or for a run "typical".
+        agents: Whose drive. Two are overlaid.
+        video: An .mp4, .gif or .png file to write instead of opening a window.
+        start: Seconds into the drive to start at; for a .png, its moment.
+        end: Seconds into the drive at which a video ends.
+        width: Of the video, in pixels.
+        force: Replace a file that drivesim did not write.
+        progress: Show a progress bar.
+        **settings: A recording's road in SI units, as for `measure`.
+
+    Example:
+        drivesim.replay("runs/first", "worst", video="worst.mp4")
     """
     refuse_singular(settings)
     if video is not None:
-        check_output(video, SUFFIXES)
+        Outputs(source, force=force).file(video, SUFFIXES)
     drives = load_drives(
         source, episode, agents if isinstance(agents, list | tuple) else [agents], settings
     )

@@ -10,12 +10,12 @@ import numpy as np
 import pygame
 from imageio_ffmpeg import get_ffmpeg_exe
 
-from drivesim.drive import LANE_KEEPING, Drive
+from drivesim.drive import Drive
 from drivesim.errors import DrivesimError
-from drivesim.files import PathLike, atomic, check_output
+from drivesim.files import PathLike, atomic
 from drivesim.progress import progress_bar
 from drivesim.viewer.canvas import Canvas
-from drivesim.viewer.frame import SIZE, draw_frame, duration
+from drivesim.viewer.frame import SIZE, draw_frame, duration, view_of
 
 SUFFIXES = (".mp4", ".gif", ".png")
 FRAME_RATE = 25
@@ -50,13 +50,10 @@ def _encode(frames: Iterable[pygame.Surface], arguments: list[str], path: Path) 
 
 
 def telling_time(drive: Drive) -> float:
-    """The moment for a still: the collision, else the widest swing or the least headway."""
+    """The moment for a still: the collision, else what its scenario finds most telling."""
     if drive.collided:
         return duration([drive])
-    if drive.scenario == LANE_KEEPING:
-        return float(drive.time[np.abs(drive["offset"]).argmax()])
-    later = len(drive) // 3  # so that the strips have something to show
-    return float(drive.time[later + (drive["gap"] / (drive["speed"] + 1))[later:].argmin()])
+    return view_of(drive).telling_step(drive) / drive.rate
 
 
 def write_video(
@@ -69,7 +66,7 @@ def write_video(
     progress: bool = False,
 ) -> None:
     """Write the time from `start` to `end` in real time. A `.png` shows the moment `start`."""
-    suffix, whole = check_output(path, SUFFIXES).suffix.lower(), duration(drives)
+    suffix, whole = Path(path).suffix.lower(), duration(drives)
     if start is not None and not 0 <= start <= whole:
         raise DrivesimError(f"start must be from 0 to the drive's {whole:g} s, not {start:g}")
     if end is not None and not end > (start or 0):

@@ -27,7 +27,7 @@ def test_a_wild_outlier_leaves_the_agent_finite(env_id, name):
     for step in range(10):
         observation[:2] += 2000 * (step == 3)
         action = agent.act(observation)
-        assert all(np.isfinite(x).all() for x in (action, *agent.mind(0).values()))
+        assert all(np.isfinite(x).all() for x in (action, *agent.inner_state(0).values()))
         observation = env.step(action)[0]
 
 

@@ -4,11 +4,11 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
+from drivesim.agents.catalogue import BUILT_IN
 from helpers import BELIEF, FOLLOWING, ROOT, python, score, values
 
 import drivesim
 from drivesim import AgentError, DrivesimError
-from drivesim.agents.catalogue import BUILT_IN
 
 SOURCE = """
 import numpy as np

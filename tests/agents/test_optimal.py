@@ -3,9 +3,9 @@ import pytest
 from helpers import score, values
 
 import drivesim
-from drivesim.agents.optimal import Optimal
-from drivesim.core import steering
-from drivesim.core.schedule import best_schedule
+from drivesim.agents.slqg import steering
+from drivesim.agents.slqg.optimal import Optimal
+from drivesim.agents.slqg.schedule import best_schedule
 
 
 class Periodic(Optimal):

@@ -8,8 +8,8 @@ from helpers import BELIEF, LANE, score, simulate, values
 from scipy.linalg import solve_discrete_lyapunov
 
 import drivesim
-from drivesim.core import glances, steering
-from drivesim.drive import runs
+from drivesim.agents.slqg import glances, steering
+from drivesim.drive import stretches
 
 STRAIGHT = {"speed": 80 / 3.6, "curvature": 0, "episodes": 600}
 
@@ -60,7 +60,7 @@ def test_its_belief_is_the_envs_own_kalman_filter():
     agent = drivesim.load_agent("slqg", sensing)
     for _ in range(500):
         action = agent.act(observation)
-        assert agent.mind(0)["offset_mean"] == pytest.approx(belief[0], abs=1e-4)
+        assert agent.inner_state(0)["offset_mean"] == pytest.approx(belief[0], abs=1e-4)
         observation, belief = sensing.step(action)[0], believing.step(action)[0]
 
 
@@ -111,7 +111,7 @@ def test_the_population_has_the_long_tail_of_real_glances(data, tmp_path):
     )
     away = (table["gaze"] != "R").to_numpy().reshape(1500, -1)
     ours = np.round(
-        [(end - start) / 25 for row in away for start, end in runs(row) if end < len(row)], 1
+        [(end - start) / 25 for row in away for start, end in stretches(row) if end < len(row)], 1
     )
     real = (
         pd.read_csv(data / "glances/100car.csv")

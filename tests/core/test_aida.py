@@ -5,28 +5,29 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
-from drivesim.core import aida, features
+from drivesim.agents.aida import inference
+from drivesim.agents.following import features
 
 STATES, ACTIONS = 3, 2
 RNG = np.random.default_rng(5)
 SHAPES = [(STATES, 4), (STATES, 4, 4), (ACTIONS, STATES, STATES), STATES, STATES, ACTIONS, ()]
-MODEL = aida.Aida(*(RNG.normal(size=shape) for shape in SHAPES))
+MODEL = inference.Parameters(*(RNG.normal(size=shape) for shape in SHAPES))
 TRANSITION = softmax(MODEL.transition_logits, axis=-1)
 DENSITIES = [
     stats.multivariate_normal(*pair)
-    for pair in zip(MODEL.state_means, aida.covariances(np, MODEL), strict=True)
+    for pair in zip(MODEL.state_means, inference.covariances(np, MODEL), strict=True)
 ]
 
 
 def test_the_belief_equals_a_sum_over_all_state_paths():
     seen, actions = RNG.normal(size=(4, 4)), softmax(RNG.normal(size=(3, ACTIONS)), axis=1)
-    plan = aida.plan(np, MODEL, 2)
+    plan = inference.plan(np, MODEL, 2)
     predicted = plan.first_belief
     for step in range(4):
-        belief = aida.infer(
-            np, predicted, aida.log_evidence(np, plan.evidence, seen[step, :, None])
+        belief = inference.infer(
+            np, predicted, inference.log_evidence(np, plan.evidence, seen[step, :, None])
         )
-        predicted = aida.predict(np, plan, belief, actions[step % 3, :, None])
+        predicted = inference.predict(np, plan, belief, actions[step % 3, :, None])
 
     expected = np.zeros(STATES)
     for path in product(range(STATES), repeat=4):
@@ -57,15 +58,17 @@ def test_the_policy_mixes_the_soft_optimal_policies_of_all_horizons():
         softmax([default[a] + belief @ [q(s, a, h) for s in range(STATES)] for a in range(ACTIONS)])
         for h in horizons
     ]
-    found = aida.policy(np, aida.plan(np, MODEL, horizon, discount), belief[:, None])[:, 0]
+    found = inference.policy(np, inference.plan(np, MODEL, horizon, discount), belief[:, None])[
+        :, 0
+    ]
     assert found == pytest.approx(weights @ policies / weights.sum())
 
 
 def test_an_unseen_lead_leaves_only_the_evidence_of_own_speed():
     seen = RNG.normal(size=(4, 1))
-    weights = aida.evidence_weights(np, MODEL, features.LEAD_UNSEEN)
+    weights = inference.evidence_weights(np, MODEL, features.LEAD_UNSEEN)
     marginal = [stats.norm.logpdf(seen[3, 0], d.mean[3], np.sqrt(d.cov[3, 3])) for d in DENSITIES]
-    assert softmax(aida.log_evidence(np, weights, seen)[:, 0]) == pytest.approx(
+    assert softmax(inference.log_evidence(np, weights, seen)[:, 0]) == pytest.approx(
         softmax(marginal), abs=1e-4
     )
 

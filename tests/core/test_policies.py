@@ -6,10 +6,13 @@ from scipy.linalg import expm, solve_discrete_are
 from scipy.special import expit, logsumexp
 from scipy.stats import norm
 
-from drivesim.core import glances, kalman, slqg, steering
+from drivesim.agents.slqg import glances, policy, steering
+from drivesim.core import kalman
 
 WEIGHTS, SPEED, GAIN = (0.19, 5.8, 21.0, 36.0), np.array(25.0), 0.02
-CONDITIONS = slqg.Conditions(GAIN, np.array([0.005, 0.0011]), np.array([(1, 0.00063), (12, 0.022)]))
+CONDITIONS = policy.Conditions(
+    GAIN, np.array([0.005, 0.0011]), np.array([(1, 0.00063), (12, 0.022)])
+)
 STEP = expm(
     0.04 * np.array([[0, 25, 0, 0, 0], [0, 0, 0.5, 0, -25], [0, 0, 0, 1, 0], [0] * 5, [0] * 5])
 )
@@ -57,7 +60,7 @@ def test_on_a_constant_curve_the_wheel_rests_at_curvature_over_gain():
 
 
 def test_the_papers_trace_terms_telescope_into_the_uncertainty_cost():
-    growth = slqg.covariance_growth(np, CONDITIONS, SPEED, 1)
+    growth = policy.covariance_growth(np, CONDITIONS, SPEED, 1)
     cost = glances.uncertainty_cost(steering.stationary(np, WEIGHTS, SPEED, GAIN), growth)
     sigma = np.zeros((188, 3, 3))
     sigma[:, 0, 0], sigma[:, 0, 1], sigma[:, 1, 1] = growth

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from drivesim.core import mixture
+from drivesim.agents.following import mixture
 from drivesim.core.random import CLOCK, step_normals
 
 

@@ -8,7 +8,7 @@ import pytest
 from helpers import LANE, following_table, simulate, values
 
 import drivesim
-from drivesim.evaluation import workers
+from drivesim.evaluation.episodes import workers
 
 LONG = {"duration": 600, "episodes": 150}  # three blocks of lane keeping
 

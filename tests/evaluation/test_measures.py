@@ -7,7 +7,7 @@ from helpers import following_table, score, simulate, values
 from scipy import signal, stats
 
 import drivesim
-from drivesim.drive import runs
+from drivesim.drive import stretches
 
 
 def reversals(wheel):
@@ -35,11 +35,11 @@ def test_lane_measures(tmp_path, agent):
         )
         assert row.duration == pytest.approx(drive["time"].max())
         assert row.sdlp == pytest.approx(y.std())
-        assert row.departures == len(runs(np.abs(y) > 0.925))
+        assert row.departures == len(stretches(np.abs(y) > 0.925))
         assert row.steering_rate_rms == pytest.approx(np.sqrt(np.mean((np.diff(wheel) * 25) ** 2)))
         assert row.reversal_rate == pytest.approx(reversals(wheel) * 60 / row.duration)
         assert (row.glance_count, row.off_road_share) == (
-            len(runs(away.to_numpy())),
+            len(stretches(away.to_numpy())),
             pytest.approx(away[1:].mean()),
         )
         ahead = np.arange(0, 6, 0.002)[:, None]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from drivesim.evaluation import statistics
-from drivesim.evaluation.statistics import Grouping
+from drivesim.evaluation.scoring import statistics
+from drivesim.evaluation.scoring.statistics import Grouping
 
 ANY = (-np.inf, np.inf)
 SUMMARIES = [

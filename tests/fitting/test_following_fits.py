@@ -5,7 +5,7 @@ from helpers import following_table, score, simulate
 
 import drivesim
 from drivesim import DrivesimError, errors
-from drivesim.fitting.following_data import Following
+from drivesim.agents.following.fit.windows import Following
 from drivesim.fitting.split import hold_out
 from drivesim.recordings.dataset import Dataset
 

@@ -6,14 +6,15 @@ from helpers import score
 from scipy import stats
 
 import drivesim
-from drivesim.core import lateral, slqg
+from drivesim.agents.slqg import policy
+from drivesim.core import lateral
 from drivesim.models import Model
 
 jax = pytest.importorskip("jax")
 
+from drivesim.agents.slqg.fit.likelihood import log_likelihoods  # noqa: E402
+from drivesim.agents.slqg.fit.pieces import Car, cut_pieces  # noqa: E402
 from drivesim.fitting import paper, slqg_search  # noqa: E402
-from drivesim.fitting.lane_data import Car, cut_pieces  # noqa: E402
-from drivesim.fitting.slqg_likelihood import log_likelihoods  # noqa: E402
 
 REWARDS = {
     "offset": 0.6,
@@ -73,7 +74,7 @@ def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
     now = type(steps)(*(column[:, 0] for column in short))
     assert now.gaze.any()
     rewards, conditions = jax.tree.map(np.asarray, slqg_search.unpack(TRUE_LOGS, CAR))
-    wheel = slqg.stationary_policy(np, rewards, conditions, now.speed[0], 1)[0]
+    wheel = policy.stationary_policy(np, rewards, conditions, now.speed[0], 1)[0]
     a, disturbance = np.array([[1, now.speed[0] / 25], [0, 1]]), np.diag(CAR.disturbance) ** 2
 
     def mean_actions(noise):

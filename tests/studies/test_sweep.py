@@ -5,7 +5,7 @@ import pytest
 from helpers import ROOT, score
 
 import drivesim
-from drivesim.evaluation.scenario import STUDIES, study_names
+from drivesim.evaluation.study import STUDIES, study_names
 from drivesim.studies.result import SweepResult
 
 sweeping = import_module("drivesim.studies.sweep")

@@ -3,9 +3,9 @@
 import numpy as np
 import pygame
 import pytest
+from drivesim.envs.registered import SIMULATIONS
 
 import drivesim
-from drivesim.envs.registered import SIMULATIONS
 from drivesim.viewer import play
 from drivesim.viewer.player import TRACK, WINDOW, Player
 from drivesim.viewer.screen import open_window

@@ -37,3 +37,6 @@ class CarFollowing(Scenario):
     measures = late(f"{__name__}.measures:FollowingMeasures")
     view = late(f"{__name__}.view:FollowingView")
     plot = late(f"{__name__}.figures:FollowingPlot")
+
+
+SCENARIO = CarFollowing

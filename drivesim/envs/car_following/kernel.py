@@ -5,15 +5,22 @@ import math
 import numpy as np
 
 from drivesim.core import longitudinal
-from drivesim.core.compiled import Array, Record, formula, kernel, record_type
+from drivesim.core.compiled import Array, formula, kernel
 from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN
-from drivesim.core.longitudinal import DT, RATE
-from drivesim.core.random import GLANCES, START, begin_episode, choice, normal_pair, stream, uniform
-from drivesim.envs import stepping
+from drivesim.core.random import (
+    GLANCES,
+    START,
+    Clock,
+    begin_episode,
+    normal_pair,
+    stream,
+    uniform,
+)
+from drivesim.envs import eyes, stepping
 from drivesim.envs.car_following import lead
-from drivesim.envs.car_following.settings import Reward
-from drivesim.envs.columns import Columns, write_row
+from drivesim.envs.car_following.settings import FollowingReward
+from drivesim.envs.reporting import Report, raw_views
 from drivesim.envs.stepping import given_or
 
 STANDSTILL_GAP = 2.0  # m
@@ -21,32 +28,52 @@ START_HEADWAYS = (1.2, 2.6)  # s
 REWARDED_HEADWAY = 1.8  # s
 _INSTANT = 1e-9  # s; times closer than this are one moment
 
-CAR = record_type(
-    "gap speed lead_speed acceleration distance impact_time impact_speed reward_headway "
-    f"reward_closing reward_acceleration {stepping.CAR_FLOATS} {lead.FLOATS}",
-    f"{stepping.CAR_INTEGERS} segment glance_start glance_end impact_step",
-    stepping.CAR_FLAGS,
+
+class Car(stepping.Car, lead.Lead):
+    """The follower and its lead."""
+
+    gap: float  # m
+    speed: float  # m/s
+    lead_speed: float  # m/s
+    acceleration: float  # m/s²
+    distance: float  # m
+    impact_time: float  # s
+    impact_speed: float  # m/s
+    reward_headway: float
+    reward_closing: float
+    reward_acceleration: float
+    impact_step: int
+
+
+class World(stepping.World):
+    """The lead and the start, in the units of the settings of the same names."""
+
+    headway_weight: float
+    closing_weight: float
+    acceleration_weight: float
+    headway: float
+    lead_speed: float
+    deceleration: float
+    brake_at: float  # inf waits for a glance
+    brake_to: float
+    lead: int
+    display: int
+    through_contact: bool  # whether an episode goes on after a collision
+
+
+class Track:
+    """How the follower starts. NaN is drawn to suit the lead."""
+
+    speed: float  # m/s
+    gap: float  # m
+
+
+STATE_INFO = ("gap", "speed", "lead_speed", "acceleration", "impact_time", "impact_speed")
+REPORT = Report(
+    Car,
+    (*STATE_INFO, "gaze", "collided", *(f"reward_{term}" for term in FollowingReward.model_fields)),
 )
-WORLD = record_type(
-    f"{stepping.WORLD_FLOATS} headway_weight closing_weight acceleration_weight headway "
-    "lead_speed deceleration brake_at first_glance",
-    f"{stepping.WORLD_INTEGERS} lead display",
-    f"{stepping.WORLD_FLAGS} through_contact",
-    sensor_sd=(np.float64, (4, 2)),
-)
-TRACK = record_type("speed gap")
-"""How the follower starts; NaN is drawn to suit the lead."""
-
-_STATE_INFO = ("gap", "speed", "lead_speed", "acceleration", "gaze", "collided")
-INFO_FIELDS = (*_STATE_INFO, *(f"reward_{term}" for term in Reward.model_fields))
-REPORT = Columns(CAR, INFO_FIELDS)
-_WORDS, _FLAGS, _BYTES = REPORT.word_places, REPORT.flag_places, CAR.itemsize
-
-
-@formula
-def _report(words: Array, flags: Array, raw: tuple[Array, Array], row: int) -> None:
-    write_row(words, _WORDS, raw[0], row * (_BYTES // 8), row)
-    write_row(flags, _FLAGS, raw[1], row * _BYTES, row)
+_report = REPORT.write
 
 
 @formula
@@ -55,11 +82,11 @@ def _arctan(value: float) -> float:
 
 
 @formula
-def _observe(out: Array, row: int, car: Record, world: Record, clock: Record) -> None:
+def _observe(out: Array, row: int, car: Car, world: World, clock: Clock) -> None:
     """An unseen lead keeps its last readings, so that agents without memory act on those."""
     noise = (0.0, 0.0)
     if world.display and clock.step:
-        noise = (world.sensor_sd[car.gaze, 0], world.sensor_sd[car.gaze, 1])
+        noise = eyes.blur(car, world.sensor_sd)
     if noise[0] < UNSEEN:
         gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
         if noise[0] > 0 or noise[1] > 0:
@@ -74,18 +101,7 @@ def _observe(out: Array, row: int, car: Record, world: Record, clock: Record) ->
 
 
 @formula
-def _plan_glance(car: Record, clock: Record, looks: Array, glances: Array, wait: float) -> None:
-    """Draw the next look at the road, unless `wait` gives it, and the glance that follows."""
-    key, n = stream(clock.key, GLANCES), 3 * clock.step
-    drawn = max(looks[choice(key, n, len(looks))], DT)
-    car.glance_start = clock.step + round(given_or(wait, drawn) * RATE)
-    car.glance_end = car.glance_start + round(glances[choice(key, n + 1, len(glances))] * RATE)
-
-
-@formula
-def _meet(
-    car: Record, clock: Record, world: Record, demand: float, now: float, span: float
-) -> float:
+def _meet(car: Car, clock: Clock, world: World, demand: float, now: float, span: float) -> float:
     """Note any contact within `span`, and return how long the cars keep their accelerations."""
     acceleration = demand if car.speed > 0 else max(demand, 0.0)
     if car.speed + acceleration * span < 0:
@@ -100,9 +116,9 @@ def _meet(
 
 
 @formula
-def _drive(car: Record, clock: Record, world: Record, script: Array, demand: float) -> None:
+def _drive(car: Car, clock: Clock, world: World, script: Array, demand: float) -> None:
     """Move both cars through a step, in pieces over which the lead's acceleration is constant."""
-    now, end = clock.step * DT, (clock.step + 1) * DT
+    now, end = clock.step * world.dt, (clock.step + 1) * world.dt
     while True:
         while car.segment_end <= now + _INSTANT:
             lead.next_segment(car, world, script, clock.key)
@@ -115,8 +131,10 @@ def _drive(car: Record, clock: Record, world: Record, script: Array, demand: flo
             span = _meet(car, clock, world, demand, now, span)
             if car.collided and not world.through_contact:
                 end = now + span
-        distance, speed = longitudinal.advance(car.speed, demand, span)
-        car.gap += (car.lead_motion + car.lead_acceleration * span / 2) * span - distance
+        lead_travel = (car.lead_motion + car.lead_acceleration * span / 2) * span
+        car.gap, speed, distance = longitudinal.follow(
+            car.gap, car.speed, demand, lead_travel, span
+        )
         car.distance += distance
         car.speed = speed if speed > 1e-12 else 0.0
         car.lead_motion += car.lead_acceleration * span
@@ -129,8 +147,8 @@ def start(
     clocks: Array,
     worlds: Array,
     script: Array,
-    looks: Array,
-    glances: Array,
+    habit: Array,
+    person_gaze: Array,
     observations: Array,
     words: Array,
     flags: Array,
@@ -138,13 +156,15 @@ def start(
     rows: Array,
     options: Array,
 ) -> None:
-    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
+    """Begin the next episode in each of `rows`."""
+    world, raw = worlds[0], raw_views(cars)
+    given = options[0]
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
         key = stream(clock.key, START)
         car.track = stepping.pick_track(clock, world, len(tracks))
-        speed = given_or(options[0], tracks[car.track].speed)
+        speed = given_or(given.speed, tracks[car.track].speed)
         if world.lead != lead.SCRIPTED:
             slowest, fastest = lead.START_SPEEDS[world.lead]
             drawn = given_or(speed, uniform(key, 1, slowest, fastest))
@@ -158,14 +178,13 @@ def start(
         gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
         if not math.isnan(world.headway):
             gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
-        car.gap = given_or(options[1], given_or(tracks[car.track].gap, gap))
+        car.gap = given_or(given.gap, given_or(tracks[car.track].gap, gap))
 
         car.display = world.display
-        if len(glances):
-            _plan_glance(car, clock, looks, glances, world.first_glance)
-            if world.brake_at == math.inf:
-                moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
-                car.segment_end = moment * DT
+        eyes.start(car, clock, world, habit, person_gaze)
+        if len(habit) and world.brake_at == math.inf:
+            moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
+            car.segment_end = moment * world.dt
         _observe(observations, row, car, world, clock)
         _report(words, flags, raw, row)
 
@@ -176,39 +195,42 @@ def step(
     clocks: Array,
     worlds: Array,
     script: Array,
-    looks: Array,
-    glances: Array,
+    habit: Array,
+    person_gaze: Array,
     observations: Array,
     words: Array,
     flags: Array,
     controls: Array,
     ended: Array,
 ) -> int:
+    """Advance every unfinished row; list those that end in `ended`, and count them."""
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
+    world, raw = worlds[0], raw_views(cars)
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
         if clock.done:
             continue
-        if len(glances):
-            if clock.step >= car.glance_end:
-                _plan_glance(car, clock, looks, glances, math.nan)
-            stepping.look(car, world, car.display if clock.step >= car.glance_start else ROAD)
-        elif world.display:
-            stepping.look(car, world, stepping.chosen_target(car, world, controls[row, 1]))
-            if world.brake_at == math.inf and car.segment == 1 and car.gaze != ROAD:
-                car.segment_end = clock.step * DT
+        if world.display:
+            eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
+            if (
+                car.segment_end == world.brake_at == math.inf
+                and car.segment == 1
+                and car.gaze != ROAD
+            ):
+                car.segment_end = clock.step * world.dt
 
         had_collided, speed_before = car.collided, car.speed
         demand = longitudinal.pedal_to_acceleration(stepping.clip(controls[row, 0], 1.0))
+        if clock.step < world.person_steps:
+            demand = script[car.track, clock.step].person_acceleration
         _drive(car, clock, world, script, demand)
         ends = car.collided and not world.through_contact
         if ends:
             car.gap = 0.0
         car.lead_speed = car.lead_motion + car.lead_bias
-        car.acceleration = demand if ends else (car.speed - speed_before) * RATE
+        car.acceleration = demand if ends else (car.speed - speed_before) * world.rate
 
         if had_collided:
             stepping.tick(car, clock, world, False)

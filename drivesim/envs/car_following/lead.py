@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from drivesim.core.compiled import Array, Record, formula, record_type
-from drivesim.core.longitudinal import DT, RATE
 from drivesim.core.random import ROUTE, Key, normal, stream, uniform
+from drivesim.envs.car_following import CarFollowing
 
 KINDS = ("traffic", "constant", "brake", "stop-and-go", "scripted")
 TRAFFIC, CONSTANT, BRAKE, STOP_AND_GO, SCRIPTED = range(5)
@@ -15,13 +15,35 @@ START_SPEEDS = ((0.0, 35.0), (10.0, 30.0), (10.0, 30.0), (6.0, 12.0))  # m/s, by
 TOP_SPEED = 35.0  # m/s, of traffic
 BRAKE_TIMES = (3.0, 8.0)  # s
 
-FLOATS = (
-    "lead_motion lead_acceleration lead_bias segment_end "
-    "manoeuvre_from manoeuvre_to manoeuvre_steps manoeuvre_step"
-)
-"""`lead_motion` is the speed that moves the lead. The speed shown is that plus `lead_bias`."""
+_RATE = CarFollowing.rate  # of the lead's manoeuvres and recordings, in every scenario
+_DT = 1 / _RATE
 
-SEGMENT = record_type("end speed acceleration bias")
+
+class Lead:
+    """The lead's part of a row's state."""
+
+    lead_motion: float  # m/s, the speed that moves the lead
+    lead_bias: float  # m/s; the speed shown is `lead_motion` plus this
+    lead_acceleration: float  # m/s²
+    segment_end: float  # s
+    manoeuvre_from: float  # m/s
+    manoeuvre_to: float  # m/s
+    manoeuvre_steps: float
+    manoeuvre_step: float
+    segment: int  # how many have begun
+
+
+class Segment:
+    """A piece of a scripted lead's motion."""
+
+    end: float  # s
+    speed: float  # m/s at its start
+    acceleration: float  # m/s²
+    bias: float  # m/s
+    person_acceleration: float  # m/s², of the recorded follower
+
+
+SEGMENT = record_type(Segment)
 
 
 def script_of_knots(knots: Array) -> np.ndarray:
@@ -43,12 +65,13 @@ def script_of_recording(recorded: dict[str, np.ndarray]) -> np.ndarray:
     """
     shown = recorded["lead_speed"]
     script = np.zeros(shown.shape, SEGMENT)
-    script["end"] = np.append(np.arange(1, shown.shape[1]) * DT, np.inf)
-    script["acceleration"][:, :-1] = np.diff(shown) / DT
+    script["end"] = np.append(np.arange(1, shown.shape[1]) * _DT, np.inf)
+    script["acceleration"][:, :-1] = np.diff(shown) / _DT
     if "gap" in recorded:
+        script["person_acceleration"][:, :-1] = np.diff(recorded["speed"]) / _DT
         opening = shown - recorded["speed"]
         expected = (opening[:, 1:] + opening[:, :-1]) / 2
-        script["bias"][:, :-1] = expected - np.diff(recorded["gap"]) / DT
+        script["bias"][:, :-1] = expected - np.diff(recorded["gap"]) / _DT
     script["speed"] = shown - script["bias"]
     return script
 
@@ -76,18 +99,18 @@ def _draw_manoeuvre(kind: int, speed: float, key: Key, n: int) -> tuple[float, f
 
 
 @formula
-def _continue_manoeuvre(car: Record, kind: int, key: Key) -> None:
+def _continue_manoeuvre(car: Lead, kind: int, key: Key) -> None:
     if car.manoeuvre_step >= car.manoeuvre_steps:
         car.lead_motion = car.manoeuvre_from = car.manoeuvre_to
         car.manoeuvre_to, seconds = _draw_manoeuvre(
             kind, car.manoeuvre_from, stream(key, ROUTE), 4 * car.segment
         )
-        car.manoeuvre_step, car.manoeuvre_steps = 0.0, math.ceil(seconds / DT)
+        car.manoeuvre_step, car.manoeuvre_steps = 0.0, math.ceil(seconds / _DT)
     car.manoeuvre_step += 1
     share = car.manoeuvre_step / car.manoeuvre_steps
     change = (car.manoeuvre_to - car.manoeuvre_from) * share**2 * (3 - 2 * share)
-    car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) * RATE
-    car.segment_end = (car.segment + 1) * DT
+    car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) * _RATE
+    car.segment_end = (car.segment + 1) * _DT
 
 
 @formula
@@ -106,7 +129,8 @@ def next_segment(car: Record, world: Record, script: Array, key: Key) -> None:
         car.segment_end = drawn if math.isnan(world.brake_at) else world.brake_at
     elif car.segment == 1:
         car.lead_acceleration = -world.deceleration
-        car.segment_end += car.lead_motion / world.deceleration
+        car.segment_end += max(car.lead_motion - world.brake_to, 0.0) / world.deceleration
     else:
-        car.lead_motion, car.lead_acceleration, car.segment_end = 0.0, 0.0, math.inf
+        car.lead_motion = min(world.brake_to, car.manoeuvre_to)  # no faster than it started
+        car.lead_acceleration, car.segment_end = 0.0, math.inf
     car.segment += 1

@@ -1,20 +1,28 @@
 """The keywords, reset options and observations of car following."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from drivesim.core import longitudinal
-from drivesim.envs.settings import MAX_SPEED, Settings, Speed, SpeedKnots, Speeds, Target, Weight
+from drivesim.envs.car_following import CarFollowing
+from drivesim.envs.settings import (
+    MAX_SPEED,
+    Moment,
+    ResetOptions,
+    Reward,
+    Settings,
+    Speed,
+    SpeedKnots,
+    Speeds,
+    Target,
+    weight,
+)
 from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.errors import DrivesimError
-from drivesim.recordings.durations import LONGEST, read_durations
-from drivesim.validation import Checked
+from drivesim.validation import number, setting
 
 Noise = tuple[Annotated[float, Field(ge=0, le=0.5)], Annotated[float, Field(ge=0, le=20)]]
-Glance = Annotated[float, Field(ge=0, le=LONGEST)]
-Moment = Annotated[float, Field(ge=0, le=1e6)]
+Gap = Annotated[float, Field(gt=0, le=1000)]
 
 # The bounds hold for the longest episode at any pedal position.
 COLUMNS = (
@@ -26,63 +34,56 @@ COLUMNS = (
 _SPEED = f"m/s from 0 to {MAX_SPEED:g}"
 
 
-class Reward(Checked):
-    """Weights per step. The first three multiply a square."""
+class FollowingReward(Reward):
+    """The weights of the reward's terms, per step and in SI units."""
 
-    headway: Weight = 2.0
-    closing: Weight = 2.0
-    acceleration: Weight = 0.05
-    glance: Weight = 0.25
-    switch: Weight = 0.25
-    alive: Weight = 1.0
-    collision: Weight = 10.0
+    headway: float = weight(2.0, "cost of the squared relative error of the gap")
+    closing: float = weight(2.0, "cost of the squared rate of closing in")
+    acceleration: float = weight(0.05, "cost of the squared acceleration")
 
 
-class Options(Checked):
-    speed: Speed | None = Field(None, description=_SPEED)
-    gap: float | None = Field(None, gt=0, le=1000, description="metres above 0, at most 1000")
-    episode: int | None = Field(None, ge=0, lt=2**62, description="an episode number from 0")
+class FollowingOptions(ResetOptions):
+    """The `options` of `reset` in car following."""
+
+    speed: Speed | None = setting(None, "the follower's speed", _SPEED)
+    gap: Gap | None = setting(None, "bumper to bumper", "metres above 0, at most 1000")
 
 
 class CarFollowingSettings(Settings):
-    scenario = "car-following"
-    rate = longitudinal.RATE
+    """The keywords of car following."""
+
+    scenario = CarFollowing.name
     default_duration = 30.0
     window_duration = 15.0
     default_noise: ClassVar = {"R": (0.0, 0.0), "H": (0.05, 0.5), "C": (0.15, 1.5), "N": None}
 
-    lead: Literal["traffic", "constant", "brake", "stop-and-go"] | SpeedKnots = Field(
+    lead: Literal["traffic", "constant", "brake", "stop-and-go"] | SpeedKnots = setting(
         "traffic",
-        description="traffic, constant, brake, stop-and-go, or [[time, speed], ...] with rising "
+        "what the lead does",
+        "traffic, constant, brake, stop-and-go, or [[time, speed], ...] with rising "
         f"times and {_SPEED}",
     )
-    speed: Speed | Speeds | None = Field(None, description=f"{_SPEED}, or a list of them")
-    gap: float | None = Field(None, gt=0, le=1000, description="metres above 0, at most 1000")
-    headway: float | None = Field(None, gt=0, le=20, description="seconds above 0, at most 20")
-    lead_speed: Speed | None = Field(None, description=_SPEED)
-    deceleration: float = Field(3.0, ge=0.1, le=12, description="m/s² from 0.1 to 12")
-    brake_at: Moment | Literal["glance"] | None = Field(
-        None, description="seconds from 0, or glance"
+    speed: Speed | Speeds | None = setting(
+        None, "the follower's speed at the start", f"{_SPEED}, or a list of them"
     )
-    glances: Literal["agent", "slqg"] | Glance | Annotated[list[Glance], Field(min_length=1)] = (
-        Field(
-            "agent",
-            description=f"agent, slqg, seconds up to {LONGEST:g}, a list of them, or a file",
-        )
+    gap: Gap | None = setting(None, "bumper to bumper at the start", "metres above 0, at most 1000")
+    headway: float | None = setting(
+        None, "the gap at the start over the speed", "seconds above 0, at most 20", gt=0, le=20
     )
-    road_look: float | None = Field(None, ge=0.1, le=1e6, description="seconds from 0.1")
-    first_glance: Moment | None = Field(None, description="seconds from 0")
-    sensor_noise: dict[Target, Noise | None] = Field(
+    lead_speed: Speed | None = setting(None, "the lead's speed at the start", _SPEED)
+    deceleration: float = number(3.0, "how hard a braking lead brakes", "m/s²", 0.1, 12)
+    brake_at: Moment | Literal["glance"] | None = setting(
+        None, "when a braking lead starts to", "seconds from 0, or glance"
+    )
+    brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
+    sensor_noise: dict[Target, Noise | None] = setting(
         {},
-        description="for any of R, H, C, N: two SDs (up to 0.5 on log gap, up to 20 m/s), or none",
+        "error of each reading of the lead, by where the eyes are",
+        "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
     )
-    reward: Reward = Field(default_factory=Reward, description="weights from 0 to 1e6, by term")
-
-    @field_validator("glances", mode="before")
-    @classmethod
-    def _read_durations(cls, given: Any) -> Any:
-        named = isinstance(given, str) and given not in ("agent", "slqg")
-        return read_durations(given) if named or hasattr(given, "__fspath__") else given
+    reward: FollowingReward = setting(
+        FollowingReward(), "the reward", "weights from 0 to 1e6, by term"
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -97,24 +98,23 @@ class CarFollowingSettings(Settings):
             raise DrivesimError("set gap or headway, not both")
         if self.lead_speed is not None and isinstance(self.lead, list):
             raise DrivesimError("lead_speed cannot be set together with a lead profile")
-        if self.lead != "brake" and (idle := given & {"deceleration", "brake_at"}):
+        if self.lead != "brake" and (idle := given & {"deceleration", "brake_at", "brake_to"}):
             raise DrivesimError(f"{min(idle)} needs lead=brake")
         if self.display is None and (self.actions == "hybrid" or self.brake_at == "glance"):
             raise DrivesimError("hybrid actions and brake_at=glance need a display")
-        idle = given & {"glances", "road_look", "first_glance"}
-        if idle and "display" not in given:
-            raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
         return self
-
-    @property
-    def action_width(self) -> int:
-        return 2 if self.has_task else 1
 
     @property
     def columns(self) -> tuple[Column, ...]:
         return (*COLUMNS, SEEN, GAZE, DISPLAY) if self.has_task else COLUMNS
 
     @property
-    def discrete_levels(self) -> np.ndarray:
-        accelerations = np.array([-9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5, 3])
-        return longitudinal.acceleration_to_pedal(accelerations)
+    def plain_columns(self) -> tuple[Column, ...]:
+        return COLUMNS
+
+    def for_agent_without_gaze(self) -> Self:
+        unset = self.has_task and self.glances == "agent" and "glances" not in self.model_fields_set
+        return self.replace(glances="slqg") if unset else self
+
+    def _changeable(self) -> set[str]:
+        return super()._changeable() | ({"deceleration"} if self.lead == "brake" else set())

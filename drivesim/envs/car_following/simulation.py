@@ -4,28 +4,29 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, record_type
 from drivesim.core.gaze import display_code
+from drivesim.core.longitudinal import acceleration_to_pedal
 from drivesim.envs.car_following import kernel, lead
-from drivesim.envs.car_following.habits import habit
-from drivesim.envs.car_following.settings import CarFollowingSettings, Options
+from drivesim.envs.car_following.settings import CarFollowingSettings, FollowingOptions
 from drivesim.envs.simulation import Simulation
 
+IMPACT = ("impact_time", "impact_speed")
 
-class CarFollowing(Simulation):
+
+class CarFollowingSimulation(Simulation):
+    """A batch of followers, each behind its own lead."""
+
     settings: CarFollowingSettings
     settings_type = CarFollowingSettings
-    options_type = Options
-    car_type = kernel.CAR
-    world_type = kernel.WORLD
-    control = "pedal"
-    info_fields = kernel.INFO_FIELDS
-    report_columns = kernel.REPORT
-    impact_fields = ("impact_time", "impact_speed")
+    options_type = FollowingOptions
+    car = kernel.Car
+    world_fields = kernel.World
+    report = kernel.REPORT
     measured_fields = ("gap", "speed", "lead_speed", "gaze")
     drawn_fields = ("display", "distance", "acceleration")
 
-    def _build(self) -> None:
+    def build(self) -> None:
         settings = self.settings
         starts: dict[str, Any] = {
             "speed": np.array(settings.speed, float, ndmin=1),
@@ -44,29 +45,40 @@ class CarFollowing(Simulation):
             self.script = lead.script_of_knots(np.array(settings.lead))
         else:
             kind = lead.KINDS.index(settings.lead)
-        self.tracks = np.zeros(np.size(starts["speed"]), kernel.TRACK)
+        self.tracks = np.zeros(np.size(starts["speed"]), record_type(kernel.Track))
         for name, values in starts.items():
             self.tracks[name] = values
-        self.looks, self.glances = habit(settings)
-        self.configure(  # NumPy stores None as NaN, which the kernel reads as "not set".
+        self.configure(
             lead=kind,
             display=display_code(settings.display),
             headway=settings.headway,
             lead_speed=settings.lead_speed,
             deceleration=settings.deceleration,
             brake_at=np.inf if settings.brake_at == "glance" else settings.brake_at,
-            first_glance=settings.first_glance,
+            brake_to=settings.brake_to,
         )
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array, Array]:
-        tables = self.world, self.script, self.looks, self.glances
-        return self.cars, self.clocks, *tables, self.observations, *self._report
+    def prepare_for_scoring(self, *, person_drives: bool) -> None:
+        """Behind a recorded lead the drive goes on after a contact, so ADE covers all of it."""
+        super().prepare_for_scoring(person_drives=person_drives)
+        self.configure(through_contact=self.settings.has_person)
 
-    def _start(self, rows: Array, options: Array) -> None:
-        kernel.start(*self._state(), self.tracks, rows, options)
+    def person_controls(self) -> np.ndarray:
+        segments = self.script[self.cars["track"], self.clocks["step"]]
+        return acceleration_to_pedal(segments["person_acceleration"])[:, None]
 
-    def _step(self, controls: Array) -> int:
-        return kernel.step(*self._state(), controls, self.finished)
+    def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
+        return columns | {"gap": np.maximum(columns["gap"], 0)}
+
+    def _state(self, *rest: Array) -> tuple[Any, ...]:
+        tables = self.world, self.script, self.habit, self.person_gaze
+        return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
+
+    def start_rows(self, rows: Array, options: Array) -> None:
+        kernel.start(*self._state(self.tracks, rows, options))
+
+    def step_rows(self, controls: Array) -> int:
+        return kernel.step(*self._state(controls, self.finished))
 
     @property
     def lengths(self) -> np.ndarray:
@@ -80,5 +92,5 @@ class CarFollowing(Simulation):
                 f"recorded_{name}": windows.columns[name][car["track"]] for name in ("gap", "speed")
             }
         if car["collided"]:
-            scenery |= {name: float(car[name]) for name in self.impact_fields}
+            scenery |= {name: float(car[name]) for name in IMPACT}
         return scenery

@@ -38,3 +38,6 @@ class LaneKeeping(Scenario):
     measures = late(f"{__name__}.measures:LaneMeasures")
     view = late(f"{__name__}.view:LaneView")
     plot = late(f"{__name__}.figures:LanePlot")
+
+
+SCENARIO = LaneKeeping

@@ -2,52 +2,77 @@
 
 import math
 
-import numpy as np
-
 from drivesim.core import belief, lateral
-from drivesim.core.compiled import Array, Record, formula, kernel, record_type
+from drivesim.core.compiled import Array, formula, kernel
 from drivesim.core.kalman import UNSEEN, Pair
 from drivesim.core.random import ROUTE, begin_episode, normal_pair, stream
-from drivesim.envs import stepping
-from drivesim.envs.columns import Columns, write_row
+from drivesim.envs import eyes, stepping
 from drivesim.envs.lane_keeping.road import curvature_at, lay_motorway
-from drivesim.envs.lane_keeping.settings import Reward
+from drivesim.envs.lane_keeping.settings import LaneReward
+from drivesim.envs.reporting import Report, raw_views
 from drivesim.envs.stepping import clip, given_or
 
-FORMS = ("sensors", "belief", "state")
-SENSORS, BELIEF, STATE = range(3)
+SENSORS, BELIEF, STATE = range(3)  # in the order of `settings.COLUMNS`
 
-CAR = record_type(
-    f"offset heading wheel_angle speed curvature distance {stepping.CAR_FLOATS} reward_offset "
-    f"reward_lateral_speed reward_wheel_angle reward_steering_rate {belief.FIELDS}",
-    f"{stepping.CAR_INTEGERS} road",
-    f"{stepping.CAR_FLAGS} departed",
-)
-WORLD = record_type(
-    f"{stepping.WORLD_FLOATS} offset_weight lateral_speed_weight wheel_angle_weight "
-    "steering_rate_weight steering_gain lane_width vehicle_width barrier cells_per_metre "
-    "offset_disturbance heading_disturbance",
-    f"{stepping.WORLD_INTEGERS} observe",
-    f"{stepping.WORLD_FLAGS} motorway",
-    sensor_sd=(np.float64, (4, 2)),
-)
-TRACK = record_type("offset heading wheel_angle", "gaze display road")
-"""How an episode starts. A NaN wheel angle is the one that holds the first curve."""
 
-_STATE_INFO = ("offset", "heading", "wheel_angle", "gaze", "departed", "collided")
-INFO_FIELDS = (*_STATE_INFO, *(f"reward_{term}" for term in Reward.model_fields))
-REPORT = Columns(CAR, INFO_FIELDS)
-_WORDS, _FLAGS, _BYTES = REPORT.word_places, REPORT.flag_places, CAR.itemsize
+class Car(stepping.Car, belief.Belief):
+    """The car in its lane. The belief is kept only for `observe="belief"`."""
+
+    offset: float  # m
+    heading: float  # rad
+    wheel_angle: float  # rad
+    speed: float  # m/s
+    curvature: float  # 1/m
+    distance: float  # m along the road
+    reward_offset: float
+    reward_lateral_speed: float
+    reward_wheel_angle: float
+    reward_steering_rate: float
+    road: int
+    departed: bool  # whether a tyre is over the line now
+
+
+class World(stepping.World):
+    """The road and the car, in the units of the settings of the same names."""
+
+    offset_weight: float
+    lateral_speed_weight: float
+    wheel_angle_weight: float
+    steering_rate_weight: float
+    steering_gain: float
+    lane_width: float
+    vehicle_width: float
+    barrier: float  # m from the lane centre
+    cells_per_metre: float  # of the roads' grid
+    offset_disturbance: float
+    heading_disturbance: float
+    observe: int
+    motorway: bool
+
+
+class Pose:
+    """The car in its lane."""
+
+    offset: float  # m
+    heading: float  # rad
+    wheel_angle: float  # rad
+
+
+class Track(Pose):
+    """How an episode starts. A NaN wheel angle is the one that holds the first curve."""
+
+    gaze: int
+    display: int
+    road: int
+
+
+STATE_INFO = ("offset", "heading", "wheel_angle", "gaze", "departed", "collided")
+REPORT = Report(Car, (*STATE_INFO, *(f"reward_{term}" for term in LaneReward.model_fields)))
+_report = REPORT.write
 
 
 @formula
-def _report(words: Array, flags: Array, raw: tuple[Array, Array], row: int) -> None:
-    write_row(words, _WORDS, raw[0], row * (_BYTES // 8), row)
-    write_row(flags, _FLAGS, raw[1], row * _BYTES, row)
-
-
-@formula
-def _place(car: Record, world: Record, step: int, speeds: Array, roads: Array) -> None:
+def _place(car: Car, world: World, step: int, speeds: Array, roads: Array) -> None:
     """Bring everything that follows from the car's position up to date."""
     car.speed = speeds[car.track, min(step, speeds.shape[1] - 1)]
     car.curvature = curvature_at(roads, car.road, car.distance * world.cells_per_metre)
@@ -56,7 +81,7 @@ def _place(car: Record, world: Record, step: int, speeds: Array, roads: Array) -
 
 @formula
 def _observe(
-    out: Array, row: int, car: Record, world: Record, roads: Array, reading: Pair, seen: bool
+    out: Array, row: int, car: Car, world: World, roads: Array, reading: Pair, seen: bool
 ) -> None:
     if world.observe == SENSORS:
         out[row, 0], out[row, 1] = reading
@@ -85,6 +110,8 @@ def start(
     worlds: Array,
     speeds: Array,
     roads: Array,
+    habit: Array,
+    person_gaze: Array,
     observations: Array,
     words: Array,
     flags: Array,
@@ -92,21 +119,24 @@ def start(
     rows: Array,
     options: Array,
 ) -> None:
-    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
+    """Begin the next episode in each of `rows`."""
+    world, raw = worlds[0], raw_views(cars)
+    given = options[0]
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
         car.track = stepping.pick_track(clock, world, len(tracks))
         track = tracks[car.track]
         car.road, car.gaze, car.display = track.road, track.gaze, track.display
+        eyes.start(car, clock, world, habit, person_gaze)
         if world.motorway:
             car.road = row
             lay_motorway(roads, row, stream(clock.key, ROUTE))
-        car.offset = given_or(options[0], track.offset)
-        car.heading = given_or(options[1], track.heading)
+        car.offset = given_or(given.offset, track.offset)
+        car.heading = given_or(given.heading, track.heading)
         _place(car, world, 0, speeds, roads)
         holding = clip(car.curvature / world.steering_gain, lateral.WHEEL_LOCK)
-        car.wheel_angle = given_or(options[2], given_or(track.wheel_angle, holding))
+        car.wheel_angle = given_or(given.wheel_angle, given_or(track.wheel_angle, holding))
         # A drive starts with the driver knowing where the car is.
         pose = (car.offset, car.heading)
         belief.store(car, pose, (0.0, 0.0, 0.0))
@@ -121,15 +151,19 @@ def step(
     worlds: Array,
     speeds: Array,
     roads: Array,
+    habit: Array,
+    person_gaze: Array,
     observations: Array,
     words: Array,
     flags: Array,
+    person: Array,
     controls: Array,
     ended: Array,
 ) -> int:
+    """Advance every unfinished row; list those that end in `ended`, and count them."""
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world, raw = worlds[0], (cars.view(np.float64), cars.view(np.bool_))
+    world, raw = worlds[0], raw_views(cars)
     gain = world.steering_gain
     disturbance = (world.offset_disturbance, world.heading_disturbance)
     finished = 0
@@ -140,26 +174,30 @@ def step(
         key, draw = clock.key, 2 * clock.step
         wheel, speed, curvature = before = (car.wheel_angle, car.speed, car.curvature)
         rate = clip(controls[row, 0], 1.0)
-        if abs(wheel + rate * lateral.DT) > lateral.WHEEL_LOCK:
-            rate = (math.copysign(lateral.WHEEL_LOCK, rate) - wheel) * lateral.RATE
+        if abs(wheel + rate * world.dt) > lateral.WHEEL_LOCK:
+            rate = (math.copysign(lateral.WHEEL_LOCK, rate) - wheel) * world.rate
 
         offset, heading, wheel = lateral.advance(
-            car.offset, car.heading, wheel, rate, speed, curvature, gain
+            car.offset, car.heading, wheel, rate, speed, curvature, gain, world.dt
         )
         push, blur = normal_pair(key, draw), normal_pair(key, draw + 1)
         offset += disturbance[0] * push[0]
         heading += disturbance[1] * push[1]
+        if clock.step < world.person_steps:
+            pose = person[car.track, clock.step + 1]
+            offset, heading, wheel = pose.offset, pose.heading, pose.wheel_angle
+            rate = (wheel - car.wheel_angle) * world.rate
         car.offset, car.heading, car.wheel_angle = offset, heading, wheel
-        car.distance += speed * lateral.DT
+        car.distance += speed * world.dt
         _place(car, world, clock.step + 1, speeds, roads)
         car.collided = lateral.touches_barrier(offset, heading, world.vehicle_width, world.barrier)
 
-        stepping.look(car, world, stepping.chosen_target(car, world, controls[row, 1]))
-        noise = (world.sensor_sd[car.gaze, 0], world.sensor_sd[car.gaze, 1])
+        eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
+        noise = eyes.blur(car, world.sensor_sd)
         seen = noise[0] < UNSEEN
         reading = ((offset + noise[0] * blur[0]) * seen, (heading + noise[1] * blur[1]) * seen)
         if world.observe == BELIEF:
-            belief.track(car, before, rate, gain, disturbance, reading, noise)
+            belief.track(car, before, rate, gain, disturbance, reading, noise, world.dt)
         _observe(observations, row, car, world, roads, reading, seen)
 
         car.reward_offset = -world.offset_weight * offset**2

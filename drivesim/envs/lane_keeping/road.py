@@ -17,6 +17,7 @@ _CLOTHOID_LENGTHS = (100.0, 200.0)  # m
 
 
 def grid(length: float, spacing: float) -> np.ndarray:
+    """Distances (m) at which to tabulate a road for a drive of `length` metres."""
     return np.arange(int((length + IN_SIGHT) / spacing) + 2) * spacing
 
 

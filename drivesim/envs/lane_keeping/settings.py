@@ -7,21 +7,23 @@ from pydantic import Field, model_validator
 
 from drivesim.core import lateral
 from drivesim.core.gaze import NO_TASK, display_code
-from drivesim.core.slqg import Conditions
+from drivesim.envs.lane_keeping import LaneKeeping
 from drivesim.envs.settings import (
     MAX_SPEED,
     RISING,
     Place,
+    ResetOptions,
+    Reward,
     Settings,
     Speed,
     SpeedKnots,
     Speeds,
     Target,
-    Weight,
+    weight,
 )
 from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.errors import DrivesimError
-from drivesim.validation import Checked
+from drivesim.validation import number, setting
 
 Curvature = Annotated[float, Field(ge=-0.1, le=0.1)]
 Noise = tuple[Annotated[float, Field(ge=0, le=100)], Annotated[float, Field(ge=0, le=1)]]
@@ -50,29 +52,27 @@ COLUMNS = {
 }
 
 
-class Reward(Checked):
-    """Weights per step. The first four multiply a square in SI units."""
+class LaneReward(Reward):
+    """The weights of the reward's terms, per step and in SI units."""
 
-    offset: Weight = 0.2
-    lateral_speed: Weight = 0.5
-    wheel_angle: Weight = 0.5
-    steering_rate: Weight = 0.5
-    glance: Weight = 0.25
-    switch: Weight = 0.25
-    alive: Weight = 1.0
-    collision: Weight = 10.0
+    offset: float = weight(0.2, "cost of the squared offset")
+    lateral_speed: float = weight(0.5, "cost of the squared lateral speed")
+    wheel_angle: float = weight(0.5, "cost of the squared wheel angle")
+    steering_rate: float = weight(0.5, "cost of the squared wheel rate")
 
 
-class Options(Checked):
-    offset: float | None = Field(None, ge=-20, le=20, description="metres from -20 to 20")
-    heading: float | None = Field(None, ge=-1, le=1, description="radians from -1 to 1")
-    wheel_angle: float | None = Field(None, ge=-10, le=10, description="radians from -10 to 10")
-    episode: int | None = Field(None, ge=0, lt=2**62, description="an episode number from 0")
+class LaneOptions(ResetOptions):
+    """The `options` of `reset` in lane keeping. Left is positive."""
+
+    offset: float | None = number(None, "distance from the lane centre", "metres", -20, 20)
+    heading: float | None = number(None, "angle to the road", "radians", -1, 1)
+    wheel_angle: float | None = number(None, "angle of the steering wheel", "radians", -10, 10)
 
 
 class LaneKeepingSettings(Settings):
-    scenario = "lane-keeping"
-    rate = lateral.RATE
+    """The keywords of lane keeping."""
+
+    scenario = LaneKeeping.name
     default_duration = 40.0
     window_duration = 40.0
     default_noise: ClassVar = {
@@ -81,35 +81,41 @@ class LaneKeepingSettings(Settings):
         "C": (20.0, 0.035),
         "N": None,
     }
+    needs_gaze = True
+    forms: ClassVar = Settings.forms | {"observe": tuple(COLUMNS)}
 
-    speed: Speed | Speeds | SpeedKnots = Field(
+    speed: Speed | Speeds | SpeedKnots = setting(
         [80 / 3.6, 90 / 3.6, 110 / 3.6],
-        description=f"m/s from 0 to {MAX_SPEED:g}, a list such as [20, 25], or "
+        "the car's speed",
+        f"m/s from 0 to {MAX_SPEED:g}, a list such as [20, 25], or "
         "[[time, speed], ...] with rising times",
     )
     curvature: (
         Literal["motorway"] | Curvature | Annotated[list[tuple[Place, Curvature]], RISING]
-    ) = Field(
+    ) = setting(
         "motorway",
-        description="motorway, 1/m from -0.1 to 0.1, or [[distance, curvature], ...] "
-        "with rising distances",
+        "how the road bends, to the left if positive",
+        "motorway, 1/m from -0.1 to 0.1, or [[distance, curvature], ...] with rising distances",
     )
-    display: Literal["H", "C", "N"] | None = Field("N", description="H, C, N or none")
-    steering_gain: float = Field(0.02, ge=0.001, le=1, description="1/(m·rad) from 0.001 to 1")
-    lane_width: float = Field(3.65, gt=0, le=20, description="metres above 0, at most 20")
-    shoulder: float = Field(2.5, ge=0, le=100, description="metres from 0 to 100")
-    vehicle_width: float = Field(1.8, gt=0, le=5, description="metres above 0, at most 5")
-    disturbance: Disturbance = Field(
-        (0.005, 0.0011), description="two SDs per step: up to 0.5 m and up to 0.05 rad"
+    display: Literal["H", "C", "N"] | None = setting("N", "where the task is", "H, C, N or none")
+    steering_gain: float = number(0.02, "path curvature per wheel angle", "1/(m·rad)", 0.001, 1)
+    lane_width: float = setting(3.65, "line to line", "metres above 0, at most 20", gt=0, le=20)
+    shoulder: float = number(2.5, "room between a line and its barrier", "metres", 0, 100)
+    vehicle_width: float = setting(1.8, "the car's width", "metres above 0, at most 5", gt=0, le=5)
+    disturbance: Disturbance = setting(
+        (0.005, 0.0011),
+        "what pushes the offset and the heading",
+        "two SDs per step, up to 0.5 m and up to 0.05 rad",
     )
-    sensor_noise: dict[Target, Noise | None] = Field(
+    sensor_noise: dict[Target, Noise | None] = setting(
         {},
-        description="for any of R, H, C, N: two SDs (up to 100 m, up to 1 rad), or none",
+        "error of each reading of offset and heading, by where the eyes are",
+        "for any of R, H, C, N, two SDs (up to 100 m, up to 1 rad) or none",
     )
-    observe: Literal["sensors", "belief", "state"] = Field(
-        "sensors", description="sensors, belief or state"
+    observe: Literal["sensors", "belief", "state"] = setting(
+        "sensors", "noisy readings, their Kalman filter, or the truth", "sensors, belief or state"
     )
-    reward: Reward = Field(default_factory=Reward, description="weights from 0 to 1e6, by term")
+    reward: LaneReward = setting(LaneReward(), "the reward", "weights from 0 to 1e6, by term")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -128,8 +134,11 @@ class LaneKeepingSettings(Settings):
         return COLUMNS[self.observe]
 
     @property
-    def discrete_levels(self) -> np.ndarray:
-        return np.array([-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5])
+    def shows_true_state(self) -> bool:
+        return self.observe == "state"
+
+    def _changeable(self) -> set[str]:
+        return super()._changeable() | {"disturbance", "steering_gain", *self.widths}
 
     @property
     def barrier(self) -> float:
@@ -138,11 +147,8 @@ class LaneKeepingSettings(Settings):
 
     @property
     def widths(self) -> dict[str, float]:
+        """The lane's, the shoulder's and the car's, in metres."""
         return self.model_dump(include={"lane_width", "shoulder", "vehicle_width"})
-
-    @property
-    def conditions(self) -> Conditions:
-        return Conditions(self.steering_gain, np.array(self.disturbance), self.sensor_sd)
 
     @property
     def speeds(self) -> np.ndarray:

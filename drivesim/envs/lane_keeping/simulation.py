@@ -4,42 +4,44 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core import lateral
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, record_type
 from drivesim.envs.lane_keeping import kernel, road
-from drivesim.envs.lane_keeping.settings import LaneKeepingSettings, Options
+from drivesim.envs.lane_keeping.settings import COLUMNS, LaneKeepingSettings, LaneOptions
 from drivesim.envs.simulation import Simulation
 
 
-class LaneKeeping(Simulation):
+class LaneKeepingSimulation(Simulation):
+    """A batch of cars, each on its own road."""
+
     settings: LaneKeepingSettings
     settings_type = LaneKeepingSettings
-    options_type = Options
-    car_type = kernel.CAR
-    world_type = kernel.WORLD
-    control = "steering_rate"
-    info_fields = kernel.INFO_FIELDS
-    report_columns = kernel.REPORT
+    options_type = LaneOptions
+    car = kernel.Car
+    world_fields = kernel.World
+    report = kernel.REPORT
     measured_fields = ("offset", "heading", "wheel_angle", "speed", "curvature", "gaze")
-    drawn_fields = ("display", "distance", "offset_mean", "offset_variance")
+    drawn_fields: tuple[str, ...] = ("display", "distance")
 
-    def _build(self) -> None:
+    def build(self) -> None:
         settings = self.settings
         self.speeds = np.ascontiguousarray(settings.speeds)
-        self.tracks = np.zeros(len(self.speeds), kernel.TRACK)
+        self.tracks = np.zeros(len(self.speeds), record_type(kernel.Track))
         self.tracks["wheel_angle"] = np.nan
         self.tracks["display"] = settings.displays
-        length = self.speeds.max() * settings.steps * lateral.DT
+        length = self.speeds.max() * settings.steps * (1 / settings.rate)
         self.motorway = settings.windows is None and settings.curvature == "motorway"
+        self.person = np.empty((0, 0), record_type(kernel.Pose))
 
         if settings.windows is not None:
             recorded = settings.windows.columns
-            for name in ("offset", "heading", "wheel_angle", "gaze"):
-                self.tracks[name] = recorded[name][:, 0]
+            self.person = np.empty(recorded["offset"].shape, self.person.dtype)
+            for name in ("offset", "heading", "wheel_angle"):
+                self.person[name], self.tracks[name] = recorded[name], recorded[name][:, 0]
+            self.tracks["gaze"] = recorded["gaze"][:, 0]
             self.tracks["road"] = np.arange(len(self.tracks))
             self.spacing = road.RECORDED_SPACING
             grid = road.grid(length, self.spacing)
-            driven = (np.cumsum(self.speeds, axis=1) - self.speeds) * lateral.DT
+            driven = (np.cumsum(self.speeds, axis=1) - self.speeds) * (1 / settings.rate)
             pairs = zip(driven, recorded["curvature"], strict=True)
             self.roads = np.array([np.interp(grid, *pair) for pair in pairs])
         elif isinstance(settings.curvature, list):
@@ -51,6 +53,8 @@ class LaneKeeping(Simulation):
             bend = 0.0 if self.motorway else settings.curvature
             self.roads = np.full_like(road.grid(length, self.spacing), bend)[None]
 
+        if settings.observe == "belief":
+            self.drawn_fields += ("offset_mean", "offset_variance")
         self.configure(
             steering_gain=settings.steering_gain,
             lane_width=settings.lane_width,
@@ -59,7 +63,7 @@ class LaneKeeping(Simulation):
             cells_per_metre=1 / self.spacing,
             offset_disturbance=settings.disturbance[0],
             heading_disturbance=settings.disturbance[1],
-            observe=kernel.FORMS.index(settings.observe),
+            observe=list(COLUMNS).index(settings.observe),
             motorway=self.motorway,
         )
 
@@ -68,15 +72,20 @@ class LaneKeeping(Simulation):
         if self.motorway:
             self.roads = np.zeros((size, self.roads.shape[1]))
 
-    def _state(self) -> tuple[Array, Array, Array, Array, Array, Array, Array, Array]:
-        tables = self.world, self.speeds, self.roads
-        return self.cars, self.clocks, *tables, self.observations, *self._report
+    def _state(self, *rest: Array) -> tuple[Any, ...]:
+        tables = self.world, self.speeds, self.roads, self.habit, self.person_gaze
+        return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
 
-    def _start(self, rows: Array, options: Array) -> None:
-        kernel.start(*self._state(), self.tracks, rows, options)
+    def start_rows(self, rows: Array, options: Array) -> None:
+        kernel.start(*self._state(self.tracks, rows, options))
 
-    def _step(self, controls: Array) -> int:
-        return kernel.step(*self._state(), controls, self.finished)
+    def step_rows(self, controls: Array) -> int:
+        return kernel.step(*self._state(self.person, controls, self.finished))
+
+    def person_controls(self) -> np.ndarray:
+        wheel, track, step = self.person["wheel_angle"], self.cars["track"], self.clocks["step"]
+        turn = wheel[track, np.minimum(step + 1, self.settings.steps)] - wheel[track, step]
+        return turn[:, None] * self.settings.rate
 
     def scenery(self, row: int) -> dict[str, Any]:
         settings = self.settings
@@ -84,5 +93,4 @@ class LaneKeeping(Simulation):
             "road": self.roads[self.cars["road"][row]].copy(),
             "road_spacing": self.spacing,
             **settings.widths,
-            "env_keeps_belief": settings.observe == "belief",
         }

@@ -1,0 +1,27 @@
+"""AIDA, the active-inference driver of Wei, Garcia et al. (2023)."""
+
+from pathlib import Path
+
+from drivesim.agents.aida.agent import Aida
+from drivesim.agents.registry import Driver
+
+_HERE = Path(__file__).parent
+
+DRIVERS = (
+    Driver(
+        "aida",
+        "human model: active inference, tuned in closed loop",
+        Aida,
+        _HERE / "aida.json",
+        fit=f"{__name__}.fit.tuning:fit",
+        extra="fit",
+    ),
+    Driver(
+        "aida-map",
+        "active inference, by the paper's estimator alone",
+        Aida,
+        _HERE / "aida-map.json",
+        fit=f"{__name__}.fit.estimate:fit",
+        extra="fit",
+    ),
+)

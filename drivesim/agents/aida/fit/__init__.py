@@ -1,0 +1,1 @@
+"""Fitting AIDA to recorded car following, in JAX."""

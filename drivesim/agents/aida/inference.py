@@ -1,0 +1,111 @@
+"""AIDA, the active-inference driver: infer the state, score the actions, choose.
+
+Beliefs are `[states, rows]` and action probabilities `[actions, rows]`.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from drivesim.agents.following import features
+from drivesim.core.arrays import Namespace, log_softmax, logsumexp, repeat, softmax
+from drivesim.core.compiled import Array
+
+LONGEST_HORIZON = 30
+_PAIRS = np.triu_indices(features.COUNT)
+_NARROWEST = 0.05  # SD of any state along any feature
+
+
+class Parameters(NamedTuple):
+    """The learned parameters, all unconstrained."""
+
+    state_means: Array  # [states, 4], in warped features
+    state_factors: Array  # [states, 4, 4], L of the covariance LLᵀ
+    transition_logits: Array  # [actions, state, next state]
+    preference_logits: Array  # [states]
+    first_logits: Array  # [states]
+    default_logits: Array  # [actions], the policy that planning starts from
+    log_horizon: Array  # the log of the Poisson rate of planning horizons
+
+
+class Plan(NamedTuple):
+    """Everything that follows from the parameters and does not depend on what is seen."""
+
+    evidence: Array  # [states, 15], see `evidence_weights`
+    transition: Array  # [actions · next state, state]
+    first_belief: Array  # [states, 1]
+    values: Array  # [horizons, actions, states], Q plus the log of the default policy
+    horizon_weights: Array  # [horizons]
+
+
+def covariances(xp: Namespace, model: Parameters) -> Array:
+    return model.state_factors @ model.state_factors.mT + _NARROWEST**2 * xp.eye(features.COUNT)
+
+
+def evidence_weights(xp: Namespace, model: Parameters, noise: Array = None) -> Array:
+    """Each state's Gaussian log density as weights on the monomials of the features.
+
+    `noise` is the SD with which each feature is sensed, beyond what the states already allow for.
+    """
+    means, covariance = model.state_means, covariances(xp, model)
+    if noise is not None:
+        covariance += noise[..., None] ** 2 * xp.eye(features.COUNT)
+    precision = xp.linalg.inv(covariance)
+    linear = (precision @ means[..., None])[..., 0]
+    constant = (linear * means).sum(-1) + xp.linalg.slogdet(2 * math.pi * covariance)[1]
+    quadratic = (precision * (1 - xp.eye(features.COUNT) / 2))[..., _PAIRS[0], _PAIRS[1]]
+    return xp.concatenate([-constant[..., None] / 2, linear, -quadratic], axis=-1)
+
+
+def log_evidence(xp: Namespace, weights: Array, seen: Array) -> Array:
+    """log p(features | state)."""
+    products = seen[_PAIRS[0]] * seen[_PAIRS[1]]
+    return weights @ xp.concatenate([xp.ones_like(seen[:1]), seen, products])
+
+
+def expected_free_energy(xp: Namespace, model: Parameters) -> Array:
+    """`[actions, states]`: the divergence of the next state from the preferred, plus ambiguity."""
+    log_next = log_softmax(xp, model.transition_logits, -1)
+    entropy = xp.linalg.slogdet(2 * math.pi * math.e * covariances(xp, model))[1] / 2
+    surprise = log_next - log_softmax(xp, model.preference_logits) + entropy
+    return (xp.exp(log_next) * surprise).sum(-1)
+
+
+def plan(xp: Namespace, model: Parameters, horizon: int, discount: float = 1.0) -> Plan:
+    """Run the soft Bellman recursion for every horizon from 1 to `horizon`."""
+    transition = softmax(xp, model.transition_logits, -1)
+    reward = log_softmax(xp, model.default_logits)[:, None] - expected_free_energy(xp, model)
+
+    def back_up(value: Array) -> tuple[Array, Array]:
+        action_value = reward + discount * transition @ value
+        value = logsumexp(xp, action_value)
+        # A shift that all actions share changes no policy, and this one saves precision.
+        return value - value.mean(), action_value - value
+
+    steps = xp.arange(1, horizon + 1)
+    return Plan(
+        evidence=evidence_weights(xp, model),
+        transition=transition.mT.reshape(-1, transition.shape[1]),
+        first_belief=softmax(xp, model.first_logits)[:, None],
+        values=repeat(xp, back_up, xp.zeros_like(model.first_logits), horizon)[1],
+        horizon_weights=softmax(xp, steps * model.log_horizon - xp.cumsum(xp.log(steps))),
+    )
+
+
+def predict(xp: Namespace, plan: Plan, belief: Array, action: Array) -> Array:
+    """The belief about the next state, after an action given as probabilities."""
+    per_action = (plan.transition @ belief).reshape(len(action), *belief.shape)
+    return xp.einsum("asn,an->sn", per_action, action)
+
+
+def infer(xp: Namespace, predicted: Array, evidence: Array) -> Array:
+    """Bayes' rule, in logs so that an outlier cannot empty the belief."""
+    return softmax(xp, xp.log(predicted) + evidence)
+
+
+def policy(xp: Namespace, plan: Plan, belief: Array) -> Array:
+    """The softmax policies of all horizons on Q(b, a) = Σ b(s)·Q(s, a), mixed."""
+    horizons, actions, states = plan.values.shape
+    scores = (plan.values.reshape(-1, states) @ belief).reshape(horizons, actions, -1)
+    return xp.einsum("h,han->an", plan.horizon_weights, softmax(xp, scores, 1))

@@ -1,0 +1,80 @@
+"""Behaviour cloning: maximum likelihood of the recorded actions under a neural network."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from drivesim.agents.cloning import networks
+from drivesim.agents.following import features, mixture
+from drivesim.agents.following.fit import closed_loop
+from drivesim.agents.following.fit.actions import fit_actions, stored_actions
+from drivesim.agents.following.fit.windows import Following, seen_ranges, split_windows
+from drivesim.core.arrays import log_softmax, logsumexp
+from drivesim.core.compiled import Array
+from drivesim.fitting.descent import descend
+from drivesim.fitting.job import Fitted, Job
+from drivesim.recordings.dataset import Dataset
+
+_HIDDEN, _MEMORY = 64, 32
+
+
+def _first_network(actions: int, memory: int, rng: np.random.Generator) -> networks.Network:
+    shapes = {
+        "first": (_HIDDEN, features.COUNT + memory),
+        "second": (_HIDDEN, _HIDDEN),
+        "output": (actions, _HIDDEN),
+    }
+    if memory:
+        shapes |= {"perceive": (3 * memory, features.COUNT), "recall": (3 * memory, memory)}
+    return {
+        name: rng.normal(0, size**-0.5, (units, size + 1)) for name, (units, size) in shapes.items()
+    }
+
+
+def _fit(job: Job, data: Dataset, kind: str, units: int) -> Fitted:
+    training, validation = split_windows(data, job.rng)
+    actions = fit_actions(training.acceleration, job.rng)
+
+    def loss(network: networks.Network, windows: Following) -> Array:
+        def step(memory: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
+            seen, acceleration = inputs
+            memory, logits = networks.respond(jnp, network, memory, seen)
+            joint = log_softmax(jnp, logits) + mixture.log_density(jnp, actions, acceleration)
+            return memory, logsumexp(jnp, joint)
+
+        seen = closed_loop.perceive(*windows).swapaxes(0, 1)[:-1]
+        memory = jnp.zeros((units, windows.size))
+        return -jax.lax.scan(step, memory, (seen, windows.acceleration))[1].mean()
+
+    @jax.jit
+    def position_error(network: networks.Network) -> Array:
+        def respond(memory: Array, seen: Array, *_: Array) -> tuple[Array, Array]:
+            memory, logits = networks.respond(jnp, network, memory, seen)
+            return memory, actions.means @ jax.nn.softmax(logits, axis=0)
+
+        memory = jnp.zeros((units, validation.size))
+        return closed_loop.misfit(closed_loop.drive(respond, memory, validation, None), validation)
+
+    network, score = descend(
+        loss,
+        _first_network(len(actions.means), units, job.rng),
+        batch=lambda: training.take(job.rng.integers(training.size, size=64)),
+        validate=position_error,
+        steps=job.scaled(2000),
+        rate=0.005,
+        label="cloning",
+        progress=job.progress,
+    )
+    return Fitted(
+        kind, network | stored_actions(actions), seen_ranges(training), {"validation_loss": score}
+    )
+
+
+def fit_feed_forward(job: Job, data: Dataset) -> Fitted:
+    """Clone the recorded accelerations from the present observation alone."""
+    return _fit(job, data, "bc-mlp", 0)
+
+
+def fit_recurrent(job: Job, data: Dataset) -> Fitted:
+    """Clone the recorded accelerations from all observations so far."""
+    return _fit(job, data, "bc-rnn", _MEMORY)

@@ -1,0 +1,1 @@
+"""What the drivers who work the pedals share."""

@@ -1,0 +1,1 @@
+"""What the fits of car followers share."""

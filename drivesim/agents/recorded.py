@@ -1,0 +1,40 @@
+"""The person in a recording, as an agent."""
+
+import numpy as np
+
+from drivesim.agents.base import Agent
+from drivesim.agents.registry import Driver
+from drivesim.core.gaze import ROAD
+from drivesim.envs.settings import Settings
+from drivesim.errors import DrivesimError
+
+
+class Recorded(Agent):
+    """Does what the recorded person did. In `evaluate` the car keeps to their recorded path."""
+
+    is_person = True
+    needs_every_step = False
+
+    def check(self, settings: Settings) -> None:
+        if not settings.has_person:
+            raise DrivesimError(f"{self.name} replays a person, so it needs their drive as --data")
+
+    def adapt(self, settings: Settings) -> Settings:
+        own_eyes = {"glances": "agent"} if settings.has_task else {}
+        return super().adapt(settings).replace(**own_eyes)
+
+    def prepare(self) -> None:
+        self._simulation = getattr(self._env, "simulation", self._env)
+        if not hasattr(self._simulation, "person_controls"):
+            raise DrivesimError(f"{self.name} needs a single env or drivesim's own vector env")
+
+    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        simulation, away = self._simulation, np.zeros(self.size, bool)
+        if simulation.person_gaze.size:
+            step = np.minimum(clocks["step"] + 1, self.settings.steps)
+            away = simulation.person_gaze[simulation.cars["track"], step] != ROAD
+        actions = np.column_stack([simulation.person_controls(), np.where(away, 1.0, -1.0)])
+        return actions[:, : self.settings.action_form.width].clip(-1, 1)
+
+
+DRIVERS = (Driver("recorded", "the person in --data", Recorded),)

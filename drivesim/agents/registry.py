@@ -1,0 +1,75 @@
+"""The drivers by name. Each home lists its own as `DRIVERS`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from drivesim.agents.base import Agent
+from drivesim.models import read_model
+
+_HOMES = (
+    "slqg",
+    "aida",
+    "classic",
+    "cloning",
+    "recorded",
+    "simple",
+)
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A driver that `--agent NAME` and `fit NAME` know.
+
+    Attributes:
+        name: What users call it.
+        about: One line, for `drivesim list`.
+        agent: Its class.
+        model: The model file that it ships with.
+        options: Changes to that model's settings.
+        fit: `module:function`, from a `Job` and a `Dataset` to what was `Fitted`.
+        methods: The names of the fit's methods. The last is the default.
+        extra: The optional dependencies that the fit needs.
+        score: 0 or 1, if it is that end of its scenario's score.
+
+    Example:
+        drivesim.register_driver(drivesim.Driver("matching", "matches the lead", Matching))
+    """
+
+    name: str
+    about: str
+    agent: type[Agent]
+    model: Path | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    fit: str | None = None
+    methods: tuple[str, ...] = ()
+    extra: str | None = None
+    score: int | None = None
+
+    def build(self) -> Agent:
+        """A new agent with the shipped numbers."""
+        agent = self.agent(*[read_model(self.model)] if self.model else [], **self.options)
+        agent.name = self.name
+        return agent
+
+
+@cache
+def drivers() -> dict[str, Driver]:
+    """Every registered driver, by name."""
+    homes = (resolve_name(f"drivesim.agents.{home}:DRIVERS") for home in _HOMES)
+    return {driver.name: driver for home in homes for driver in home}
+
+
+def register_driver(driver: Driver) -> None:
+    """Make a driver known by its name to every command.
+
+    Args:
+        driver: Its name, class and fit.
+
+    Example:
+        drivesim.register_driver(drivesim.Driver("matching", "matches the lead", Matching))
+    """
+    drivers()[driver.name] = driver

@@ -1,0 +1,1 @@
+"""Fitting the SLQG driver to recorded steering and glances, in JAX."""

@@ -1,0 +1,84 @@
+"""Giving a trained model its observations as it saw them in training, or refusing it."""
+
+import pickle
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drivesim.envs.scaling import MARK, Scaler
+from drivesim.envs.spaces import Column, observation_space
+from drivesim.errors import DrivesimError
+
+_WORDS = ("scale", "raw")
+_CLIP = 10.0  # VecNormalize's default
+
+
+class Statistics(NamedTuple):
+    """What is known of a model's `VecNormalize`."""
+
+    normaliser: Any = None
+    file: Path | None = None
+    stated: str | None = None  # "scale" or "raw", if the user said so
+
+
+def _was_normalised(model: Any) -> bool:
+    """Stable-Baselines3 saves the last observation both before and after `VecNormalize`."""
+    before, after = (getattr(model, name, None) for name in ("_last_original_obs", "_last_obs"))
+    if before is None or after is None or hasattr(model, MARK) or np.array_equal(before, after):
+        return False
+    if not hasattr(model, "replay_buffer"):
+        return True
+    # Without `VecNormalize`, an off-policy model keeps the previous step's observation there.
+    possible = all(map(model.observation_space.contains, after))
+    return not possible or np.abs(after).max() <= _CLIP < np.abs(before).max()
+
+
+def _beside(file: Path) -> Path | None:
+    """The file of statistics under the names that the library, its callbacks and its zoo use."""
+    checkpoint = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", file.stem)
+    endings = ("_vecnormalize", "_vec_normalize", ".vecnormalize", "/vecnormalize")
+    names = (checkpoint, *(file.stem + end for end in endings), "vecnormalize", "vec_normalize")
+    return next(filter(Path.is_file, (file.parent / f"{name}.pkl" for name in names)), None)
+
+
+def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
+    """The statistics that the user names, else the model's own, else those saved beside it."""
+    if given in _WORDS:
+        return Statistics(stated=str(given))
+    if given is None and (attached := getattr(model, "get_vec_normalize_env", lambda: None)()):
+        # Without its envs, it can go to other processes.
+        return Statistics(pickle.loads(pickle.dumps(attached)))
+    path = Path(given) if given else _beside(file) if file and _was_normalised(model) else None
+    if path is None:
+        return Statistics()
+    try:
+        normaliser = pickle.loads(path.read_bytes())
+        normaliser.normalize_obs(np.zeros(model.observation_space.shape, np.float32))
+    except Exception as error:  # unpickling can raise anything
+        raise DrivesimError(f"{path} is not this model's VecNormalize: {error}") from None
+    return Statistics(normaliser, path)
+
+
+def transforms(
+    name: str, model: Any, columns: Sequence[Column], statistics: Statistics
+) -> list[Callable[[np.ndarray], np.ndarray]]:
+    """The functions that turn the env's observations into the model's, in order."""
+    if statistics.stated:
+        return [Scaler.of(columns)] * (statistics.stated == "scale")
+    space = model.observation_space
+    scaling = getattr(model, MARK, None) or getattr(space, MARK, None)
+    if not scaling and space != observation_space(columns):
+        raise DrivesimError(
+            f"{name} was trained behind a wrapper of observations that is not saved with it; wrap "
+            "it in a function, or for ScaleObservation add --set driver.normalize=scale"
+        )
+    if statistics.normaliser is None and _was_normalised(model):
+        raise DrivesimError(
+            f"{name} was trained under VecNormalize; save its statistics beside it as "
+            "vecnormalize.pkl, or name them with --set driver.normalize=FILE"
+        )
+    steps: list[Any] = [Scaler(**scaling)] if scaling else []
+    return steps + ([statistics.normaliser.normalize_obs] if statistics.normaliser else [])

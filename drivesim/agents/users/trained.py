@@ -1,0 +1,147 @@
+"""A Stable-Baselines3 model as an agent."""
+
+import hashlib
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from drivesim.agents.users import normalising
+from drivesim.agents.users.wrapped import Wrapped
+from drivesim.envs.settings import Settings
+from drivesim.envs.spaces import Column
+from drivesim.errors import DrivesimError, require_extra
+from drivesim.validation import Checked, setting
+
+_UNTRAINED: dict[str, Any] = {
+    "buffer_size": 1,  # driving needs no replay buffer, and the saved size could take gigabytes
+    "replay_buffer_class": None,
+    "replay_buffer_kwargs": {},
+    "seed": None,
+}
+_ALGORITHMS = {  # by the library's folder of the policy's class
+    "sac": "SAC",
+    "td3": "TD3",
+    "dqn": "DQN",
+    "tqc": "TQC",
+    "qrdqn": "QRDQN",
+    "crossq": "CrossQ",
+    "ars": "ARS",
+    "recurrent": "RecurrentPPO",
+    "maskable": "MaskablePPO",
+}
+
+
+def _algorithm(data: dict[str, Any]) -> Any:
+    """The class that saved a model. A policy of the user's own goes by its base class."""
+    homes = (base.__module__.split(".") for base in data["policy_class"].__mro__)
+    library, *folders = next(
+        home for home in homes if home[0] in ("stable_baselines3", "sb3_contrib")
+    )
+    if "cg_max_steps" in data:
+        return import_module("sb3_contrib").TRPO
+    on_policy = "PPO" if "clip_range" in data else "A2C"
+    name = next((_ALGORITHMS[folder] for folder in folders if folder in _ALGORITHMS), on_policy)
+    return getattr(import_module(library), name)
+
+
+def read_policy(path: Path) -> Any:
+    """Load a saved model of Stable-Baselines3 or sb3-contrib. This unpickles the file."""
+    require_extra("rl", f"loading {path}")
+    from stable_baselines3.common.save_util import load_from_zip_file
+
+    try:
+        data = load_from_zip_file(path, device="cpu")[0] or {}
+        return _algorithm(data).load(path, device="cpu", custom_objects=_UNTRAINED)
+    except ModuleNotFoundError as error:
+        raise DrivesimError(f"{path} needs the Python package {error.name}; install it") from None
+    except Exception as error:  # unpickling can raise anything
+        raise DrivesimError(f"{path} is not a Stable-Baselines3 model: {error!r}") from None
+
+
+def is_trained(target: Any) -> bool:
+    """Whether an object looks like a model of Stable-Baselines3."""
+    return all(hasattr(target, name) for name in ("predict", "observation_space", "action_space"))
+
+
+class TrainedOptions(Checked):
+    """What a saved model cannot tell about its training."""
+
+    normalize: str | Path | None = setting(
+        None,
+        "how its observations were transformed",
+        "the .pkl file of its VecNormalize, scale for ScaleObservation, or raw",
+    )
+
+
+class Trained(Wrapped):
+    """The model's spaces tell its form. It always takes its likeliest action."""
+
+    options_type = TrainedOptions
+
+    def __init__(self, target: Any, name: str, file: Path | None = None) -> None:
+        self.file, self._width = file, int(np.prod(target.observation_space.shape or 0))
+        super().__init__(target, name)
+
+    def configure(self) -> None:
+        self._statistics = normalising.find(self.target, self.file, self.options.normalize)
+
+    def fingerprint(self) -> Any:
+        """A file with one of the library's own policies is known by its bytes."""
+        stock = (
+            type(self.target.policy).__module__.startswith(("stable_baselines3", "sb3_contrib"))
+            if self.file
+            else False
+        )
+        if not stock or "features_extractor_class" in self.target.policy_kwargs:
+            return None
+        files = filter(None, (self.file, self._statistics.file))
+        return [
+            str(self.options.normalize),
+            *(hashlib.sha256(f.read_bytes()).hexdigest() for f in files),
+        ]
+
+    def _columns(self, settings: Settings) -> Sequence[Column] | None:
+        """What the model reads of these observations. One trained without a task reads less."""
+        choices = (settings.columns, settings.plain_columns)
+        return next((columns for columns in choices if len(columns) == self._width), None)
+
+    def form(self, settings: Settings) -> dict[str, Any]:
+        discrete = isinstance(self.target.action_space, spaces.Discrete)
+        form = {"actions": "discrete" if discrete else "box"}
+        for key in settings.forms.keys() - form.keys():
+            form |= {
+                key: x for x in settings.forms[key] if self._columns(settings.replace(**{key: x}))
+            }
+        return form
+
+    def check(self, settings: Settings) -> None:
+        if (columns := self._columns(self.adapt(settings))) is None:
+            raise DrivesimError(
+                f"{self.name} takes {self._width} observations and {settings.scenario} gives "
+                f"{len(settings.columns)}; it was trained on another scenario or with another "
+                "display setting"
+            )
+        actions = self.target.action_space
+        if isinstance(actions, spaces.Box) and actions != spaces.Box(-1, 1, actions.shape):
+            raise DrivesimError(
+                f"{self.name} was trained behind a wrapper of actions; wrap it in a function"
+            )
+        normalising.transforms(self.name, self.target, columns, self._statistics)
+
+    def adapt(self, settings: Settings) -> Settings:
+        adapted = super().adapt(settings)
+        return adapted if self._width == len(adapted.columns) else adapted.for_agent_without_gaze()
+
+    def prepare(self) -> None:
+        self._memory, columns = None, self.settings.columns[: self._width]
+        self._transforms = normalising.transforms(self.name, self.target, columns, self._statistics)
+
+    def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        observations = observations[:, : self._width]
+        for transform in self._transforms:
+            observations = transform(observations)
+        return super().respond(observations, clocks)

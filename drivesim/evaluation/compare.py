@@ -1,0 +1,48 @@
+"""Running one comparison from start to result."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from drivesim.evaluation.episodes.comparison import Comparison
+from drivesim.evaluation.episodes.workers import Workers
+from drivesim.evaluation.result import Result
+from drivesim.evaluation.scoring.outcome import Outcome
+from drivesim.evaluation.summary import collect
+from drivesim.files import PathLike
+from drivesim.progress import progress_bar
+
+
+def run_comparison(
+    comparison: Comparison,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    trajectories: PathLike | None = None,
+    progress: bool = False,
+) -> Result:
+    """Drive all episodes on the given workers, and stream their steps to `trajectories`."""
+    with ExitStack() as stack:
+        if trajectories is not None:
+            from drivesim.recordings.writing import (
+                table_writer,
+                with_labels,
+            )  # pyarrow is slow to load
+
+            append = stack.enter_context(table_writer(trajectories))
+        pool = stack.enter_context(Workers(workers, scheduler))
+        advance = stack.enter_context(
+            progress_bar("driving", comparison.episodes * len(comparison.participants), progress)
+        )
+
+        def on_batch(name: str, outcome: Outcome) -> None:
+            advance(len(outcome.columns["return"]))
+            if (steps := outcome.trajectories) is not None:
+                columns: dict[str, Any] = {"episode": steps["episode"]}
+                if len(comparison.names) > 1:
+                    columns["driver"] = [name] * len(steps["episode"])
+                append(with_labels(columns | steps))
+
+        batches = comparison.batches(
+            trajectories=trajectories is not None, fresh=scheduler is not None
+        )
+        return collect(comparison, pool.run(batches), on_batch)

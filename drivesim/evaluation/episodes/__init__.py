@@ -1,0 +1,1 @@
+"""Driving the episodes: who drives which, in what batches, on which cores."""

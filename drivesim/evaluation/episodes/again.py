@@ -1,0 +1,58 @@
+"""Driving episodes again, this time keeping all that a picture needs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from drivesim.agents.base import Agent
+from drivesim.core.compiled import Array
+from drivesim.drive import Drive
+from drivesim.envs.settings import Settings
+from drivesim.envs.trace import drive_of
+from drivesim.evaluation.episodes.batch import Batch
+from drivesim.evaluation.episodes.rollout import roll_out
+
+
+class Unavailable(Agent):
+    """Stands for a user's agent in a run that was opened from disk."""
+
+
+class Playback(Agent):
+    """Repeats the kept controls `[step, control]` of one episode."""
+
+    def __init__(self, controls: Array) -> None:
+        super().__init__()
+        self.controls = controls
+
+    def adapt(self, settings: Settings) -> Settings:
+        return settings
+
+    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        return self.settings.action_form.encode(self.controls[clocks["step"]])
+
+
+def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive, float]]:
+    """The drive and the return of each of these episodes of the batch."""
+    simulation = batch.start()
+    states: dict[int, list[dict[str, Any]]] = {batch.episodes.index(k): [] for k in episodes}
+
+    def watch(*_: object) -> None:
+        for row, kept in states.items():
+            kept.append(agent.inner_state(row))
+
+    with batch.driver() as agent, threadpool_limits(1):
+        fields = simulation.measured_fields + simulation.drawn_fields
+        steps = roll_out(simulation, agent, fields, watch)
+        if any(kept[0] for kept in states.values()):  # one more look, for the last step's belief
+            agent.decide(simulation.observations, simulation.clocks)
+            watch()
+    found = {}
+    for row, kept in states.items():
+        count = simulation.lengths[row] + 1
+        drive = drive_of(simulation, row, steps[:count, row])
+        drive.columns |= {name: np.array([now[name] for now in kept[:count]]) for name in kept[0]}
+        drive.scenery |= agent.legend()
+        found[batch.episodes[row]] = drive, float(simulation.cars["total_reward"][row])
+    return found

@@ -1,0 +1,55 @@
+"""The one loop through which every agent drives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from drivesim.agents.base import Agent
+from drivesim.agents.users.code import FAILURES, describe_failure
+from drivesim.envs.measures import Intervene
+from drivesim.envs.simulation import Simulation
+from drivesim.envs.trace import Allocate, Trace
+from drivesim.errors import AgentError, DrivesimError
+
+
+def roll_out(
+    simulation: Simulation,
+    agent: Agent,
+    fields: Sequence[str],
+    intervene: Intervene | None = None,
+    allocate: Allocate = np.empty,
+) -> np.ndarray:
+    """Drive every row to the end of its episode; return `fields` as records `[step, row]`.
+
+    Entries after a row's last step, `simulation.clocks["step"]`, mean nothing.
+    """
+    trace = Trace(simulation, fields, allocate)
+    trace.keep(0)
+    running, batch, step = simulation.size, (simulation.size,), 0
+    controls: Any = None
+    try:
+        agent.reset(simulation)
+        while running:
+            controls = None
+            actions = agent.decide(simulation.observations, simulation.clocks)
+            controls = simulation.action_form.decode(actions, batch)
+            replaced = intervene(step, controls) if intervene else None
+            running -= simulation.advance(controls if replaced is None else replaced)
+            step += 1
+            trace.keep(step)
+    except FAILURES as error:
+        if not agent.runs_user_code:
+            raise
+        raise _blame(agent, error, step, simulation.clocks["episode"], controls) from error
+    return trace.steps
+
+
+def _blame(
+    agent: Agent, error: BaseException, step: int, episodes: np.ndarray, controls: Any
+) -> AgentError:
+    if controls is not None and not (sound := np.isfinite(controls).all(axis=1)).all():
+        episodes = episodes[~sound][:1]
+    where = f"episode {episodes[0]}" + f" (in a batch of {len(episodes)})" * (len(episodes) > 1)
+    what = str(error) if isinstance(error, DrivesimError) else describe_failure(error)
+    return AgentError(f"your agent {agent.name} failed at step {step} of {where}: {what}")

@@ -1,0 +1,1 @@
+"""From driven episodes to metrics with intervals."""

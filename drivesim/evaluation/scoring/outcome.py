@@ -1,0 +1,68 @@
+"""What a driven batch amounts to, episode by episode."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from drivesim.core.compiled import Array
+from drivesim.envs.measures import Measures
+from drivesim.envs.settings import Settings
+from drivesim.envs.simulation import Simulation
+from drivesim.evaluation.scoring.glances import Histograms, measure_glances
+from drivesim.scenarios import scenario_named
+
+_RANGE_MARGIN = 0.01  # of a fitted range's size
+
+
+@dataclass
+class Outcome:
+    """The measures of some episodes, and what else is kept of them."""
+
+    columns: dict[str, Array]
+    glances: Histograms | None = None
+    outside: dict[str, int] = field(default_factory=dict)  # episodes beyond each fitted range
+    trajectories: dict[str, Array] | None = None
+    controls: dict[int, Array] = field(default_factory=dict)  # by episode
+
+
+def measures_of(settings: Settings) -> Measures:
+    """The measures of the scenario that these settings are for."""
+    return scenario_named(settings.scenario).measures(settings)
+
+
+def measure_batch(
+    simulation: Simulation, steps: Array, groups: tuple[Array, int], ranges: dict[str, list[float]]
+) -> Outcome:
+    """Measure each episode from the moment at which the agent has the car.
+
+    `groups` is each row's group and their number; `ranges` are those of the agent's fit.
+    """
+    settings, cars, measures = (
+        simulation.settings,
+        simulation.cars,
+        measures_of(simulation.settings),
+    )
+    collided, start = cars["collided"], settings.warm_up_steps
+    steps, lengths = steps[start:], np.maximum(simulation.lengths - start, 1)
+    found, extremes = measures.of_steps(steps, lengths, collided)
+    outcome = Outcome(
+        {"return": cars["total_reward"], "duration": lengths / settings.rate, "collided": collided}
+        | measures.of_simulation(simulation, collided)
+        | found
+    )
+    if settings.has_gaze:
+        glances, outcome.glances = measure_glances(steps, lengths, *groups, settings.rate)
+        if settings.task_time is not None:
+            glances["task_done"] = cars["task_steps"] >= simulation.world["task_steps"]
+            glances["nhtsa_total_ok"] &= glances["task_done"]
+        else:
+            glances = {name: values for name, values in glances.items() if "nhtsa" not in name}
+        outcome.columns |= glances
+    anywhere = outcome.columns["outside_fitted_range"] = np.zeros(simulation.size, bool)
+    for name in extremes.keys() & ranges.keys():
+        (low, high), (lowest, highest) = ranges[name], extremes[name]
+        margin = _RANGE_MARGIN * (high - low) + 1e-9
+        outside = (lowest < low - margin) | (highest > high + margin)
+        outcome.outside[name] = int(outside.sum())
+        anywhere |= outside
+    return outcome

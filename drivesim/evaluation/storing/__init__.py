@@ -1,0 +1,1 @@
+"""Run directories: writing them, and opening those of every version."""

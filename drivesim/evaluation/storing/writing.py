@@ -1,0 +1,95 @@
+"""Writing a run directory, so that it is whole or absent."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drivesim.agents.registry import drivers
+from drivesim.errors import DrivesimError
+from drivesim.evaluation.result import AgentRecord, Result
+from drivesim.evaluation.storing.drives import write_drives
+from drivesim.files import PathLike, read_versioned, write_json
+from drivesim.outputs import Outputs, replacing
+
+VERSION = 2
+DATA = "replay-data"
+_IN_DATA = (
+    "run.json",
+    "episodes.parquet",
+    "data.npz",
+    "agent-[0-9]*.json",
+    "controls-[0-9]*.npz",
+    "drives-[0-9]*.npz",
+)
+_FILES = ("episodes.csv", "report.html", "summary.json", *(f"{DATA}/{name}" for name in _IN_DATA))
+
+
+def _is_version_1(folder: Path) -> bool:
+    """Those runs were written without a ledger, so their files are known by name."""
+    with suppress(DrivesimError):
+        return bool(read_versioned(folder / DATA / "run.json", "run", 1))
+    return False
+
+
+def check_run_folder(outputs: Outputs, out: PathLike, beside: PathLike | None = None) -> Path:
+    """Refuse a folder that the run may not write, or a file `beside` it that the run needs."""
+    folder = outputs.folder(out, _FILES, own=_is_version_1(Path(out)))
+    if (folder / "sweep.csv").exists() and not outputs.force:
+        raise DrivesimError(f"{folder} holds a sweep; choose another --out, or add --force")
+    if beside and any(Path(beside).resolve() == (folder / name).resolve() for name in _FILES):
+        raise DrivesimError(f"{beside} is a name that the run directory needs; choose another")
+    return folder
+
+
+def _write_agent(folder: Path, index: int, record: AgentRecord) -> dict[str, Any]:
+    agent = record.participant.agent
+    entry: dict[str, Any] = {
+        "settings": record.participant.settings.stored(),
+        "worst": record.worst,
+        "typical": record.typical,
+        "deterministic": agent.deterministic,
+        "glance_counts": None if record.glance_counts is None else record.glance_counts.tolist(),
+    }
+    write_drives(folder / f"drives-{index}.npz", record.drives)
+    if agent.runs_user_code:
+        kept: dict[str, Any] = {str(episode): x for episode, x in record.controls.items()}
+        np.savez(folder / f"controls-{index}.npz", **kept)
+    elif agent.model is not None:
+        agent.model.save(folder / f"agent-{index}.json")
+        entry["options"] = agent.options.model_dump()
+    else:
+        entry["built_in"] = next(name for name, d in drivers().items() if d.agent is type(agent))
+    return entry
+
+
+def write_run(result: Result, folder: Path, page: Callable[[Result], str]) -> None:
+    """Write the tables, the report that `page` makes, and all that a replay needs."""
+    from drivesim.recordings.writing import table_writer  # pyarrow is slow to load
+
+    result.keep_drives()
+    with replacing(folder, _FILES, last="summary.json") as stage:
+        replay = stage / DATA
+        with (
+            table_writer(stage / "episodes.csv") as as_csv,
+            table_writer(replay / "episodes.parquet") as as_parquet,
+        ):
+            for chunk in result.episode_chunks():
+                as_csv(chunk)
+                as_parquet(chunk)
+        if result.settings.data is not None:
+            result.settings.data.save(replay / "data.npz")
+        records = enumerate(result.records.items())
+        run = {
+            "format": "drivesim-run",
+            "version": VERSION,
+            "settings": result.settings.stored(),
+            "agents": {name: _write_agent(replay, n, record) for n, (name, record) in records},
+            "notes": result.notes,
+            "report": result.report,
+        }
+        write_json(replay / "run.json", run, indent=None)
+        (stage / "report.html").write_text(page(result), encoding="utf-8")
+        write_json(stage / "summary.json", result.report)
