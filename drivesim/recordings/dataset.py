@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivesim.errors import DrivesimError
+from drivesim.recordings import layout
 from drivesim.recordings.layout import CODED
+from drivesim.scenarios import scenario_named
 
 _SHORTER_WINDOWS = (20, 15, 10, 5, 3, 2, 1)  # s
 _LEAST_COVERAGE = 0.25
@@ -28,7 +30,7 @@ class Windows(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Episodes laid end to end. Gaze and display are codes."""
+    """Episodes laid end to end. Columns are in SI units; gaze and display are codes."""
 
     source: str
     scenario: str
@@ -53,7 +55,7 @@ class Dataset:
                 and not hasattr(source, "columns")
             ):
                 raise DrivesimError(f"data must be a file name or a DataFrame, not {source!r}")
-            source = cls.of_tidy(read_recording(source))
+            source = cls.of_tidy(read_recording(source, scenario=scenario))
         if scenario not in (None, source.scenario):
             raise DrivesimError(f"{source.source} is a {source.scenario} recording, not {scenario}")
         return source
@@ -94,12 +96,14 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
+        """A hash of the content, whatever file it came from."""
         content = hashlib.sha256(json.dumps([self.names, self.drivers]).encode())
         for values in (self.first, *self.columns.values()):
             content.update(values.tobytes())
         return content.hexdigest()
 
     def save(self, path: Path) -> None:
+        """Write an `.npz` file that `load` reads."""
         about = json.dumps([self.source, self.scenario, self.names, self.drivers])
         arrays: dict[str, Any] = {"about": about, "first": self.first, "files": self.files}
         arrays |= self.columns
@@ -107,6 +111,7 @@ class Dataset:
 
     @classmethod
     def load(cls, path: Path) -> "Dataset":
+        """Read what `save` wrote."""
         with np.load(path) as stored:
             arrays = dict(stored)
         source, scenario, names, drivers = json.loads(arrays.pop("about").item())
@@ -120,13 +125,27 @@ class Dataset:
 
     @property
     def is_lead_profile(self) -> bool:
-        return "speed" not in self.columns
+        """Whether there is only a lead's speed, and no follower."""
+        return layout.is_lead_profile(self.columns)
+
+    def require_whole(self) -> None:
+        """Raise a `DrivesimError` unless every column of the scenario's layout is there."""
+        needed = scenario_named(self.scenario).recording.columns
+        missing = [name for name in needed if name not in self.columns]
+        if not missing:
+            return
+        # Reading derives these two once their sources are there.
+        derived = {"display"} if "gaze" in missing else set()
+        derived |= {"heading"} if {"offset", "speed"} & set(missing) else set()
+        only = "only a lead's speed, and " * self.is_lead_profile
+        raise DrivesimError(
+            f"{self.source} has {only}no {' or '.join(missing)}, which this needs; "
+            + layout.how_to_name([name for name in missing if name not in derived])
+        )
 
     def require_follower(self) -> None:
-        if self.is_lead_profile:
-            raise DrivesimError(
-                f"{self.source} has only a lead's speed; this needs gap and speed too"
-            )
+        """The same as `require_whole`."""
+        self.require_whole()
 
     @property
     def people(self) -> np.ndarray:
@@ -143,10 +162,12 @@ class Dataset:
         return np.unique(whole, return_inverse=True)[1]
 
     def episode(self, index: int) -> dict[str, np.ndarray]:
+        """One episode's columns, as views."""
         rows = slice(self.first[index], self.first[index] + self.lengths[index] + 1)
         return {name: values[rows] for name, values in self.columns.items()}
 
     def subset(self, episodes: Sequence[int] | np.ndarray) -> "Dataset":
+        """The episodes with these indices, in this order."""
         parts = [self.episode(index) for index in episodes]
         sizes = self.lengths[episodes] + 1
         return replace(

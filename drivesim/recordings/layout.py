@@ -1,54 +1,77 @@
-"""The tidy layout, and the units that a column may come in."""
+"""The tidy layout: which columns there are, and which scenario a table belongs to."""
 
-import math
 import re
+from collections.abc import Collection
 
-from drivesim.core import lateral, longitudinal
 from drivesim.core.gaze import TARGETS
-from drivesim.drive import CAR_FOLLOWING, LANE_KEEPING
-from drivesim.errors import DrivesimError, unknown
+from drivesim.recordings.units import BRACKETED
+from drivesim.scenarios import Scenario, scenarios
 
-COLUMNS = {
-    CAR_FOLLOWING: ("gap", "speed", "lead_speed"),
-    LANE_KEEPING: ("offset", "heading", "wheel_angle", "speed", "curvature", "gaze", "display"),
-}
-RATES = {CAR_FOLLOWING: longitudinal.RATE, LANE_KEEPING: lateral.RATE}
+KEYS = ("episode", "driver", "time")
 CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # the label of each code
-NAMES = ("episode", "driver", "time", *dict.fromkeys(sum(COLUMNS.values(), ())))
-
-FOOT = 0.3048
-_LENGTH = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": FOOT, "feet": FOOT}
-_SPEED = {"m/s": 1.0, "km/h": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704, "ft/s": FOOT}
-_ANGLE = {"rad": 1.0, "deg": math.pi / 180, "degrees": math.pi / 180, "°": math.pi / 180}
-UNITS = {
-    "time": {"s": 1.0, "sec": 1.0, "ms": 0.001, "min": 60.0},
-    "gap": _LENGTH,
-    "offset": _LENGTH,
-    "speed": _SPEED,
-    "lead_speed": _SPEED,
-    "heading": _ANGLE,
-    "wheel_angle": _ANGLE,
-    "curvature": {"1/m": 1.0, "1/km": 0.001, "1/ft": 1 / FOOT},
+FOLLOWING = ("gap", "speed", "lead_speed")
+_CONSTANTS = {
+    "curvature": "curvature=0 for a straight road",
+    "gaze": "gaze=R if the eyes never leave the road",
+    "speed": "speed=25 for a steady 25 m/s",
 }
-_BRACKETED = re.compile(r"[(\[]\s*(.*?)\s*[)\]]\s*$")
+
+
+def __getattr__(name: str) -> dict[str, tuple[str, ...]]:
+    if name != "COLUMNS":
+        raise AttributeError(name)
+    return {scenario.name: scenario.recording.columns for scenario in scenarios().values()}
 
 
 def normalise(name: object) -> str:
     """A column name without case, spaces, punctuation or a unit in brackets."""
-    return re.sub(r"[\W_]", "", _BRACKETED.sub("", str(name)).lower())
+    return re.sub(r"[\W_]", "", BRACKETED.sub("", str(name)).lower())
 
 
-def unit_in(header: str) -> str | None:
-    """The unit of a header such as `gap (ft)`."""
-    match = _BRACKETED.search(header)
-    return match[1] if match else None
+def columns_of(scenario: type[Scenario]) -> tuple[str, ...]:
+    """The measurements that a recording of this scenario keeps, in the order of a file."""
+    layout = scenario.recording
+    width = ["lane_width"] * ("offset" in layout.columns)
+    marks = [name for group in layout.marks for name in group]
+    return tuple(dict.fromkeys((*layout.columns, *marks, *layout.optional, *width)))
 
 
-def to_si(column: str, unit: str) -> float:
-    """The factor from `unit` to SI. A minus before the unit also turns the sign round."""
-    if column not in UNITS:
-        raise unknown("column for a unit", column, UNITS)
-    name = unit.strip().lower()
-    if (factor := UNITS[column].get(name.removeprefix("-"))) is None:
-        raise DrivesimError(f"unknown unit {unit!r} for {column}; use {', '.join(UNITS[column])}")
-    return -factor if name.startswith("-") else factor
+def tidy_names() -> tuple[str, ...]:
+    """Every column that a recording of any registered scenario can have."""
+    measured = [name for scenario in scenarios().values() for name in columns_of(scenario)]
+    return tuple(dict.fromkeys((*KEYS, *measured)))
+
+
+def scenario_of(
+    present: Collection[str], *, named: Collection[str] = (), wanted: str | None = None
+) -> type[Scenario] | None:
+    """The scenario whose marks these columns meet: the `wanted` one, else that with most marks.
+
+    A tie goes to the marks that the user `named`, then to the layout that is most complete, and
+    then to the scenario registered last.
+    """
+
+    def merit(scenario: type[Scenario]) -> tuple[bool, int, bool, float]:
+        columns, marks = scenario.recording.columns, scenario.recording.marks
+        chosen = any(name in named for group in marks for name in group)
+        share = sum(name in present for name in columns) / len(columns)
+        return scenario.name == wanted, len(marks), chosen, share
+
+    met = [
+        scenario
+        for scenario in reversed(scenarios().values())
+        if all(any(name in present for name in group) for group in scenario.recording.marks)
+    ]
+    return max(met, key=merit, default=None)
+
+
+def is_lead_profile(measured: Collection[str]) -> bool:
+    """Whether a recording with these measurements has a lead's speed and nothing else."""
+    return set(measured) == {"lead_speed"}
+
+
+def how_to_name(missing: Collection[str]) -> str:
+    """The options that supply missing columns, worded for an error."""
+    options = " ".join(f"--column {name}=HEADER" for name in missing)
+    constants = "".join(f", or {_CONSTANTS[name]}" for name in missing if name in _CONSTANTS)
+    return f"name {'it' if len(missing) == 1 else 'them'} with {options}{constants}"

@@ -7,7 +7,8 @@ import pandas as pd
 
 from drivesim.errors import DrivesimError
 from drivesim.recordings.layout import CODED
-from drivesim.recordings.table import MAX_ROWS, Table
+from drivesim.recordings.opening import MAX_ROWS
+from drivesim.recordings.table import Table
 
 _DROPOUT = 1.6  # times the usual step; rounded time stamps stay below it
 _SLOWEST_STEP = 1.05  # s
@@ -34,6 +35,8 @@ class Samples:
     headers: dict[str, str] = field(default_factory=dict)  # the file's name for each column
     dropped: dict[str, int] = field(default_factory=dict)  # rows, by reason
     remarks: list[str] = field(default_factory=list)
+    crash_free: bool = False  # whether the source is known to hold no collision
+    lossy: bool = False  # whether a remark tells of columns that were left out
 
     def __getitem__(self, name: str) -> np.ndarray:
         column = self.frame[name]
@@ -41,14 +44,17 @@ class Samples:
 
     @property
     def measured(self) -> list[str]:
+        """The names of the measurements."""
         return [name for name in self.frame if name not in ("episode", "driver", "time", "piece")]
 
     def fault(self, column: str, position: int, problem: str) -> DrivesimError:
+        """The error for a problem at a position of `frame`, with the file's header and row."""
         return self.table.fault(
             self.headers.get(column, column), self.frame.index[position], problem
         )
 
     def drop(self, unwanted: np.ndarray | pd.Series, reason: str) -> None:
+        """Remove rows and count them under `reason`. Removing the last one is an error."""
         if count := int(unwanted.sum()):
             self.dropped[reason] = self.dropped.get(reason, 0) + count
             self.frame = self.frame[~np.asarray(unwanted)]
@@ -57,6 +63,7 @@ class Samples:
 
     @property
     def losses(self) -> str:
+        """What was dropped and why, in words."""
         return ", ".join(f"{count:,} rows {reason}" for reason, count in self.dropped.items())
 
     def put_in_order(self) -> None:
@@ -77,13 +84,19 @@ class Samples:
         raise self.fault(differing, at, problem)
 
     def cut_at_dropouts(self, rate: int, *, steady: bool = True) -> None:
-        """Number the pieces. Unless `steady`, rows are knots at any spacing."""
+        """Number the pieces, for `rate` (Hz). Unless `steady`, rows are knots at any spacing."""
         steps = pd.Series(np.diff(self["time"], prepend=0), self.frame.index)
         usual = steps.mask(changes(self["episode"])).groupby(self["episode"]).transform("median")
-        if steady and (slow := (usual > _SLOWEST_STEP).to_numpy()).any():
+        slow = (usual > _SLOWEST_STEP).to_numpy()
+        if steady and slow.any():
             at = int(slow.argmax())
             problem = f"samples are {usual.iloc[at]:g} s apart, and at least one a second is needed"
-            raise self.fault("time", at, f"{problem}; for milliseconds, add --unit time=ms")
+            hint = "for milliseconds, add --unit time=ms, and for frames their rate, as in 25Hz"
+            raise self.fault(
+                "time",
+                at,
+                f"{problem}; {hint}",
+            )
         missing = self.frame[self.measured].isna()
         empty, where = missing.any(axis=1).to_numpy(), missing.columns[missing.any()]
         self.drop(empty, f"with empty cells in {' or '.join(where)}")
@@ -106,9 +119,16 @@ class Samples:
         return first, np.append(first[1:], len(self.frame)) - 1
 
     def drop_short(self, seconds: float) -> None:
+        """Drop the pieces that last less than `seconds`, unless they end in a contact."""
         first, last = self.bounds()
         short = self["time"][last] - self["time"][first] < seconds - 1e-6
+        short &= ~self._in_contact(last)
         self.drop(np.repeat(short, last - first + 1), f"in stretches under {seconds:g} s")
+
+    def _in_contact(self, positions: np.ndarray) -> np.ndarray:
+        return (
+            self["gap"][positions] <= 0 if "gap" in self.frame else np.zeros_like(positions, bool)
+        )
 
     def ends(self) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the first and the last position of its piece."""
@@ -116,7 +136,7 @@ class Samples:
         return np.repeat(first, last - first + 1), np.repeat(last, last - first + 1)
 
     def slope(self, name: str, reach: int) -> np.ndarray:
-        """A column's rate of change, from the rows up to `reach` before and after in its piece."""
+        """A column's change per second, over up to `reach` rows each way within its piece."""
         first, last = self.ends()
         here = np.arange(len(first))
         before, after = np.maximum(here - reach, first), np.minimum(here + reach, last)
@@ -125,10 +145,13 @@ class Samples:
         )
 
     def resample(self, rate: int) -> None:
-        """Interpolate each piece at the env's rate. Gaze and display hold their last value."""
+        """Interpolate each piece at `rate` (Hz). Gaze and display hold their last value."""
         first, last = self.bounds()
         since = self["time"] - self["time"][self.ends()[0]]
-        lengths = np.floor(since[last] * rate + 1e-3) + 1
+        steps = since[last] * rate
+        # A contact between two steps moves to the later one, or it would be lost.
+        contact = self._in_contact(last)
+        lengths = np.where(contact, np.ceil(steps - 1e-3), np.floor(steps + 1e-3)) + 1
         if lengths.sum() > MAX_ROWS:
             raise DrivesimError(f"{self.table.name} would have over {MAX_ROWS:,} rows at {rate} Hz")
         counts = lengths.astype(np.int64)
@@ -141,6 +164,7 @@ class Samples:
             np.arange(len(since)),
         )
         place = np.minimum(place, np.repeat(last, counts))
+        place[(np.cumsum(counts) - 1)[contact]] = last[contact]
         below = np.floor(place + 1e-3).astype(np.int64)
         share = np.where(place - below < 1e-3, 0.0, place - below)  # samples on the grid stay exact
         frame = self.frame.iloc[below].assign(time=step / rate)

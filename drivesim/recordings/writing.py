@@ -1,7 +1,9 @@
 """Tables to CSV or Parquet, streamed and atomic."""
 
+import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from csv import writer
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +47,20 @@ def table_writer(path: PathLike) -> Iterator[Callable[[Mapping[str, Any]], None]
         yield append
 
 
-def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Any:
+@contextmanager
+def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Iterator[Any]:
     if is_csv:
-        return csv.CSVWriter(path, schema, write_options=csv.WriteOptions(quoting_header="none"))
-    return parquet.ParquetWriter(path, schema, use_dictionary=False)
+        with path.open("wb") as file:
+            # pyarrow would put every name in quotes, and before version 22 has no way not to.
+            header = io.StringIO()
+            writer(header, lineterminator="\n").writerow(schema.names)
+            file.write(header.getvalue().encode())
+            options = csv.WriteOptions(include_header=False)
+            with csv.CSVWriter(file, schema, write_options=options) as rows:
+                yield rows
+    else:
+        with parquet.ParquetWriter(path, schema, use_dictionary=False) as rows:
+            yield rows
 
 
 def write_table(path: PathLike, columns: Any) -> None:

@@ -217,3 +217,83 @@ def test_a_thinned_ngsim_file_is_smoothed_within_each_car():
     table = pd.concat([ngsim(), ngsim(clock=1113436770000).query("Frame_ID < 70")])
     for _, episode in read_recording(table[table["Frame_ID"] % 2 == 0]).groupby("episode"):
         assert_true_pair(episode, 0.02)
+
+
+def test_ngsim_in_metres_is_told_by_the_cars_lengths():
+    table = ngsim().assign(v_Class=lambda t: np.where(t["Vehicle_ID"] == 1, 3, 2))
+    metres = table.copy()
+    metres[["v_Length", "v_Vel", "Space_Headway"]] *= 0.3048
+    assert_true_pair(read_recording(table))
+    assert_true_pair(read_recording(metres))
+    mixed = metres.assign(v_Length=table["v_Length"])
+    assert_true_pair(read_recording(mixed, units={"gap": "m"}))
+    assert_true_pair(read_recording(metres.eval("v_Vel = v_Vel * 3.6"), units={"speed": "km/h"}))
+
+
+def test_ngsim_periods_may_be_seconds_apart_and_the_clock_absent_or_rounded():
+    found = read_recording(pd.concat([ngsim(clock=1163000000), ngsim(clock=1163004000, noise=0.1)]))
+    assert found["episode"].unique().tolist() == ["1-2-1", "2-2-1"]
+    for table in (ngsim().drop(columns="Global_Time"), ngsim().assign(Global_Time=1.11343e12)):
+        found = read_recording(table)
+        assert (found["episode"].nunique(), len(found)) == (1, 201)
+        assert_true_pair(found)
+
+
+@pytest.mark.parametrize("closest", [0.02, -0.3])
+def test_ngsim_never_collides(closest):
+    table = ngsim()
+    gap = closest + 0.4 * np.maximum(np.abs(table["Frame_ID"] - 140) - 5, 0).clip(upper=20)
+    speed = 30 + np.where(table["Vehicle_ID"] == 1, np.gradient(gap) * 10 / 0.3048, 0)
+    found = read_recording(table.assign(Space_Headway=(12 + gap) / 0.3048, v_Vel=speed))
+    assert 0 < found["gap"].min() < 0.5
+
+
+def test_a_repeated_frame_splits_the_stretch():
+    table = roundabout().reset_index(drop=True)
+    table.loc[60, "frame_id"] -= 1
+    found = read_recording(table)
+    assert found["episode"].nunique() == 2
+    assert_true_pair(found[:59], 0.05)
+
+
+def test_openacc_reads_every_whole_pair_and_says_who_drove(tmp_path):
+    time, cars = motion(10)
+    table = pd.DataFrame({"Time": time, "Speed4": 9.0})
+    for car in (3, 7):
+        table[f"Speed{car - 1}"], table[f"Speed{car}"] = cars[1][1], cars[2][1]
+        table[f"IVS{car - 1}"] = cars[1][0] - cars[2][0] - 12
+    (tmp_path / "a.csv").write_text("ACC,\n" + table.to_csv(index=False))
+    found = read_recording(tmp_path / "a.csv", acc=True)
+    assert found["episode"].unique().tolist() == ["car3", "car7"]
+    assert_true_pair(found.query("episode == 'car7'"))
+    assert "who drove car 3, car 7" in found.attrs["notes"]
+    assert "spacing: car 4, car 6" in found.attrs["notes"]
+    partly = table.assign(Driver3="Human")
+    assert set(read_recording(partly)["episode"]) == {"car3"}
+    assert set(read_recording(partly, acc=True)["episode"]) == {"car7"}
+
+
+def floating_cars():
+    time, cars = motion(10)
+    names = ["id", "speed", "leaderID", "leaderSpeed", "leaderGap"]
+    rows = [
+        ("bus", cars[1][1], "", -1, -1),
+        ("flow.0", cars[2][1], "bus", cars[1][1], cars[1][0] - cars[2][0] - 12),
+    ]
+    parts = [pd.DataFrame({"time": time, **dict(zip(names, row, strict=True))}) for row in rows]
+    return pd.concat([*parts, pd.DataFrame({"time": [20.1]})]).sort_values("time", kind="stable")
+
+
+def test_sumo_floating_car_data(tmp_path):
+    tagged = (
+        floating_cars().add_prefix("vehicle_").rename(columns={"vehicle_time": "timestep_time"})
+    )
+    for table in (floating_cars(), tagged):
+        table.to_csv(tmp_path / "fcd.csv", sep=";", index=False)
+        found = read_recording(tmp_path / "fcd.csv")
+        assert (set(found["episode"]), len(found)) == ({"flow.0-bus"}, 201)
+        assert_true_pair(found)
+    columns = {"episode": "id", "gap": "leaderGap", "lead_speed": "leaderSpeed"}
+    assert_true_pair(read_recording(floating_cars(), columns=columns))
+    with pytest.raises(DrivesimError, match="max-leader-distance"):
+        read_recording(tagged.iloc[:, :3])

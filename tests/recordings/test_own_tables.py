@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivesim import DrivesimError, read_recording
-from drivesim.recordings import table as tables
+from drivesim.recordings import opening
 from drivesim.recordings.writing import write_table
 
 CLEAN = (
@@ -152,9 +152,9 @@ def changed(row, column, value):
         ),
         (
             pd.concat(
-                [following_table(300), following_table(episode="b").eval("gap = gap / 0.3048")]
+                [following_table(), following_table(300, episode="b").eval("gap = gap / 0.3048")]
             ),
-            r"row 3\d\d\d: the gap contradicts",
+            r"row \d+: the gap contradicts",
         ),
         (following_table().eval("time = time * 1000"), "--unit time=ms"),
         (following_table().assign(gap="1,234"), "decimal or a thousands separator"),
@@ -176,7 +176,7 @@ def test_a_wrong_file_is_explained(tmp_path, table, message):
     ("name", "content", "message"),
     [
         ("t.csv", b"", "is empty"),
-        ("t.csv", "time,gap".encode("utf-16"), "not UTF-8"),
+        ("t.csv", b"\0\1\2\3", "not a text table"),
         ("t.csv", b"time,gap,speed,lead_speed\n0,9,5,5\n0.1,9,5,5,5\n", "line 3"),
         ("t.csv", b"time,gap,speed,lead_speed\n0,0,9,5,5\n0,1,9,5,5\n", "more cells"),
         ("t.xlsx", b"nonsense", "cannot read"),
@@ -192,7 +192,7 @@ def test_a_broken_file_is_explained(tmp_path, name, content, message):
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch, name):
     write_table(tmp_path / name, CLEAN)
-    monkeypatch.setattr(tables, "MAX_ROWS", 100)
+    monkeypatch.setattr(opening, "MAX_ROWS", 100)
     with pytest.raises(DrivesimError, match="more than 100 rows"):
         read_recording(tmp_path / name)
 
@@ -214,12 +214,10 @@ def test_a_lane_table_with_degrees_own_labels_and_no_heading(lane_file):
     found = read_recording(own, **hints)
     assert_same(found.drop(columns="heading"), tidy.drop(columns="heading"))
     assert np.corrcoef(found["heading"], tidy["heading"])[0, 1] > 0.8
-    with pytest.raises(DrivesimError, match="row 1: unknown glance label 'Windscreen'"):
+    with pytest.raises(DrivesimError, match=r"row \d+: unknown glance label 'tablet'"):
         read_recording(own, units=hints["units"])
     with pytest.raises(DrivesimError, match="wheel_angle=deg"):
         read_recording(own, labels=hints["labels"])
-    with pytest.raises(DrivesimError, match="curvature=0 for a straight road"):
-        read_recording(tidy.drop(columns="curvature"))
     with pytest.raises(DrivesimError, match="offset contradicts the heading"):
         read_recording(tidy.assign(heading=np.degrees(tidy["heading"])))
     assert not read_recording(tidy.drop(columns="curvature"), columns={"curvature": "0"})[

@@ -20,8 +20,9 @@ _HEADERS = {
 
 
 def read(table: Table) -> Samples:
+    """Each car behind the one that its `precedingId` names."""
     frame = table.load(list(_HEADERS.values())).set_axis(list(_HEADERS), axis=1).assign(scene=0)
-    samples = Samples(table, "highD", frame, _HEADERS | {"gap": "x"})
+    samples = Samples(table, "highD", frame, _HEADERS | {"gap": "x"}, crash_free=True)
     tracks.sort_tracks(samples)
     frame = samples.frame
     direction = np.where(frame.groupby("vehicle")["speed"].transform("mean") < 0, -1, 1)

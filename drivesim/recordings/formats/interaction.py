@@ -65,6 +65,7 @@ def _find_leaders(
 
 
 def read(table: Table) -> Samples:
+    """Each car behind the nearest one on its path."""
     numbers = [
         "frame_id",
         "x",
@@ -77,7 +78,7 @@ def read(table: Table) -> Samples:
     ]
     frame = table.load(numbers, ["track_id", *["agent_type"] * table.has("agent_type")])
     headers = {"frame": "frame_id", "scene": "case_id", "vehicle": "track_id", "gap": "x"}
-    samples = Samples(table, "INTERACTION", frame, headers)
+    samples = Samples(table, "INTERACTION", frame, headers, crash_free=True)
     if "agent_type" in frame:
         walking = frame.pop("agent_type").str.contains(_NOT_CARS, case=False)
         samples.drop(walking, "of pedestrians and cyclists")
@@ -85,7 +86,7 @@ def read(table: Table) -> Samples:
         samples.frame.isna().any(axis=1) | (samples.frame["track_id"] == ""), "with empty cells"
     )
     frame = samples.frame
-    ids = table.parse_numbers("track_id", frame.pop("track_id"))
+    ids = table.as_numbers("track_id", frame.pop("track_id"))
     samples.frame = frame.assign(
         vehicle=ids, scene=frame.get("case_id", 0), frame=frame["frame_id"]
     )

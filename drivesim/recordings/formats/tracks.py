@@ -7,21 +7,33 @@ from drivesim.recordings.samples import Samples, changes
 
 KEY = ["scene", "vehicle", "frame"]
 FARTHEST = 150.0  # m; beyond this a car is not following
+_MOST_DISPUTED = 0.05  # share of the rows
 
 
 def sort_tracks(samples: Samples) -> None:
-    """Order rows by scene, vehicle and frame. Repeats go; repeats that disagree are refused."""
+    """Order rows by scene, vehicle and frame, and leave one row for each.
+
+    Of rows that disagree none is kept, which splits the track. Many of them mean that separate
+    recordings were joined, and are refused.
+    """
     samples.drop(samples.frame[KEY].isna().any(axis=1), "without a vehicle or frame")
-    frame = samples.frame
-    samples.frame = frame = frame.iloc[np.lexsort([frame[name] for name in reversed(KEY)])]
-    repeats = np.flatnonzero(~changes(*(samples[name] for name in KEY)))
+    order = np.lexsort([samples[name] for name in reversed(KEY)])
+    samples.frame = frame = samples.frame.iloc[order]
+    starts = changes(*(samples[name] for name in KEY))
+    repeats, moment = np.flatnonzero(~starts), np.cumsum(starts)
+    disputed = np.zeros(len(frame), bool)
     for name in frame:
         now, before = samples[name][repeats], samples[name][repeats - 1]
-        if (differs := (now != before) & ~(pd.isna(now) & pd.isna(before))).any():
-            at = repeats[differs.argmax()]
+        differing = repeats[(now != before) & ~(pd.isna(now) & pd.isna(before))]
+        if len(differing) > _MOST_DISPUTED * len(frame):
+            at = differing[0]
             problem = f"row {frame.index[at - 1]} has the same vehicle and frame, but differs"
-            raise samples.fault(name, at, problem)
-    samples.drop(np.isin(np.arange(len(frame)), repeats), "that repeat another")
+            hint = f"so do {len(differing):,} rows, so keep separate recordings in separate files"
+            raise samples.fault(name, at, f"{problem}; {hint}")
+        if len(differing):
+            disputed |= np.isin(moment, moment[differing])
+    samples.drop(disputed, "that have the same vehicle and frame but differ")
+    samples.drop(~starts[~disputed], "that repeat another")
 
 
 def leader_rows(samples: Samples) -> np.ndarray:
@@ -34,7 +46,10 @@ def leader_rows(samples: Samples) -> np.ndarray:
 def pair_up(
     samples: Samples, led: np.ndarray, gap: np.ndarray, lead_speed: np.ndarray, rate: float
 ) -> None:
-    """Turn tracks into following: one episode for each stretch behind one leader in one lane."""
+    """Turn tracks into following: one episode for each stretch behind one leader in one lane.
+
+    `led` marks the rows with a leader. `gap` is in m, `lead_speed` in m/s and `rate` in Hz.
+    """
     frame = samples.frame.assign(gap=gap, lead_speed=lead_speed, time=samples["frame"] / rate)
     keys = [name for name in ("scene", "vehicle", "leader", "lane") if name in frame]
     frame["episode"] = np.cumsum(changes(*(samples[name] for name in keys)))
@@ -44,7 +59,8 @@ def pair_up(
 
     frame = samples.frame
     starts = changes(samples["episode"])
-    pairs = frame[["scene", "vehicle", "leader"]][starts].astype(np.int64)
+    pairs = frame[["scene", "vehicle", "leader"]][starts]
+    pairs = pairs.astype(dict.fromkeys(pairs.select_dtypes("number"), np.int64))
     scenes = pairs["scene"].astype(str) + "-" if pairs["scene"].nunique() > 1 else ""
     drivers = scenes + pairs["vehicle"].astype(str)
     names = drivers + "-" + pairs["leader"].astype(str)

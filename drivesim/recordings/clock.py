@@ -1,0 +1,63 @@
+"""Dates and clock times as seconds."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+_DAY, _HOUR = 86_400.0, 3_600.0  # s
+
+
+def is_clock(cells: pd.Series) -> bool:
+    """Whether a column holds dates, clock times or time spans, and not plain numbers."""
+    if cells.dtype.kind in "mM":
+        return True
+    if cells.dtype.kind != "O" or (first := cells.first_valid_index()) is None:
+        return False
+    return re.search(r"\d:\d\d", str(cells[first])) is not None
+
+
+def seconds_of(text: pd.Series) -> pd.Series:
+    """Seconds from an arbitrary origin, or NaN where a cell is no time. No cell may be empty."""
+    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    first = text.iloc[0]
+    if re.fullmatch(r"\d+:\d\d(\.\d+)?", first):
+        short = text.str.count(":") == 1
+        return _unwrapped(_spans(text.mask(short, "00:" + text)), _HOUR)
+    if re.fullmatch(r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?", first):
+        return _unwrapped(_spans(text), _DAY)
+    if re.match(r"\d+:\d\d", first):  # with AM, PM or a zone
+        return _unwrapped(_dated("2000-01-01 " + text), _DAY)
+    return _dated(text)
+
+
+def elapsed(stamps: pd.Series) -> pd.Series:
+    """Seconds since the earliest of pandas' time stamps, or the length of its time spans."""
+    return (stamps - stamps.min() if stamps.dtype.kind == "M" else stamps).dt.total_seconds()
+
+
+def _spans(text: pd.Series) -> pd.Series:
+    return elapsed(pd.to_timedelta(text.where(text.str.contains(":")), errors="coerce"))
+
+
+def _unwrapped(seconds: pd.Series, period: float) -> pd.Series:
+    """A clock without a date starts again at midnight, and one without hours at the full hour."""
+    return seconds + period * np.cumsum(seconds.diff() < -0.99 * period)
+
+
+def _dated(text: pd.Series) -> pd.Series:
+    """Day or month first matters only across midnight, where the right order takes less time."""
+    if re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\d:.]+(Z| ?[+-][\d:]+)?", text.iloc[0]):
+        return elapsed(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
+    # One format must fit every row, and writers leave out a fraction of zero.
+    text = text.str.replace(r"(\d:\d\d:\d\d)($|[^.\d])", r"\1.0\2", regex=True)
+    readings = []
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # pandas remarks on the order that fails
+        for dayfirst in (False, True):
+            form = guess_datetime_format(text.iloc[0], dayfirst=dayfirst) or "mixed"
+            stamps = pd.to_datetime(text, format=form, dayfirst=dayfirst, errors="coerce", utc=True)
+            readings.append(elapsed(stamps))
+    return min(readings, key=lambda seconds: (seconds.isna().sum(), seconds.max()))
