@@ -1,6 +1,7 @@
 """A column's cells as numbers or as text."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -48,6 +49,7 @@ def as_texts(cells: pd.Series) -> pd.Series:
     """Categories of text, the same whether the file held 7, 7.0 or " 7". Empty cells are ""."""
     codes, values = pd.factorize(cells)
     names = [re.sub(r"^(\d+)[.,]0$", r"\1", str(value).strip()) for value in values]
+    names = [unicodedata.normalize("NFC", name) for name in names]  # macOS splits ü in two
     # The apostrophe is what keeps such text from being a formula in a spreadsheet.
     names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
     merged, distinct = pd.factorize(np.array([*names, ""], object))

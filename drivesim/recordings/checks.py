@@ -68,6 +68,8 @@ def cut_at_new_leads(samples: Samples) -> None:
 
 def cut_at_new_lanes(samples: Samples) -> None:
     """An offset that jumps is measured from another lane."""
+    if np.abs(np.diff(samples["offset"])).max(initial=0) <= _LANE_JUMP:
+        return
     told = {"speed", "heading"} <= set(samples.frame)
     drift = samples["speed"] * samples["heading"] if told else np.zeros(len(samples.frame))
     change, implied = _steps(samples, "offset", drift)

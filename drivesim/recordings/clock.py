@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 _DAY, _HOUR = 86_400.0, 3_600.0  # s
+_SAMPLE = 1000  # rows that show the decimal mark
 
 
 def is_clock(cells: pd.Series) -> bool:
@@ -21,7 +22,8 @@ def is_clock(cells: pd.Series) -> bool:
 
 def seconds_of(text: pd.Series) -> pd.Series:
     """Seconds from an arbitrary origin, or NaN where a cell is no time. No cell may be empty."""
-    text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    if text.head(_SAMPLE).str.contains(",", regex=False).any():
+        text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     first = text.iloc[0]
     if re.fullmatch(r"\d+:\d\d(\.\d+)?", first):
         short = text.str.count(":") == 1
@@ -34,8 +36,10 @@ def seconds_of(text: pd.Series) -> pd.Series:
 
 
 def elapsed(stamps: pd.Series) -> pd.Series:
-    """Seconds since the earliest of pandas' time stamps, or the length of its time spans."""
-    return (stamps - stamps.min() if stamps.dtype.kind == "M" else stamps).dt.total_seconds()
+    """The seconds in pandas' time spans, or those of its stamps since their first midnight."""
+    if stamps.dtype.kind == "M":
+        stamps = stamps - stamps.min().floor("D")  # so that two columns share their origin
+    return stamps.dt.total_seconds()
 
 
 def _spans(text: pd.Series) -> pd.Series:

@@ -1,6 +1,7 @@
 """The tidy layout: which columns there are, and which scenario a table belongs to."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 
 from drivesim.core.gaze import TARGETS
@@ -18,6 +19,7 @@ _CONSTANTS = {
 
 
 def __getattr__(name: str) -> dict[str, tuple[str, ...]]:
+    """`COLUMNS`: each scenario's columns, by its name."""
     if name != "COLUMNS":
         raise AttributeError(name)
     return {scenario.name: scenario.recording.columns for scenario in scenarios().values()}
@@ -25,7 +27,8 @@ def __getattr__(name: str) -> dict[str, tuple[str, ...]]:
 
 def normalise(name: object) -> str:
     """A column name without case, spaces, punctuation or a unit in brackets."""
-    return re.sub(r"[\W_]", "", BRACKETED.sub("", str(name)).lower())
+    plain = unicodedata.normalize("NFKC", str(name))
+    return re.sub(r"[\W_]", "", BRACKETED.sub("", plain).lower())
 
 
 def columns_of(scenario: type[Scenario]) -> tuple[str, ...]:

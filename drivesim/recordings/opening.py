@@ -62,11 +62,11 @@ def _split(lines: list[str], separator: str) -> Rows:
 def _is_one_column(lines: list[str]) -> bool:
     """Neither its decimal commas nor the spaces in its header separate anything."""
     filled = [line.strip().strip('"') for line in lines if line.strip()]
-    lone = [re.fullmatch(r"[-+]?\d*[.,]?\d+", line) is not None for line in filled]
+    lone = [re.fullmatch(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?", line) is not None for line in filled]
     if not any(lone):
         return False
     first = lone.index(True)
-    header = filled[first - 1] if first else ""
+    header = filled[first - 1].rstrip(",") if first else ""
     return not re.search(r"[,;\t|]", header) and 2 * sum(lone) > len(lone) - first
 
 

@@ -22,7 +22,7 @@ _UNITS = {
     **dict.fromkeys(("heading", "wheel_angle"), _ANGLE),
     "curvature": {"1/m": 1.0, "1/km": 0.001, "1/ft": 1 / FOOT},
 }
-BRACKETED = re.compile(r"[(\[]\s*(.*?)\s*[)\]]\s*$")
+BRACKETED = re.compile(r"[(\[（]\s*(.*?)\s*[)\]）]\s*$")
 _FRAME_RATE = re.compile(r"(\d+(?:\.\d+)?)\s*(?:hz|fps)")
 
 

@@ -23,6 +23,8 @@ def read(tmp_path):
         "0.6|1.5",
         "0,6|1,5",
         "Länge|0,6|1,5",
+        "Study 4,||Länge,|0,6|1,5",
+        "start,end,duration,aoi|0,0.2,0.2,hud|0.2,0.6,0.4,hud|0.6,3,2.4,road|3,4.5,1.5,hud",
         "Glance duration (s)|0,6|1,5",
         "duration_ms|600|1500",
         "AOI name;Duration [ms]|RoadAhead;3000|Mirror;600|Phone;1500|blink;100",
@@ -33,6 +35,7 @@ def read(tmp_path):
         "driver,duration|Al,0.6|Bo,1.5|,2.1",
         "gaze,duration,complete|N,0.2,False|R,3,True|N,0.6,True|C,1.5,True",
         "start,end|2,2.6|7,8.5",
+        "start,end|7.4.2023 9:00:02,7.4.2023 9:00:02.6|7.4.2023 9:01:00,7.4.2023 9:01:01.5",
         "start_ms,end_ms,aoi|0,900,road|900,1100,hud|1150,1500,hud|1500,2000,road|2000,3500,hud",
         "Start time,End time,Target|9:00:01,9:00:01.6,nav|9:00:05,9:00:06.5,nav",
     ],
@@ -82,6 +85,14 @@ def test_samples_are_joined_into_whole_glances(read, caplog):
     with pytest.raises(DrivesimError, match="--unit duration=ms"):
         read(in_ms)
     assert read(in_ms, units={"time": "ms"}) == [0.6, 1.5]
+
+
+def test_samples_that_repeat_their_fixations_duration(read):
+    table = samples("road", 20, "hud", 30, "road", 9, "nav", 75, "road", 5)
+    table["Fixation duration"] = 0.2 + table.index // 10 / 100
+    assert read(table.to_csv(index=False)) == [0.6, 1.5]
+    with pytest.raises(DrivesimError, match="only the times"):
+        read(table["time"].to_csv(index=False))
 
 
 def test_samples_that_label_only_the_display(read):

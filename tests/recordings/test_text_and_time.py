@@ -27,6 +27,11 @@ def test_names_keep_their_letters(tmp_path, encoding, name):
     assert set(assert_read(path)["driver"]) == {name}
 
 
+def test_a_letter_is_the_same_with_its_accent_apart():
+    names = np.where(TABLE.index % 2, "Jo\u0308rg", "J\u00f6rg")
+    assert set(assert_read(TABLE.assign(driver=names))["driver"]) == {"J\u00f6rg"}
+
+
 def test_one_accent_far_down_a_file_decides_its_encoding(tmp_path):
     table = pd.concat([following_table(900), following_table(1, episode="é")])
     table.to_csv(tmp_path / "t.csv", index=False, encoding="cp1252")

@@ -10,8 +10,23 @@ from drivesim.recordings.labels import code_of, label_codes, label_key, mentions
 from drivesim.recordings.table import Table
 from drivesim.recordings.units import BRACKETED, is_unit, to_si, unit_in
 
-HEADERS = ("duration", "start", "end", "time", "timestamp", "gaze", "location", "aoi", "label")
-HEADERS += ("start time", "end time", "glance duration", "target", "driver", "participant")
+HEADERS = (
+    "duration",
+    "start",
+    "end",
+    "time",
+    "timestamp",
+    "gaze",
+    "location",
+    "aoi",
+    "label",
+    "start time",
+    "end time",
+    "glance duration",
+    "target",
+    "driver",
+    "participant",
+)
 """The names by which a header row is recognised."""
 
 _OF = "(glance|look|gaze|fixation|dwell|event|recording)?"
@@ -22,8 +37,24 @@ _TIMES = {
     "time": rf"{_OF}(time|timestamp)|t",
 }
 _FRAMES = {"frame", "frames", "samples"}
-_PLACES = ("gaze", "aoi", "location", "target", "place", "area", "region", "zone", "label")
-_PLACES += ("direction", "object", "glance", "roi", "behavior", "behaviour", "blickziel")
+_PLACES = (
+    "gaze",
+    "aoi",
+    "location",
+    "target",
+    "place",
+    "area",
+    "region",
+    "zone",
+    "label",
+    "direction",
+    "object",
+    "glance",
+    "roi",
+    "behavior",
+    "behaviour",
+    "blickziel",
+)
 _DRIVES = ("episode", "driver", "participant", "subject", "trial", "recording", "run", "session")
 
 
@@ -35,8 +66,11 @@ def _stem(header: str) -> str:
     return "".join(words)
 
 
-def time_columns(table: Table) -> dict[str, str]:
-    """The header of `duration`, else those of `start` and `end`, else that of `time`."""
+def time_columns(table: Table, *, sampled: bool = False) -> dict[str, str]:
+    """The headers of `start` and `end`, else that of `duration`, else that of `time`.
+
+    `sampled` puts `time` first.
+    """
     named = [header for header in table.header if header]
     if len(named) == 1:
         return {"duration": named[0]}
@@ -48,7 +82,11 @@ def time_columns(table: Table) -> dict[str, str]:
     counters = [header for header in named if _stem(header) in _FRAMES]
     if counters:
         found.setdefault("time" if _stem(counters[0]) == "frame" else "duration", counters[0])
-    for roles in (("duration",), ("start", "end"), ("time",)):
+    choices = [("start", "end"), ("duration",), ("time",)]
+    stated = {role: (_in_frames(h), unit_in(h, "time")) for role, h in found.items()}
+    if "duration" in found and stated.get("start") != stated["duration"]:
+        choices.pop(0)  # the duration's unit is the one that users speak of
+    for roles in [("time",)] * sampled + choices:
         if found.keys() >= set(roles):
             return {role: found[role] for role in roles}
     raise DrivesimError(

@@ -18,16 +18,17 @@ _SUMMARY = re.compile(
     r"|sd|std|stdev|min(imum)?|max(imum)?|count|gesamt|summe|mittelwert"
 )
 _SLOWEST_SAMPLES = 0.5  # s between two; slower ones cannot time a glance
+_FEWEST_SAMPLES = 10
 _UNIT_HINT = "add --unit duration=ms, duration=s, or for frames their rate, as in duration=25Hz"
 
 
 class _Rows:
     """A file's times and other cells, and the notes on what is left out of them."""
 
-    def __init__(self, table: Table, units: Mapping[str, str]) -> None:
+    def __init__(self, table: Table, units: Mapping[str, str], *, sampled: bool = False) -> None:
         if not any(table.header) and len(table.header) == 1:
             table.header = ["duration"]
-        self.table, self.headers = table, columns.time_columns(table)
+        self.table, self.headers = table, columns.time_columns(table, sampled=sampled)
         timed = list(self.headers.values())
         others = [h for h in dict.fromkeys(table.header) if h and h not in timed]
         frame = table.load(timed, others, clocks=timed)
@@ -50,6 +51,22 @@ class _Rows:
 
     def fault(self, row: object, problem: str) -> DrivesimError:
         return self.table.fault(list(self.headers.values())[-1], row, problem)
+
+
+def _repeats_durations(rows: _Rows) -> bool:
+    """An eye tracker writes a fixation's duration into each of its samples."""
+    if "duration" not in rows.times or len(rows.times) < _FEWEST_SAMPLES:
+        return False
+    duration = rows.times["duration"].dropna()
+    one_length = duration.nunique() == 1 and duration.iloc[0] > _SLOWEST_SAMPLES
+    return (duration.diff() == 0).mean() > 0.7 and not one_length
+
+
+def _is_a_clock(rows: _Rows) -> bool:
+    """A lone column that rises in even steps holds no durations."""
+    steps = rows.times.iloc[:, 0].diff().dropna()
+    even = len(steps) >= _FEWEST_SAMPLES and steps.min() > 0.9 * steps.max() > 0
+    return even and label_key(rows.headers.get("duration")) in ("time", "timestamp", "t")
 
 
 def _summaries(rows: _Rows) -> pd.Series:
@@ -132,6 +149,10 @@ def read_glances(
 ) -> tuple[list[float], list[str]]:
     """The durations (s), none over `longest`, and notes on how the file was read."""
     rows = _Rows(open_table(path, columns.HEADERS), units)
+    if _repeats_durations(rows):
+        rows = _Rows(rows.table, units, sampled=True)
+    if _is_a_clock(rows):
+        raise DrivesimError(f"{path} has only the times of samples; they need a column 'gaze'")
     rows.leave_out(_summaries(rows), "rows with a total or a mean")
     rows.leave_out(rows.times.isna().any(axis=1), "rows without a time")
     for header in (h for h in rows.texts if label_key(h) == "complete"):
