@@ -40,6 +40,8 @@ _HOMES = {
     "replay": "viewer.replay",
     "sweep": "studies.sweep",
     "train": "rl.training",
+    "validate": "studies.validate",
+    "Validation": "studies.validation",
 }
 
 if TYPE_CHECKING:
@@ -59,6 +61,8 @@ if TYPE_CHECKING:
     from drivesim.rl.training import Training, train
     from drivesim.studies.result import SweepResult
     from drivesim.studies.sweep import sweep
+    from drivesim.studies.validate import validate
+    from drivesim.studies.validation import Validation
     from drivesim.viewer.play import play
     from drivesim.viewer.replay import replay
 else:  # hidden from type checkers, which would then accept any name
@@ -83,6 +87,7 @@ __all__ = [
     "Scenario",
     "SweepResult",
     "Training",
+    "Validation",
     "evaluate",
     "explain",
     "fit",
@@ -96,6 +101,7 @@ __all__ = [
     "replay",
     "sweep",
     "train",
+    "validate",
 ]
 
 

@@ -15,6 +15,7 @@ import gymnasium
 from drivesim.errors import unknown
 
 if TYPE_CHECKING:
+    from drivesim.envs.effects import Scorecard
     from drivesim.envs.measures import Measures
     from drivesim.envs.simulation import Simulation
     from drivesim.reports.figures import EpisodePlot
@@ -25,6 +26,9 @@ BuiltIn = Literal[
     "car-following",
 ]
 """The registry. Each has the folder of its name in `drivesim.envs`, which defines `SCENARIO`."""
+
+INSTANT_GAZE: dict[str, Any] = {"gaze_shift": 0, "shortest_look": 0, "after_task": None}
+"""The settings of the papers, which the `-v0` ids have."""
 
 SHARE = "share"
 """The unit of a metric that runs from 0 to 1, and is printed in per cent."""
@@ -67,6 +71,7 @@ class Metric(NamedTuple):
     column: str = ""  # the measure
     signed: bool = False  # whether it can be negative
     most: float = math.inf
+    rare: float = 0.0  # for a mean of rare events, what one adds to its episode's measure
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -97,6 +102,7 @@ class Scenario:
 
     simulation: ClassVar["type[Simulation]"]
     measures: ClassVar["type[Measures]"]
+    scorecard: ClassVar["type[Scorecard] | None"] = None  # what `validate` holds a driver to
     view: ClassVar["type[View]"]
     plot: ClassVar["type[EpisodePlot]"]
 

@@ -2,142 +2,153 @@
 
     python scripts/calibrate_slqg.py DATA_FOLDER
 
-The paper's recordings are private, so there is nothing to take a likelihood of. The rewards and
-their spreads are chosen by least squares instead; the sensor noise stays at the env's defaults.
+The paper's recordings are private, so there is nothing to take a likelihood of. The rewards, and
+then their spreads, are chosen by least squares on the drives of the scorecard instead.
 """
 
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
-from scipy.stats import norm, qmc
 
 import drivesim
-from drivesim.agents.slqg import glances, policy
-from drivesim.agents.slqg.steering import DT, RATE
-from drivesim.core.gaze import HEAD_UP, NAVIGATION
-from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
+from drivesim.agents.slqg import SHIPPED
+from drivesim.agents.slqg.steering import RATE
+from drivesim.envs.lane_keeping.scorecard import LaneScorecard
 from drivesim.fitting.job import plain
-from drivesim.models import SHIPPED, Model
+from drivesim.studies.validate import drive_condition
 
-SPEED = 80 / 3.6
-START = {
-    "offset": 0.19,
-    "lateral_speed": 5.8,
-    "wheel_angle": 21.0,
-    "steering_rate": 36.0,
-    "glance_utility": 0.15,
-    "switch_cost": 4.0,
-    "care_spread": 0.6,
-    "utility_spread": 0.4,
-    "look_spread": 0.3,
+SEED = 2017  # not that of `validate`
+ASSUMED = {"caution": 4.0, "sensor_noise": {}}
+RANGES = {
+    "speed": [50 / 3.6, 130 / 3.6],
+    "curvature": [-1 / 150, 1 / 150],
+    "steering_gain": [0.018, 0.022],
 }
-# Each figure with the miss that counts as one unit. docs/drivers.md gives the sources.
+REWARDS = {
+    "offset": 1.0,
+    "lateral_speed": 0.09,
+    "wheel_angle": 6.0,
+    "steering_rate": 20.0,
+    "smoothness": 100.0,
+    "room_exponent": 1.0,
+    "watchfulness": 0.4,
+    "glance_utility": 0.55,
+    "switch_cost": 3.6,
+}
+SPREADS = {"care_spread": 0.6, "utility_spread": 0.2, "look_spread": 0.4, "watch_spread": 0.4}
+
+# Each figure with the miss that counts as one unit. The scorecard gives the sources.
 TARGETS = {
-    "sdlp": (0.17, 0.005),
-    "sdlp_ratio_with_task": (1.32, 0.03),
-    "steering_rate_rms_deg": (6.3, 0.3),
-    "glance_median": (0.7, 0.06),
-    "head_up_glance_median": (1.8, 0.12),  # assumed: no public data has such glances
-    "population_sdlp_lower_quartile": (0.13, 0.004),
-    "population_sdlp_upper_quartile": (0.21, 0.004),
-    "population_glances_over_2s": (0.065, 0.004),
-    "population_road_look": (0.9, 0.08),
+    "sdlp": (0.17, 0.004),
+    "sdlp_task": (1.32, 0.03),
+    "rate": (4.3, 0.4),
+    "smoothness": (0.53, 0.04),
+    "reversals": (12, 1.5),
+    "glance": (0.75, 0.04),
+    "look": (0.65, 0.06),
+    "narrow": (0.8, 0.02),
+    "speed_glance": (0.85, 0.05),
 }
-SENSES = LaneKeepingSettings()
-DRAWS = norm.ppf(qmc.Sobol(3, rng=0).random(512)).T
+AT_LEAST = {
+    "sdlp_order": (0.008, 0.002),
+    "eccentricity": (0.001, 0.001),
+    "glance_order": (0.1, 0.05),
+}
+CONDITIONS = ("none", "H", "15°", "C", "N", "60°", "narrow", "50 km/h", "130 km/h")
+POPULATION = {
+    "sdlp_lower_quartile": (0.13, 0.004),
+    "sdlp_upper_quartile": (0.21, 0.004),
+    "glances_over_2s": (0.065, 0.005),
+    "mean_look": (0.9, 0.08),
+}
+FARTHEST_GLANCES = (0.085, 0.005)  # the Kolmogorov–Smirnov distance from people's
 
 
-def model_of(logs: np.ndarray) -> Model:
-    parameters = dict(zip(START, np.exp(logs), strict=True)) | {
-        "sensor_noise": SENSES.default_noise
+def model_of(values: dict[str, float]) -> drivesim.Model:
+    return drivesim.Model("slqg", plain(values | ASSUMED), plain(RANGES))
+
+
+def drive(values: dict[str, float], condition: str, episodes: int) -> dict[str, np.ndarray]:
+    settings = LaneScorecard.conditions[condition] | {"episodes": episodes}
+    return drive_condition(drivesim.load_agent(model_of(values)), "lane-keeping", settings, SEED)
+
+
+def driver_figures(values: dict[str, float]) -> dict[str, float]:
+    found = {condition: drive(values, condition, 500) for condition in CONDITIONS}
+    wanted = TARGETS | AT_LEAST
+    return {
+        effect.key: effect.value(found) for effect in LaneScorecard.effects if effect.key in wanted
     }
-    ranges = {
-        "speed": [SPEED, 110 / 3.6],
-        "curvature": [-0.001, 0.001],
-        "steering_gain": [0.018, 0.022],
-    }
-    return Model("slqg", plain(parameters), plain(ranges))
 
 
-def glance_figures(rewards: policy.Rewards, display: int = NAVIGATION) -> tuple[np.ndarray, float]:
-    """The distribution function of pooled glances by steps, and the mean look at the road."""
-    odds = policy.stationary_policy(np, rewards, SENSES.conditions, np.array([SPEED]), display)[1]
-    chance = glances.switch_chance(odds)
-    durations, looks = glances.duration_chance(chance), 1 / chance[0]
-    frequency = 1 / (looks + np.arange(1, len(durations) + 1) @ durations)
-    weights = frequency / frequency.sum()
-    return np.append(0, np.cumsum(durations @ weights)), looks @ weights * DT
-
-
-def figures(logs: np.ndarray, observed: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
-    """The figures of `TARGETS`, and the gaps between the two distribution functions of glances."""
-    model = model_of(logs)
-
-    def drive(display: str | None, spread: float) -> pd.DataFrame:
-        settings = {
-            "speed": SPEED,
-            "curvature": 0,
-            "display": display,
-            "driver": {"spread": spread},
-        }
-        return drivesim.evaluate(
-            "lane-keeping", model, episodes=2000, seed=2017, **settings
-        ).episodes
-
-    calm, busy, varied = drive(None, 0), drive("N", 0), drive(None, 1)
-    population = drivesim.load_agent(model, spread=1)
-    care, *glancing = population.drawn(DRAWS)
-    alone = [glance_figures(population.rewards, display)[0] for display in (NAVIGATION, HEAD_UP)]
-    pooled, look = glance_figures(
-        policy.Rewards(*(care * w for w in population.rewards[:4]), *glancing)
+def population_figures(values: dict[str, float], observed: np.ndarray) -> dict[str, float]:
+    calm, busy = (drive(values | {"spread": 1}, condition, 3000) for condition in ("none", "N"))
+    looks, shares = busy["looks"].sum(axis=0), busy["glances"].sum(axis=0).cumsum()
+    shares, tenths = shares / shares[-1], np.arange(0.05, 7.5, 0.1)  # people's were coded at 0.1 s
+    distance = np.abs(shares[(tenths * RATE).astype(int)] - (observed[:, None] < tenths).mean(0))
+    figures = (
+        *np.quantile(calm["sdlp"], [0.25, 0.75]),
+        1 - shares[2 * RATE],
+        np.average(np.arange(len(looks)), weights=looks) / RATE,
     )
-    seconds, tenths = np.arange(len(pooled)) * DT, np.arange(0.05, 7.5, 0.1)
-    gaps = pooled[(tenths * RATE).astype(int)] - (observed[:, None] < tenths).mean(0)
-    values = [
-        calm["sdlp"].mean(),
-        busy["sdlp"].mean() / calm["sdlp"].mean(),
-        np.degrees(calm["steering_rate_rms"].mean()),
-        *(np.interp(0.5, shares, seconds) + DT / 2 for shares in alone),
-        *varied["sdlp"].quantile([0.25, 0.75]),
-        1 - np.interp(2.05, seconds, pooled),
-        look,
-    ]
-    return dict(zip(TARGETS, values, strict=True)), np.abs(gaps)
+    return dict(zip(POPULATION, figures, strict=True)) | {"glance_distance": distance.max()}
 
 
-def calibrate(folder: Path) -> Model:
-    table = pd.read_csv(folder / "glances" / "100car.csv")
-    observed = table.loc[table["location"] == "center stack", "duration"].to_numpy()
-    start = np.log(list(START.values()))
+def solve(
+    start: dict[str, float], misses: Callable[[dict[str, float]], list[float]], rounds: int
+) -> dict[str, float]:
+    """Least squares on the logarithms, with a weak pull towards the start."""
 
-    def misses(change: np.ndarray) -> np.ndarray:
-        found, gaps = figures(start + change, observed)
-        scaled = [(found[name] - value) / unit for name, (value, unit) in TARGETS.items()]
-        return np.concatenate([scaled, np.maximum(gaps - 0.088, 0) / 0.004, change / 2])
+    def values(change: np.ndarray) -> dict[str, float]:
+        return dict(zip(start, np.exp(change) * list(start.values()), strict=True))
+
+    def residuals(change: np.ndarray) -> np.ndarray:
+        return np.append(misses(values(change)), change / 2)
 
     def slopes(change: np.ndarray) -> np.ndarray:
-        # Wide steps, since simulated figures are rough at a fine scale.
+        here = residuals(change)  # wide steps, since simulated figures are rough at a fine scale
         return np.column_stack(
-            [(misses(change + h) - misses(change - h)) / 0.08 for h in 0.04 * np.eye(len(start))]
+            [(residuals(change + h) - here) / 0.06 for h in 0.06 * np.eye(len(start))]
         )
 
-    limits = (-np.inf, np.log([1e4] * 6 + [2.8] * 3) - start)
-    best = start + least_squares(misses, 0 * start, slopes, bounds=limits, max_nfev=14).x
-    reached, gaps = figures(best, observed)
+    return values(
+        least_squares(residuals, np.zeros(len(start)), slopes, bounds=(-3, 1.5), max_nfev=rounds).x
+    )
+
+
+def calibrate(folder: Path) -> drivesim.Model:
+    table = pd.read_csv(folder / "glances" / "100car.csv")
+    observed = table.loc[table["location"] == "center stack", "duration"].to_numpy()
+
+    def driver_misses(values: dict[str, float]) -> list[float]:
+        found = driver_figures(values)
+        short = [min(found[name] - value, 0) / unit for name, (value, unit) in AT_LEAST.items()]
+        return [(found[name] - value) / unit for name, (value, unit) in TARGETS.items()] + short
+
+    rewards = solve(REWARDS, driver_misses, 9)
+
+    def population_misses(spreads: dict[str, float]) -> list[float]:
+        found = population_figures(rewards | spreads, observed)
+        far = max(found["glance_distance"] - FARTHEST_GLANCES[0], 0) / FARTHEST_GLANCES[1]
+        return [(found[name] - value) / unit for name, (value, unit) in POPULATION.items()] + [far]
+
+    values = rewards | solve(SPREADS, population_misses, 8)
     about = {
         "model": "slqg",
         "method": "calibrated to published statistics, not fitted to recordings",
-        "targets": {name: value for name, (value, _) in TARGETS.items()},
-        "reached": reached | {"population_glance_ks_distance": gaps.max()},
+        "calibrated_to": [*TARGETS, *AT_LEAST, "caution"],
+        "reached": driver_figures(values),
+        "reached_by_population": population_figures(values, observed),
     }
-    model = model_of(best)
-    return Model(model.kind, model.parameters, model.ranges, plain(about))
+    return replace(model_of(values), fitted_with=plain(about))
 
 
 if __name__ == "__main__":
     calibrated = calibrate(Path(sys.argv[1]))
-    calibrated.save(SHIPPED / "slqg.json")
-    print(calibrated.parameters, calibrated.fitted_with["reached"], sep="\n")
+    calibrated.save(SHIPPED)
+    print(calibrated.parameters, calibrated.fitted_with, sep="\n")

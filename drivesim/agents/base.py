@@ -9,12 +9,12 @@ import numpy as np
 
 from drivesim.agents import binding
 from drivesim.agents.users.code import UserCode
+from drivesim.checked import Checked
 from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
 from drivesim.envs.spaces import observation_type
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
-from drivesim.validation import Checked
 
 KINDS: dict[str, type["Agent"]] = {}
 """The class that drives each kind of model file."""
@@ -169,6 +169,14 @@ class Agent:
     def fitted_ranges(self) -> dict[str, list[float]]:
         """The lowest and highest speed, gap and so on in the data that it was fitted on."""
         return self.model.ranges if isinstance(self.model, Model) else {}
+
+    @property
+    def is_population(self) -> bool:
+        """Whether each episode has another driver, as a setting `spread` above 0 has it."""
+        return bool(getattr(self.options, "spread", 0))
+
+    def as_in_version_1(self) -> None:
+        """Drive as this agent did in runs of format 1."""
 
     def running(self) -> AbstractContextManager[None]:
         """The context in which its methods are called."""

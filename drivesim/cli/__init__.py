@@ -21,6 +21,7 @@ for command in (
     showing.list_,
     driving.evaluate,
     driving.sweep,
+    driving.validate,
     showing.replay,
     showing.play,
     showing.explain,

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import drivesim
 from drivesim.cli import options as opt
+from drivesim.errors import DrivesimError
 
 
 def evaluate(
@@ -30,7 +31,7 @@ def evaluate(
             trajectories=trajectories,
             progress=True,
             **vars(run),
-            **scene.keywords(),
+            **scene.keywords(scenario),
         )
     opt.show(result.grids(), result.report, as_json)
     if out:
@@ -77,7 +78,7 @@ def sweep(
             out=out,
             progress=True,
             **vars(run),
-            **scene.keywords(),
+            **scene.keywords(scenario),
         )
     opt.show(result.grids(), result.report, as_json)
     opt.tell(f"Wrote {out / 'report.html'}, with sweep.csv and the plots beside it")
@@ -92,3 +93,28 @@ def measure(
     """Give the same metrics for the drives in a recording."""
     result = drivesim.measure(reading.recording(file), **opt.settings_of(settings))
     opt.show(result.grids(), result.report, as_json)
+
+
+def validate(
+    agent: Annotated[str, Argument(help="A built-in name, a model file, a .zip, or file.py:name.")],
+    out: Annotated[Path, Option(help="The folder for the scorecard.")] = Path("drivesim-validate"),
+    scenario: Annotated[str | None, Option(help="For an agent that can drive several.")] = None,
+    seed: opt.Seed = 0,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="driver.NAME=VALUE", help="A driver's setting.")
+    ] = None,
+    as_json: opt.Json = False,
+    force: opt.Force = False,
+) -> None:
+    """Set a lane keeper or a follower beside what is known of people."""
+    from drivesim.evaluation.study import merged
+
+    given = merged(opt.settings_of(settings))
+    if given.keys() - {"driver"} or not isinstance(given.get("driver", {}), dict):
+        raise DrivesimError("a scorecard has its own conditions, so --set takes only driver.NAME")
+    with redirect_stdout(sys.stderr):
+        card = drivesim.validate(
+            agent, out, scenario=scenario, seed=seed, force=force, progress=True, **given
+        )
+    opt.show(card.grids(), card.report, as_json)
+    opt.tell(f"Wrote {out / 'scorecard.png'}, with scorecard.csv beside it")

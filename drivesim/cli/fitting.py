@@ -21,7 +21,7 @@ def _print_parameters(model: Any) -> None:
         remark = ""
         if name in report["on_bounds"]:
             remark = "on a bound"
-        elif "low" in row and not row["identified"]:
+        elif name in report.get("unidentified", ()):
             remark = "not identified by this data"
         elif "low" in row:
             remark = (
@@ -46,8 +46,10 @@ def fit(
 ) -> None:
     """Fit a driver model to recordings, and drive it beside the people in them."""
     from drivesim.evaluation.tables import side_by_side
+    from drivesim.fitting.fit import fittable
 
-    recordings = [reading.recording(file) for file in files]
+    scenario = fittable()[model].agent.scenario if model in fittable() else None
+    recordings = [reading.recording(file, scenario) for file in files]
     fitted = drivesim.fit(
         model,
         recordings,
@@ -88,7 +90,7 @@ def train(
         seed=seed,
         force=force,
         progress=True,
-        **scene.keywords(),
+        **scene.keywords(scenario),
     )
     opt.tell(f"Wrote {out} after {training.steps:,} steps; run it with --agent {out}")
     if len(training.curve):

@@ -72,7 +72,12 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Da
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Columns = Annotated[
     list[str] | None,
-    Option("--column", metavar="NAME=HEADER", help="Your header for a column, as in gap=spacing."),
+    Option(
+        "--column",
+        metavar="NAME=HEADER",
+        help="Your header for a column, as in gap=spacing. "
+        "NAME= ignores one; position, lead_position and lead_length give a gap.",
+    ),
 ]
 Units = Annotated[
     list[str] | None, Option("--unit", metavar="NAME=UNIT", help="A column's unit, as in gap=ft.")
@@ -135,15 +140,15 @@ class Reading:
         options = {"columns": "--column", "units": "--unit", "labels": "--label"}
         return {name: pairs(getattr(self, name), option) for name, option in options.items()}
 
-    def table(self, path: Path) -> Any:
+    def table(self, path: Path, scenario: str | None = None) -> Any:
         """The file as a tidy DataFrame."""
-        return drivesim.read_recording(path, **self._hints(), acc=self.acc)
+        return drivesim.read_recording(path, **self._hints(), acc=self.acc, scenario=scenario)
 
-    def recording(self, path: Path) -> Any:
+    def recording(self, path: Path, scenario: str | None = None) -> Any:
         """The file as a `Dataset`."""
         from drivesim.recordings.dataset import Dataset
 
-        return Dataset.of_tidy(self.table(path))
+        return Dataset.of_tidy(self.table(path, scenario))
 
     def durations(self, path: str) -> list[float]:
         """A file of glances, in seconds."""
@@ -168,11 +173,13 @@ class Scene(Reading):
     settings: Settings = None
     data: Data = None
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self, study: str) -> dict[str, Any]:
         """The same for a Python call. The hints describe --data, or else a file of glances."""
         settings = settings_of(self.settings)
         if self.data is not None:
-            settings["data"] = self.recording(self.data)
+            from drivesim.evaluation.study import load_study
+
+            settings["data"] = self.recording(self.data, load_study(study).scenario)
         elif (self.units or self.labels) and isinstance(settings.get("glances"), str):
             settings["glances"] = self.durations(settings["glances"])
         elif self.columns or self.units or self.labels or self.acc:

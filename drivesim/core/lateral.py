@@ -2,10 +2,11 @@
 
 import math
 
-from drivesim.core.compiled import Array, formula
-from drivesim.core.longitudinal import CAR_LENGTH, first_contact
+from drivesim.core.compiled import Array, Record, formula
+from drivesim.core.longitudinal import CAR_LENGTH, first_contact, positive
 
 WHEEL_LOCK = 10.0  # rad, a little over one and a half turns
+GENTLE_BEND = 0.001  # 1/m; a driver foresees bends up to this as well as a straight
 PREVIEW_TIMES = (0.0, 0.5, 1.0, 1.5, 2.0)  # s ahead at which the driver knows the curvature
 
 
@@ -29,6 +30,29 @@ def advance(
         heading + distance * (bend + turn / 2),
         wheel + rate * dt,
     )
+
+
+@formula
+def sharpness(curvature: Array) -> Array:
+    """By how much (1/m) a bend is sharper than a gentle one."""
+    return positive(abs(curvature) - GENTLE_BEND)
+
+
+@formula
+def heading_disturbance(straight: Array, in_bends: Array, sharp: Array, distance: Array) -> Array:
+    """The SD (rad) of a step's push on the heading, over `distance` metres of this sharpness."""
+    return (straight**2 + (in_bends * sharp * distance) ** 2) ** 0.5
+
+
+@formula
+def disturbances(car: Record, speed: float, curvature: float, dt: float) -> tuple[float, float]:
+    """The SDs of a step's pushes on offset and heading, from a record with the three settings."""
+    heading = car.heading_disturbance
+    if abs(curvature) > GENTLE_BEND:
+        heading = heading_disturbance(
+            heading, car.curve_disturbance, sharpness(curvature), speed * dt
+        )
+    return car.offset_disturbance, heading
 
 
 @formula

@@ -1,5 +1,6 @@
 """What the settings of all scenarios have in common."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
@@ -7,14 +8,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 import numpy as np
 from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
 
-from drivesim.core.gaze import TARGETS
+from drivesim.checked import Checked, number, setting
+from drivesim.core.gaze import ECCENTRICITY, TARGETS, WIDEST_VIEW, shift_time
 from drivesim.core.kalman import UNSEEN
 from drivesim.envs.spaces import ActionForm, Column
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset, Windows
 from drivesim.recordings.durations import LONGEST, read_durations
-from drivesim.scenarios import scenario_named
-from drivesim.validation import Checked, number, setting
+from drivesim.scenarios import INSTANT_GAZE, scenario_named
 
 MAX_SPEED = 70.0  # m/s
 MAX_DURATION = 3600.0  # s
@@ -25,6 +26,7 @@ Place = Annotated[float, Field(ge=0)]
 Glance = Annotated[float, Field(ge=0, le=LONGEST)]
 Moment = Annotated[float, Field(ge=0, le=1e6)]
 Eyes = Literal["agent", "recorded", "slqg"]
+Noise = tuple[float, float] | None
 Target = Literal["R", "H", "C", "N"]
 
 
@@ -66,7 +68,6 @@ class Settings(Checked):
     scenario: ClassVar[str]
     default_duration: ClassVar[float]  # s
     window_duration: ClassVar[float]  # s, of the episodes cut from a recording
-    default_noise: ClassVar[dict[str, tuple[float, float] | None]] = dict.fromkeys(TARGETS, (0, 0))
     needs_gaze: ClassVar[bool] = False  # whether an action without the gaze is a mistake
     forms: ClassVar[dict[str, tuple[str, ...]]] = {"actions": ("box", "hybrid", "discrete")}
     """The settings that each agent may choose for itself. Built-in ones take the first values."""
@@ -77,6 +78,24 @@ class Settings(Checked):
         None, "work that the task takes", "seconds above 0, or none", gt=0
     )
     resume_time: float = number(0.0, "start of each glance that does no work", "seconds", 0, 10)
+    after_task: float | None = number(
+        2.0,
+        "how long measures go on after the task; none is to the end",
+        "seconds",
+        0,
+        MAX_DURATION,
+    )
+    eccentricity: dict[Literal["H", "C", "N"], Annotated[float, Field(ge=0, le=90)]] = setting(
+        {}, "angle of a display from the road ahead", "for any of H, C, N, degrees from 0 to 90"
+    )
+    gaze_shift: float | None = number(
+        None,
+        "blind time of each shift of gaze; none follows from the eccentricity",
+        "seconds",
+        0,
+        2,
+    )
+    shortest_look: float = number(0.2, "least length of a look after its shift", "seconds", 0, 2)
     glances: Eyes | Glance | Annotated[list[Glance], Field(min_length=1)] = setting(
         "agent",
         "who moves the eyes, or how long the imposed glances are",
@@ -98,15 +117,20 @@ class Settings(Checked):
     sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
     reward: Reward = setting(Reward(), "the reward", "weights from 0 to 1e6, by term")
 
-    @field_validator("data", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _read(cls, source: Any) -> Dataset | None:
-        if source is None:
-            return None
-        data = Dataset.of(source, cls.scenario)
+    def _read_data(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or given.get("data") is None:
+            return given
+        data = Dataset.of(given["data"], cls.scenario)
         if not data.is_lead_profile:
             data.require_whole()
-        return data
+        return cls.defaults_from(data, given) | dict(given) | {"data": data}
+
+    @classmethod
+    def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that a recording supplies, unless they are `given`."""
+        return {}
 
     @field_validator("glances", mode="before")
     @classmethod
@@ -120,9 +144,8 @@ class Settings(Checked):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        if self.task_time is not None and not self.has_task:
-            raise DrivesimError("task_time needs a display, such as display=N")
-        idle = self.model_fields_set & {"glances", "road_look", "first_glance"}
+        plain = {"task_time": None, "glances": "agent", "road_look": None, "first_glance": None}
+        idle = [key for key, value in plain.items() if getattr(self, key) != value]
         if idle and not self.has_task and "display" not in self.model_fields_set:
             raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
         if self.glances == "recorded" and not (self.data and "gaze" in self.data.columns):
@@ -172,10 +195,36 @@ class Settings(Checked):
         """The recording cut into episodes, if there is one."""
         return None if self.data is None else self.data.windows(self.steps, self.rate)
 
+    def noise_at(self, eccentricity: float) -> Noise:
+        """The SDs of the readings with the eyes on something this many degrees from the road."""
+        return 0.0, 0.0
+
+    def usual_noise(self, target: str) -> Noise:
+        """The same for a glance target whose noise is not set. None is unseen."""
+        degrees = self.degrees_to(target)
+        return self.noise_at(degrees) if degrees <= WIDEST_VIEW else None
+
+    def degrees_to(self, target: str) -> float:
+        """A glance target's eccentricity."""
+        angles: dict[Any, float] = ECCENTRICITY | self.eccentricity
+        return angles.get(target, 0.0)
+
+    @cached_property
+    def noise_by_target(self) -> dict[str, Noise]:
+        """`sensor_noise`, with the usual noise for the targets that it leaves out."""
+        return {target: self.usual_noise(target) for target in TARGETS} | self.sensor_noise
+
     @property
-    def noise_by_target(self) -> dict[str, tuple[float, float] | None]:
-        """`sensor_noise`, with the defaults for the targets that it leaves out."""
-        return self.default_noise | self.sensor_noise
+    def shift_steps(self) -> np.ndarray:
+        """Blind steps between the road and each target."""
+        ruled = [shift_time(self.degrees_to(target)) for target in TARGETS[1:]]
+        seconds = ruled if self.gaze_shift is None else [self.gaze_shift] * len(ruled)
+        return np.round(np.array([0, *seconds]) * self.rate).astype(np.int64)
+
+    @property
+    def shortest_steps(self) -> int:
+        """The least length of a look that an agent chooses, after its shift."""
+        return round(self.shortest_look * self.rate)
 
     @property
     def sensor_sd(self) -> np.ndarray:
@@ -226,6 +275,13 @@ class Settings(Checked):
         """The settings under which `evaluate` runs an agent that never moves its own eyes."""
         return self
 
+    @property
+    def measured_after_task(self) -> int | None:
+        """Steps from the end of the task to the end of the measures, if those end early."""
+        if self.task_time is None or self.after_task is None:
+            return None
+        return round(self.after_task * self.rate)
+
     def remarks(self) -> list[str]:
         """What a reader of results under these settings must know."""
         remarks = []
@@ -238,6 +294,11 @@ class Settings(Checked):
             remarks.append(
                 "NHTSA's criteria are applied to simulated drivers. That is no certification."
             )
+        if self.measured_after_task is not None:
+            remarks.append(
+                f"Measures cover the task and the {self.after_task:g} s after it. Without a "
+                "display, the task takes just its task_time."
+            )
         return remarks
 
     def stored(self) -> dict[str, Any]:
@@ -249,10 +310,10 @@ class Settings(Checked):
     @classmethod
     def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
         """The settings under which today's step does what these did in a run of format 1."""
-        return stored
+        return INSTANT_GAZE | {"glances": "agent"} | stored
 
     def _changeable(self) -> set[str]:
-        return {"reward"}
+        return {"reward", "gaze_shift", "shortest_look", "after_task"}
 
     def describe(self) -> dict[str, Any]:
         """Every setting, ready for JSON."""

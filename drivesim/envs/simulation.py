@@ -36,12 +36,13 @@ def check_seed(seed: Any) -> int:
 
 
 def _person_gaze(settings: Settings) -> np.ndarray:
-    """`[windows, steps + 1]`. A `display` that is set takes the place of the recorded ones."""
+    """`[windows, steps + 1]`. A `display` that they never looked at takes the place of theirs."""
     if settings.windows is None or "gaze" not in settings.windows.columns:
         return np.empty((0, 0), np.int8)
     gaze = settings.windows.columns["gaze"]
-    if "display" in settings.model_fields_set or not settings.has_task:
-        gaze = np.where(gaze == ROAD, ROAD, display_code(settings.display))
+    display = display_code(settings.display)
+    if not settings.has_task or ("display" in settings.model_fields_set and display not in gaze):
+        gaze = np.where(gaze == ROAD, ROAD, display)
     return np.ascontiguousarray(gaze, np.int8)
 
 
@@ -71,6 +72,8 @@ class Simulation:
             steps=settings.steps,
             task_steps=_NEVER if task is None else max(1, round(min(task, 1e6) * settings.rate)),
             resume_steps=round(settings.resume_time * settings.rate),
+            shift_steps=settings.shift_steps,
+            shortest_steps=settings.shortest_steps,
             hybrid=settings.actions == "hybrid",
             recorded=settings.data is not None,
             sensor_sd=settings.sensor_sd,

@@ -68,8 +68,9 @@ def measures_for(data: Dataset, road: Mapping[str, Any]) -> Measures:
     scenario = scenario_named(data.scenario)
     for key in road.keys() - set(known := scenario.measures.road_settings):
         raise unknown(f"setting of a {data.scenario} recording", key, known)
-    recorded = {key: float(np.median(data.columns[key])) for key in data.columns.keys() & known}
-    return scenario.measures(scenario.simulation.settings_type.checked(recorded | dict(road)))
+    kind = scenario.simulation.settings_type
+    recorded = {key: x for key, x in kind.defaults_from(data, road).items() if key in known}
+    return scenario.measures(kind.checked(recorded | dict(road)))
 
 
 def _verdicts(episodes: pd.DataFrame) -> list[str]:

@@ -9,10 +9,10 @@ from typing import Any
 from pydantic import field_validator
 
 from drivesim.agents.registry import drivers
+from drivesim.checked import Checked, setting
 from drivesim.errors import DrivesimError, unknown
 from drivesim.files import PathLike
 from drivesim.scenarios import scenario_named, scenarios
-from drivesim.validation import Checked, setting
 
 STUDIES = Path(__file__).parents[1] / "studies"
 

@@ -81,7 +81,7 @@ def collect(
             None if whole.glances is None else whole.glances.by_group,
             comparison.grouping,
             settings.rate,
-            tasks=settings.task_time is not None,
+            tasks=settings.task_time is not None and settings.has_task,
         )
         for name, whole in merged.items()
     }

@@ -10,7 +10,7 @@ import optax
 from drivesim.errors import DrivesimError
 from drivesim.progress import progress_bar
 
-_CHECK_EVERY = 50
+_CHECKS = 20  # validations in a descent
 
 
 def descend(
@@ -38,7 +38,7 @@ def descend(
     best, best_score = None, np.inf
     with progress_bar(label, steps, progress) as advance:
         for done in range(steps + 1):
-            if done % _CHECK_EVERY == 0 or done == steps:
+            if done % max(steps // _CHECKS, 1) == 0 or done == steps:
                 score = float(validate(parameters))
                 if score < best_score and all(
                     np.isfinite(x).all() for x in jax.tree.leaves(parameters)

@@ -76,7 +76,9 @@ def fit(
     driver = drivers()[model]
     if not (math.isfinite(effort) and 0 < effort <= 100):
         raise DrivesimError(f"effort must be above 0 and at most 100, not {effort}")
-    job = Job(np.random.default_rng(check_seed(seed)), effort, progress, _method(driver, method))
+    job = Job(
+        np.random.default_rng(check_seed(seed)), effort, progress, model, _method(driver, method)
+    )
     sources = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not sources:
         raise DrivesimError("a fit needs at least one recording")

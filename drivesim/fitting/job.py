@@ -14,6 +14,7 @@ class Job:
     rng: np.random.Generator
     effort: float = 1.0  # a factor on the number of optimiser steps
     progress: bool = False
+    model: str = ""  # the name of the driver to fit
     method: str = ""
     road: Mapping[str, Any] = field(default_factory=dict)  # settings that describe the recording
 
@@ -31,6 +32,15 @@ class Fitted(NamedTuple):
     report: dict[str, Any]
     on_bounds: Sequence[str] = ()  # the parameters that ended on a limit of the search
     car: Mapping[str, Any] = {}  # settings of the env that the fit estimated
+
+
+def on_bounds(values: Mapping[str, float], bounds: Mapping[str, Sequence[float]]) -> list[str]:
+    """The names of the values that lie within a thousandth of their range from a bound."""
+    return [
+        name
+        for name, (low, high) in bounds.items()
+        if name in values and min(values[name] - low, high - values[name]) < (high - low) / 1000
+    ]
 
 
 def plain(value: Any) -> Any:

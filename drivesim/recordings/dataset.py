@@ -79,12 +79,21 @@ class Dataset:
         """Recordings of one scenario as one. Drivers of different files count as different."""
         sizes = np.array([(part.lengths + 1).sum() for part in parts])
         people = [f"{n}/{person}" for n, part in enumerate(parts) for person in part.people]
-        shared = [name for name in parts[0].columns if all(name in part.columns for part in parts)]
+        # A file without gaze has its eyes on the road and no task, whose codes are 0.
+        blanks = dict.fromkeys(layout.CODED, np.int8(0)) | {"lane_width": np.nan}
+        held = dict.fromkeys(name for part in parts for name in part.columns)
+        shared = [n for n in held if n in blanks or all(n in part.columns for part in parts)]
         return cls(
             source=", ".join(part.source for part in parts),
             scenario=parts[0].scenario,
             columns={
-                name: np.concatenate([part.columns[name] for part in parts]) for name in shared
+                name: np.concatenate(
+                    [
+                        p.columns[name] if name in p.columns else np.full(n, blanks[name])
+                        for p, n in zip(parts, sizes, strict=True)
+                    ]
+                )
+                for name in shared
             },
             first=np.concatenate(
                 [p.first + at for p, at in zip(parts, sizes.cumsum() - sizes, strict=True)]
@@ -142,10 +151,6 @@ class Dataset:
             f"{self.source} has {only}no {' or '.join(missing)}, which this needs; "
             + layout.how_to_name([name for name in missing if name not in derived])
         )
-
-    def require_follower(self) -> None:
-        """The same as `require_whole`."""
-        self.require_whole()
 
     @property
     def people(self) -> np.ndarray:

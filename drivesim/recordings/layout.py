@@ -18,13 +18,6 @@ _CONSTANTS = {
 }
 
 
-def __getattr__(name: str) -> dict[str, tuple[str, ...]]:
-    """`COLUMNS`: each scenario's columns, by its name."""
-    if name != "COLUMNS":
-        raise AttributeError(name)
-    return {scenario.name: scenario.recording.columns for scenario in scenarios().values()}
-
-
 def normalise(name: object) -> str:
     """A column name without case, spaces, punctuation or a unit in brackets."""
     plain = unicodedata.normalize("NFKC", str(name))

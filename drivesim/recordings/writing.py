@@ -12,10 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from drivesim.files import PathLike, atomic, check_output
+from drivesim.files import PathLike, atomic
 from drivesim.recordings.layout import CODED
 
-SUFFIXES = (".csv", ".parquet")
 _ROW_GROUP = 16_384  # small, so that one row can be read back at once
 
 
@@ -31,10 +30,12 @@ def _as_text(table: pa.Table, *, for_spreadsheets: bool) -> pa.Table:
 
 
 @contextmanager
-def table_writer(path: PathLike) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+def table_writer(
+    path: PathLike, *, signed: bool = True
+) -> Iterator[Callable[[Mapping[str, Any]], None]]:
     """Yield a function that appends columns. The file appears when the block ends well."""
-    is_csv = check_output(path, SUFFIXES).suffix.lower() == ".csv"
-    with atomic(path) as scratch, ExitStack() as stack:
+    is_csv = Path(path).suffix.lower() == ".csv"
+    with atomic(path, signed=signed) as scratch, ExitStack() as stack:
         writers: list[Any] = []
 
         def append(columns: Mapping[str, Any]) -> None:
@@ -63,9 +64,9 @@ def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Iterator[Any]:
             yield rows
 
 
-def write_table(path: PathLike, columns: Any) -> None:
+def write_table(path: PathLike, columns: Any, *, signed: bool = True) -> None:
     """Write a DataFrame or a mapping of columns."""
-    with table_writer(path) as append:
+    with table_writer(path, signed=signed) as append:
         append(columns)
 
 

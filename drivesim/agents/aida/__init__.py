@@ -17,6 +17,14 @@ DRIVERS = (
         extra="fit",
     ),
     Driver(
+        "aida-population",
+        "the same, with a different headway, delay and braking limit in each episode",
+        Aida,
+        _HERE / "aida.json",
+        # The median headway of 100-Car's drivers above 12 m/s, and the mean plateau of braking.
+        {"spread": 1.0, "preferred_headway": 1.2, "braking_limit": 6.7},
+    ),
+    Driver(
         "aida-map",
         "active inference, by the paper's estimator alone",
         Aida,

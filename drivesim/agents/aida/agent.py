@@ -4,26 +4,52 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
-from drivesim.agents.aida import inference
-from drivesim.agents.following import features, mixture
-from drivesim.agents.following.follower import MixtureFollower
+from drivesim.agents.aida import body, inference
+from drivesim.agents.following import delay, features, mixture
+from drivesim.agents.following.learned import MixtureFollower
 from drivesim.agents.following.timing import RATE
+from drivesim.checked import Checked, number, setting
 from drivesim.core.arrays import softmax
-from drivesim.core.gaze import TARGETS
+from drivesim.core.gaze import ROAD, TARGETS
+from drivesim.core.longitudinal import MAX_BRAKING
+from drivesim.core.random import DRIVER, step_normals
 from drivesim.drive import Drive
-from drivesim.validation import Checked
+
+_FARTHEST_DRAW = 2.0  # SDs
+_WEAKEST_BRAKING = 3.0  # m/s², of a drawn driver
 
 
 class AidaOptions(Checked):
-    horizon: int = Field(ge=1, le=inference.LONGEST_HORIZON, description="steps from 1 to 30")
-    discount: float = Field(1.0, ge=0, le=1, description="a number from 0 to 1")
+    """AIDA's settings. The defaults are those of the publication; a model file brings its own."""
+
+    horizon: int = number(..., "longest plan", "steps", 1, inference.LONGEST_HORIZON)
+    discount: float = number(1.0, "weight of each later step of a plan", "", 0, 1)
+    reaction_time: float = number(
+        0.0, "delay with which it sees the lead", "seconds", 0, delay.LONGEST
+    )
+    pedal_lag: float = number(0.0, "time constant of the foot", "seconds", 0, 2)
+    braking_limit: float = number(MAX_BRAKING, "hardest braking", "m/s²", 1, MAX_BRAKING)
+    headway_habit: float = number(
+        0.0, "how far it keeps to the headway that it starts with", "", 0, 1
+    )
+    preferred_headway: float | None = setting(
+        None, "the headway that it seeks instead", "seconds from 0.5 to 4, or none", ge=0.5, le=4
+    )
+    spread: float = number(0.0, "variety of drivers", "a factor on the three spreads", 0, 3)
+    headway_spread: float = number(
+        0.45, "how drivers differ in headway", "an SD of logarithms", 0, 1
+    )
+    reaction_spread: float = number(0.4, "how they differ in delay", "an SD of logarithms", 0, 1)
+    braking_spread: float = number(1.7, "how they differ in braking limit", "an SD in m/s²", 0, 3)
 
 
 class Aida(MixtureFollower):
+    """Infers a hidden state and picks the actions of least expected free energy."""
+
     kinds = ("aida",)
     options_type = AidaOptions
+    options: AidaOptions
 
     def configure(self) -> None:
         super().configure()
@@ -46,45 +72,92 @@ class Aida(MixtureFollower):
 
     def prepare(self) -> None:
         super().prepare()
+        options = self.options
         self.belief = np.repeat(self.plan.first_belief, self.size, axis=1)
         self._speed = np.zeros(self.size, np.float32)
+        self._gap_scale = np.ones(self.size, np.float32)  # perceived gap over true gap
+        self._limit = np.full(self.size, options.braking_limit)
+        slowest = options.reaction_time * np.exp(
+            _FARTHEST_DRAW * options.spread * options.reaction_spread
+        )
+        self._longest_delay = min(slowest, delay.LONGEST)
+        self._delay = delay.Delay(self._shape, self._longest_delay)
         if self.settings.has_task:
-            self._evidence_by_gaze = [self._evidence_weights(target) for target in TARGETS]
+            noises = [*map(self.settings.noise_by_target.get, TARGETS), None]
+            self._evidence_by_view = [
+                inference.blurred_weights(np, self.parameters, noise).astype(np.float32)
+                for noise in noises
+            ]
 
-    def _evidence_weights(self, target: str) -> np.ndarray:
-        """Each state's density, widened by the noise of seeing the lead from this glance target."""
-        gaps = features.unwarp(self.parameters.state_means.T)[0]
-        noise = self.settings.noise_by_target[target]
-        widening = features.LEAD_UNSEEN if noise is None else features.warped_noise(noise, gaps)
-        return inference.evidence_weights(np, self.parameters, widening).astype(np.float32)
+    def _take_seats(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> None:
+        """Give each row that starts an episode its driver's headway, delay and braking limit."""
+        options, first = self.options, self.named(observations)[new]
+        draws = (
+            step_normals(clocks[new], DRIVER, 3).clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
+            * options.spread
+        )
+        if options.preferred_headway is None:
+            found = first["gap"], first["relative_speed"], first["speed"]
+            style = body.style_at_start(np, *found, options.headway_habit)
+        else:
+            style = body.style_for(np, options.preferred_headway)
+        self._gap_scale[new] = np.exp(-style - options.headway_spread * draws[0])
+        reaction = options.reaction_time * np.exp(options.reaction_spread * draws[1])
+        self._delay.steps[new] = np.minimum(reaction, self._longest_delay) * RATE
+        weakest = min(_WEAKEST_BRAKING, options.braking_limit)
+        self._limit[new] = np.maximum(
+            options.braking_limit + options.braking_spread * draws[2], weakest
+        )
 
-    def _evidence(self, seen: np.ndarray, observations: np.ndarray, new: np.ndarray) -> np.ndarray:
-        evidence = inference.log_evidence(np, self.plan.evidence, seen)
+    def _evidence(
+        self, perceived: np.ndarray, delayed: np.ndarray, clocks: np.ndarray
+    ) -> np.ndarray:
+        """log p(what is perceived | state), allowing for how well the lead was seen."""
+        evidence = inference.log_evidence(np, self.plan.evidence, perceived)
         if self.settings.has_task:
-            gaze = self.named(observations)["gaze"].copy()
-            gaze[new] = -1  # the first reading is exact
-            for target, weights in enumerate(self._evidence_by_gaze):
-                if (looking := gaze == target).any():
+            seen = self.named(delayed)
+            view = np.where(seen["seen"] > 0, seen["gaze"], len(TARGETS))
+            blurred = clocks["step"] > self._delay.steps  # the first reading is exact
+            if self.settings.noise_by_target["R"] == (0, 0):
+                blurred &= view != ROAD
+            for code, weights in enumerate(self._evidence_by_view):
+                if (rows := blurred & (view == code)).any():
                     evidence = np.where(
-                        looking, inference.log_evidence(np, weights, seen), evidence
+                        rows, inference.log_evidence(np, weights, perceived), evidence
                     )
         return evidence
 
-    def choose(self, seen: np.ndarray, observations: np.ndarray, new: np.ndarray) -> np.ndarray:
+    def choose(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> np.ndarray:
         speed = self.named(observations)["speed"].copy()
-        executed = softmax(np, mixture.log_joint(np, self.actions, (speed - self._speed) * RATE))
-        self._speed = speed
+        if len(new):
+            self._take_seats(observations, clocks, new)
+            self._speed[new] = speed[new]
+        self._acceleration, self._speed = (speed - self._speed) * RATE, speed
+        executed = softmax(np, mixture.log_joint(np, self.actions, self._acceleration))
         predicted = inference.predict(np, self.plan, self.belief, executed)
         predicted[:, new] = self.plan.first_belief
-        self.belief = inference.infer(np, predicted, self._evidence(seen, observations, new))
+
+        delayed = self._delay(observations, clocks)  # its own speed it feels at once
+        gap, opening, looming, _ = self.readings(delayed)
+        perceived = features.warp(np, (gap * self._gap_scale, opening, looming, speed), self.knee)
+        self.belief = inference.infer(np, predicted, self._evidence(perceived, delayed, clocks))
         return inference.policy(np, self.plan, self.belief)
 
+    def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        wanted = super().accelerate(observations, clocks)
+        return body.press(np, self._acceleration, wanted, self.options.pedal_lag, self._limit)
+
     def inner_state(self, row: int) -> dict[str, Any]:
-        return super().inner_state(row) | {"state_belief": self.belief[:, row].copy()}
+        believed = {
+            "state_belief": self.belief[:, row].copy(),
+            "gap_factor": 1 / self._gap_scale[row],
+        }
+        return super().inner_state(row) | believed
 
     def legend(self) -> dict[str, Any]:
-        gap, relative_speed, _, speed = features.unwarp(self.parameters.state_means.T)
-        return super().legend() | {"states": np.column_stack([gap, relative_speed, speed])}
+        """A state's true gap is its own times the driver's `gap_factor`."""
+        gap, opening, _, speed = features.unwarp(np, self.parameters.state_means.T, self.knee)
+        return super().legend() | {"states": np.column_stack([gap, opening, speed])}
 
     def figures(self, episode: Callable[..., Drive]) -> dict[str, Any]:
         from drivesim.agents.aida.figures import aida_belief, aida_states  # matplotlib is slow

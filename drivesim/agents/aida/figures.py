@@ -28,9 +28,11 @@ def aida_states(agent: Aida) -> Figure:
     means, count = parameters.state_means, len(parameters.state_means)
     factors = np.linalg.cholesky(inference.covariances(np, parameters))
     clouds = features.unwarp(
-        (means[..., None] + factors @ rng.normal(size=(*means.shape, _SAMPLES))).swapaxes(0, 1)
+        np,
+        (means[..., None] + factors @ rng.normal(size=(*means.shape, _SAMPLES))).swapaxes(0, 1),
+        agent.knee,
     )
-    centres = features.unwarp(means.T)
+    centres = features.unwarp(np, means.T, agent.knee)
     favoured = agent.actions.means[inference.policy(np, agent.plan, np.eye(count)).argmax(axis=0)]
     colourings: dict[str, tuple[np.ndarray, dict[str, Any]]] = {
         "Log preference": (log_softmax(np, parameters.preference_logits), {"cmap": "viridis"}),
@@ -43,8 +45,8 @@ def aida_states(agent: Aida) -> Figure:
         ),
     }
     views = (
-        (1, "Relative speed (m/s)", (-7, 7)),
-        (2, "Inverse tau (1/s)", (-0.7, 0.7)),
+        (1, "Relative speed (m/s)", (-16, 7)),
+        (2, "Inverse tau (1/s)", (-0.7, 2)),
         (3, "Own speed (m/s)", (0, 42)),
     )
     figure, axes = grid(2, 3, (12, 7), sharex=True)
@@ -91,7 +93,7 @@ def aida_belief(drive: Drive) -> Figure:
     panels, time = axes[:, 0], drive.time
     entries: dict[str, Any] = {}
     FollowingPlot().draw(panels, [drive], entries)
-    states, belief = drive.scenery["states"], drive["state_belief"]
+    states, belief = drive.scenery["states"] * (drive["gap_factor"][0], 1, 1), drive["state_belief"]
     (entries["mean of its belief"],) = panels[0].plot(
         time, belief @ states[:, 0], color=COLOURS[4], ls="--"
     )

@@ -40,6 +40,7 @@ class Plan(NamedTuple):
 
 
 def covariances(xp: Namespace, model: Parameters) -> Array:
+    """Each state's covariance `[states, 4, 4]` in warped features."""
     return model.state_factors @ model.state_factors.mT + _NARROWEST**2 * xp.eye(features.COUNT)
 
 
@@ -56,6 +57,12 @@ def evidence_weights(xp: Namespace, model: Parameters, noise: Array = None) -> A
     constant = (linear * means).sum(-1) + xp.linalg.slogdet(2 * math.pi * covariance)[1]
     quadratic = (precision * (1 - xp.eye(features.COUNT) / 2))[..., _PAIRS[0], _PAIRS[1]]
     return xp.concatenate([-constant[..., None] / 2, linear, -quadratic], axis=-1)
+
+
+def blurred_weights(xp: Namespace, model: Parameters, noise: tuple[float, float] | None) -> Array:
+    """The same for a lead seen with these SDs on log gap and relative speed, or not at all."""
+    gaps = features.unwarp(xp, model.state_means.T)[0]
+    return evidence_weights(xp, model, features.warped_noise(xp, noise, gaps))
 
 
 def log_evidence(xp: Namespace, weights: Array, seen: Array) -> Array:

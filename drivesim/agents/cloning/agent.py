@@ -4,7 +4,7 @@ import numpy as np
 
 from drivesim.agents.cloning import networks
 from drivesim.agents.following import features
-from drivesim.agents.following.follower import MixtureFollower
+from drivesim.agents.following.learned import MixtureFollower
 from drivesim.core.arrays import softmax
 from drivesim.errors import DrivesimError
 
@@ -30,7 +30,8 @@ class Cloned(MixtureFollower):
         super().prepare()
         self._memory = np.zeros((self._units, self.size), np.float32)
 
-    def choose(self, seen: np.ndarray, observations: np.ndarray, new: np.ndarray) -> np.ndarray:
+    def choose(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> np.ndarray:
+        seen = features.warp(np, self.readings(observations), self.knee)
         self._memory[:, new] = 0
         self._memory, logits = networks.respond(np, self.network, self._memory, seen)
         return softmax(np, logits)

@@ -7,8 +7,13 @@ import numpy as np
 from drivesim.agents.cloning import networks
 from drivesim.agents.following import features, mixture
 from drivesim.agents.following.fit import closed_loop
-from drivesim.agents.following.fit.actions import fit_actions, stored_actions
-from drivesim.agents.following.fit.windows import Following, seen_ranges, split_windows
+from drivesim.agents.following.fit.actions import fit_actions, stored_actions, with_hard_braking
+from drivesim.agents.following.fit.windows import (
+    Following,
+    near_crashes,
+    seen_ranges,
+    split_windows,
+)
 from drivesim.core.arrays import log_softmax, logsumexp
 from drivesim.core.compiled import Array
 from drivesim.fitting.descent import descend
@@ -33,32 +38,44 @@ def _first_network(actions: int, memory: int, rng: np.random.Generator) -> netwo
 
 def _fit(job: Job, data: Dataset, kind: str, units: int) -> Fitted:
     training, validation = split_windows(data, job.rng)
-    actions = fit_actions(training.acceleration, job.rng)
+    actions, events = fit_actions(training.acceleration, job.rng), near_crashes(data)
+    if events is not None:
+        actions = with_hard_braking(actions)
 
-    def loss(network: networks.Network, windows: Following) -> Array:
+    def batch() -> list[Following]:
+        sizes = [(training, 64), (events, 8)]
+        return [part.take(job.rng.integers(part.size, size=n)) for part, n in sizes if part]
+
+    def loss(network: networks.Network, parts: list[Following]) -> Array:
+        return -jnp.concatenate([log_likelihoods(network, part) for part in parts]).mean()
+
+    def log_likelihoods(network: networks.Network, windows: Following) -> Array:
         def step(memory: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
             seen, acceleration = inputs
             memory, logits = networks.respond(jnp, network, memory, seen)
             joint = log_softmax(jnp, logits) + mixture.log_density(jnp, actions, acceleration)
             return memory, logsumexp(jnp, joint)
 
-        seen = closed_loop.perceive(*windows).swapaxes(0, 1)[:-1]
+        seen = closed_loop.recorded_features(windows, features.KNEE).swapaxes(0, 1)[:-1]
         memory = jnp.zeros((units, windows.size))
-        return -jax.lax.scan(step, memory, (seen, windows.acceleration))[1].mean()
+        return jax.lax.scan(step, memory, (seen, windows.acceleration))[1].ravel()
 
     @jax.jit
     def position_error(network: networks.Network) -> Array:
-        def respond(memory: Array, seen: Array, *_: Array) -> tuple[Array, Array]:
+        def respond(memory: Array, readings: Array, *_: Array) -> tuple[Array, Array]:
+            seen = features.warp(jnp, readings, features.KNEE)
             memory, logits = networks.respond(jnp, network, memory, seen)
             return memory, actions.means @ jax.nn.softmax(logits, axis=0)
 
         memory = jnp.zeros((units, validation.size))
-        return closed_loop.misfit(closed_loop.drive(respond, memory, validation, None), validation)
+        return closed_loop.misfit(
+            closed_loop.drive(respond, memory, validation, None)[0], validation
+        )
 
     network, score = descend(
         loss,
         _first_network(len(actions.means), units, job.rng),
-        batch=lambda: training.take(job.rng.integers(training.size, size=64)),
+        batch=batch,
         validate=position_error,
         steps=job.scaled(2000),
         rate=0.005,
@@ -66,7 +83,10 @@ def _fit(job: Job, data: Dataset, kind: str, units: int) -> Fitted:
         progress=job.progress,
     )
     return Fitted(
-        kind, network | stored_actions(actions), seen_ranges(training), {"validation_loss": score}
+        kind,
+        network | stored_actions(actions) | {"knee": features.KNEE},
+        seen_ranges(training, events),
+        {"validation_loss": score},
     )
 
 

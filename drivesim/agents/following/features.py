@@ -1,38 +1,50 @@
 """The warped observation on which the learned car-following drivers work."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from drivesim.core.arrays import Namespace
 from drivesim.core.compiled import Array
 
-COUNT = 4
+NAMES = ("gap", "relative_speed", "inverse_tau", "speed")  # the observations behind them
+COUNT = len(NAMES)
+KNEE = 3.0  # m/s, for new fits; see `warp`
 _LOOMING = 5.0  # s
 # Fixed, so that a feature means the same in every model. They suit 0 to 35 m/s.
 _CENTRE = (2.8, 0.0, 0.0, 2.2)
 _SCALE = (0.8, 1.2, 0.45, 0.8)
 _CREEP = 2.0  # m/s
 
-LEAD_UNSEEN = np.array([1e3, 1e3, 1e3, 0.0], np.float32)
+_LEAD_UNSEEN = np.array([1e3, 1e3, 1e3, 0.0], np.float32)
 """Feature SDs that leave only the own speed to learn from."""
 
 
-def warp(xp: Namespace, gap: Array, relative_speed: Array, looming: Array, speed: Array) -> Array:
-    """Features `[4, ...]` of about unit spread.
+def warp(xp: Namespace, readings: Sequence[Array], knee: float | None = None) -> Array:
+    """Features `[4, ...]` of about unit spread, from gap, relative speed, inverse tau and speed.
 
     Gap and speed are logarithmic, so that a constant time headway is nearly a straight line.
+    So are relative speeds beyond `knee` m/s, which keeps emergencies within reach of few states.
     """
-    raw = xp.log1p(gap), relative_speed, xp.arcsinh(_LOOMING * looming), xp.log(_CREEP + speed)
+    gap, opening, looming, speed = readings
+    if knee is not None:
+        opening = knee * xp.arcsinh(opening / knee)
+    raw = xp.log1p(gap), opening, xp.arcsinh(_LOOMING * looming), xp.log(_CREEP + speed)
     return xp.stack([(x - mean) / sd for x, mean, sd in zip(raw, _CENTRE, _SCALE, strict=True)])
 
 
-def unwarp(features: Array) -> tuple[Array, Array, Array, Array]:
-    """Gap, relative speed, inverse tau and speed."""
+def unwarp(xp: Namespace, features: Array, knee: float | None = None) -> tuple[Array, ...]:
+    """Gap (m), relative speed (m/s), inverse tau (1/s) and speed (m/s)."""
     raw = [x * sd + mean for x, mean, sd in zip(features, _CENTRE, _SCALE, strict=True)]
-    return np.expm1(raw[0]), raw[1], np.sinh(raw[2]) / _LOOMING, np.exp(raw[3]) - _CREEP
+    opening = raw[1] if knee is None else knee * xp.sinh(raw[1] / knee)
+    return xp.expm1(raw[0]), opening, xp.sinh(raw[2]) / _LOOMING, xp.exp(raw[3]) - _CREEP
 
 
-def warped_noise(sensor_noise: Array, gap: Array) -> Array:
-    """Feature SDs `[gaps, 4]` to first order, from SDs on log gap and relative speed."""
+def warped_noise(xp: Namespace, sensor_noise: tuple[float, float] | None, gap: Array) -> Array:
+    """Feature SDs `[gaps, 4]` to first order, from SDs on log gap and relative speed, if seen."""
+    if sensor_noise is None:
+        return _LEAD_UNSEEN
     on_gap, on_speed = sensor_noise
     looming = _LOOMING * on_speed / (1 + gap)
-    return np.stack(np.broadcast_arrays(on_gap, on_speed, looming, 0.0), axis=-1) / _SCALE
+    parts = xp.broadcast_arrays(on_gap, on_speed, looming, 0.0)
+    return xp.stack(parts, axis=-1) / xp.array(_SCALE)

@@ -7,9 +7,10 @@ from drivesim.agents.slqg.agent import Slqg
 from drivesim.agents.slqg.optimal import EyesOnRoad, Optimal
 from drivesim.agents.slqg.regressed import Regressed
 
-__all__ = ["DRIVERS", "METHODS", "SHIPPED", "Regressed"]
+__all__ = ["DRIVERS", "METHODS", "PAPERS", "SHIPPED", "Regressed"]
 
 SHIPPED = Path(__file__).with_name("slqg.json")
+PAPERS = Path(__file__).with_name("slqg-2017.json")
 METHODS = ("regression", "guessed-sensors", "fixed-policy", "steering", "joint")
 """The estimation methods, in the order of the paper's numbers."""
 
@@ -29,6 +30,15 @@ DRIVERS = (
         Slqg,
         SHIPPED,
         {"spread": 1.0},
+    ),
+    Driver(
+        "slqg-2017",
+        "the paper's driver, without the later terms of the reward",
+        Slqg,
+        PAPERS,
+        fit=f"{__name__}.fit.methods:fit_paper",
+        methods=METHODS,
+        extra="fit",
     ),
     Driver("lqg-optimal", "Kalman filter, LQR and the best periodic glances", Optimal, score=1),
     Driver("lqg-road", "the same controller with its eyes always on the road", EyesOnRoad, score=0),

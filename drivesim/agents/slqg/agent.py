@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivesim.agents.slqg import glances, policy, steering
+from drivesim.agents.slqg import danger, glances, policy, steering
 from drivesim.agents.slqg.linear import LinearDriver, Tables, gain_table
+from drivesim.checked import Checked, number
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import NAVIGATION
 from drivesim.core.random import DRIVER, step_normals
 from drivesim.drive import Drive
+from drivesim.envs.lane_keeping import PAPER
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
-from drivesim.validation import Checked, number
 
 _FARTHEST_DRAW = 3.0  # SDs
+_SLOWEST_IF_WATCHFUL = 5.0  # m/s
+_PLANNED_AT_ONCE = 100_000  # entries of a population's tables; more would leave the cache
 
 
 def _cost(of: str) -> Any:
@@ -38,26 +41,44 @@ class SlqgOptions(Checked):
     steering_rate: float = _cost("wheel rate")
     glance_utility: float = number(..., "worth of a step on the task", "", -100, 100)
     switch_cost: float = number(..., "cost of moving the gaze", "", -100, 100)
-    spread: float = number(0.0, "variety of drivers", "a factor on the three spreads", 0, 3)
+    smoothness: float = number(
+        0.0, "cost per step of the squared change of the wheel rate", "", 0, 1e8
+    )
+    room_exponent: float = number(
+        0.0, "how the costs of offset and lateral speed rise in a narrow lane", "a power", 0, 4
+    )
+    watchfulness: float = number(
+        0.0, "cost per step of each second that the eyes have been away", "", 0, 100
+    )
+    caution: float = number(
+        0.0, "what a tyre on the line adds to the log odds of watching the road", "", 0, 30
+    )
+    lead_watchfulness: float = number(
+        0.2, "what a lead of urgency 1 adds to watchfulness", "", 0, 100
+    )
+    spread: float = number(0.0, "variety of drivers", "a factor on the four spreads", 0, 3)
     care_spread: float = _spread("all steering costs together")
     utility_spread: float = _spread("the worth of the task")
     look_spread: float = _spread("the length of their looks at the road")
+    watch_spread: float = _spread("watchfulness, beyond their care")
 
 
 class Drivers(NamedTuple):
-    care: Array  # a factor on the four steering costs
+    """What differs between the drivers of a population."""
+
+    care: Array  # a factor on all steering costs
     glance_utility: Array
     switch_cost: Array
+    watchfulness: Array
 
 
 def switch_table(odds: Array) -> Array:
-    """`[..., eyes away, steps so far]` from the log odds `[d, ...]`."""
-    chance = np.moveaxis(glances.switch_chance(odds), 0, -1)
-    return np.stack(np.broadcast_arrays(chance[..., :1], chance), axis=-2)
+    """Probabilities `[..., d]` from the log odds `[d, ...]`."""
+    return np.moveaxis(glances.switch_chance(odds), 0, -1)
 
 
 class HumanLaneKeeper(LinearDriver):
-    """A fitted lane keeper, with senses of its own."""
+    """A fitted lane keeper, with any senses of its own."""
 
     model: Model
 
@@ -65,17 +86,22 @@ class HumanLaneKeeper(LinearDriver):
         senses = {"sensor_noise": self.model.parameters.get("sensor_noise")}
         self.sensor_noise = LaneKeepingSettings.checked(senses).sensor_noise
 
-    def adapt(self, settings: Settings) -> Settings:
-        """The driver brings its own sensor noise, except for targets that the user has set."""
-        noise = self.sensor_noise | settings.sensor_noise
-        return super().adapt(settings).replace(sensor_noise=noise)
+    @property
+    def slowest(self) -> float:
+        """The least speed (m/s) at which the model holds."""
+        return policy.MIN_SPEED
+
+    def adapt(self, settings: Any) -> Settings:
+        """It brings its own sensor noise, except where the user has set noise or eccentricity."""
+        own = {key: sd for key, sd in self.sensor_noise.items() if key not in settings.eccentricity}
+        return super().adapt(settings).replace(sensor_noise=own | settings.sensor_noise)
 
     def check(self, settings: Any) -> None:
         super().check(settings)
-        if (slowest := settings.speeds.min()) < policy.MIN_SPEED - 0.01:
+        if (slowest := settings.speeds.min()) < self.slowest - 0.01:
             raise DrivesimError(
                 f"{self.name} models open-road driving and needs a speed of at least "
-                f"{policy.MIN_SPEED:.1f} m/s (50 km/h), not {slowest:.1f} m/s"
+                f"{self.slowest:.1f} m/s ({self.slowest * 3.6:.0f} km/h), not {slowest:.1f} m/s"
             )
         if settings.noise_by_target["R"] is None:
             raise DrivesimError(f"{self.name} must see the road: sensor_noise.R cannot be none")
@@ -87,72 +113,101 @@ class Slqg(HumanLaneKeeper):
     kinds = ("slqg",)
     options_type = SlqgOptions
     options: SlqgOptions
+    urgencies: Array = danger.URGENCIES[:1]  # all of them where there is a lead to watch
 
     def configure(self) -> None:
         super().configure()
         vars(self).pop("_reference", None)
-        self.rewards = policy.Rewards(
-            *(getattr(self.options, name) for name in policy.Rewards._fields)
-        )
+        self.rewards = policy.Rewards(*(getattr(self.options, x) for x in policy.Rewards._fields))
+        self.caution = self.options.caution
 
     @property
-    def conditions(self) -> policy.Conditions:
-        """The car that the driver was fitted in, and its own senses."""
+    def slowest(self) -> float:
+        return _SLOWEST_IF_WATCHFUL if self.options.watchfulness else policy.MIN_SPEED
+
+    @property
+    def usual_conditions(self) -> policy.Conditions:
+        """The car that the driver was fitted in, and its own eyes."""
         car = self.model.values(("steering_gain", "disturbance"))
-        senses = {"sensor_noise": self.sensor_noise}
-        return policy.Conditions.of(LaneKeepingSettings.checked(car | senses))
+        eyes = {"sensor_noise": self.sensor_noise} | ({} if any(self.rewards[6:]) else PAPER)
+        return policy.Conditions.of(LaneKeepingSettings.checked(car | eyes))
 
     def gains(self, wheel: steering.Steering) -> Array:
+        """The last axis of `Tables.gains`."""
         return gain_table(wheel, policy.steering_sd(wheel) * (not self.deterministic))
 
     def _tables(self, drivers: Drivers) -> Tables:
-        """Care scales all four steering costs alike, which leaves the gains as they are."""
-        care, utility, switch_cost = (np.reshape(part, (-1, 1, 1)) for part in drivers)
-        wheel, cost = self._steering
-        odds = glances.stationary_odds(np, care * cost, utility, switch_cost)
-        feedback, preview = (np.repeat(part, len(care), axis=0) for part in wheel[:2])
-        varied = steering.Steering(feedback, preview, care * wheel.stiffness)
-        return Tables(self.gains(varied)[:, None, :, 0], switch_table(odds)[:, None])
+        """Care scales all steering costs alike, which leaves the gains as they are."""
+        care, utility, switch_cost, watchfulness = (
+            np.reshape(x, (-1, 1, 1, 1, 1)) for x in drivers
+        )
+        wheel, brought = self._planned
+        # A lead is one more thing to watch, so it adds to the cost of being away.
+        watchfulness = watchfulness + self.options.lead_watchfulness * self.urgencies
+        per_glance = policy.Glances(
+            *(x[:, None, ..., None] for x in brought[:-1]), brought.look[:, None]
+        )
+        worth = per_glance.worth(utility, watchfulness, care)
+        odds = glances.stationary_odds(np, worth, switch_cost, per_glance.look)
+        feedback, preview = (
+            np.repeat(x[None, None, :, 0, 0], len(care), axis=0) for x in wheel[:2]
+        )
+        varied = steering.Steering(feedback, preview, care[..., 0, 0] * wheel.stiffness[:, 0, 0])
+        return Tables(self.gains(varied), switch_table(odds)[:, None], brought.look)
 
     def plan(self) -> Tables:
-        conditions, speeds = policy.Conditions.of(self.settings), self.speeds[None, :, None]
-        self._steering = policy.stationary_steering(
-            np, self.rewards, conditions, speeds, self.displays
-        )
-        return self._tables(Drivers(1.0, *self.rewards[4:]))
+        self._planned = policy.plan(np, self.rewards, self.conditions, self.situation)
+        return self._tables(Drivers(1.0, *self.rewards[4:6], self.rewards.watchfulness))
 
     def prepare(self) -> None:
         super().prepare()
         if self.options.spread:
-            self.tables = Tables(*(np.repeat(table[:1], self.size, 0) for table in self.tables))
+            gains, switches = (np.repeat(table[:1], self.size, 0) for table in self.tables[:2])
+            self.tables = Tables(gains, switches, self.tables.looks)
 
     @cached_property
-    def _reference(self) -> tuple[Array, Array]:
-        """The cost of uncertainty and the odds of looking away, at 80 km/h with a task at N."""
-        cost = policy.stationary_steering(
-            np, self.rewards, self.conditions, np.array([80 / 3.6]), NAVIGATION
-        )[1]
-        return cost, glances.stationary_odds(np, cost, *self.rewards[4:])[0]
+    def _reference(self) -> tuple[policy.Glances, Array]:
+        """What glances bring, and the odds of looking away, at 80 km/h with a task at N."""
+        given = (
+            np,
+            self.rewards,
+            self.usual_conditions,
+            policy.Situation(np.array([80 / 3.6]), NAVIGATION),
+        )
+        return policy.plan(*given)[1], policy.stationary_policy(*given)[1][0]
 
     def drawn(self, normals: np.ndarray) -> Drivers:
-        """Drivers that are log-normal about the model, from draws `[3, drivers]`.
+        """Drivers that are log-normal about the model, from draws `[4, drivers]`.
 
         The switch cost follows from a drawn length of the looks at the road. Drawn by itself, it
         would leave many drivers who never start the task.
         """
-        options, (cost, leave_odds) = self.options, self._reference
-        spreads = np.array([options.care_spread, options.utility_spread, options.look_spread])
-        logs = options.spread * spreads[:, None] * normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
-        care, utility = np.exp(logs[0]), np.exp(logs[1]) * options.glance_utility
-        return Drivers(
-            care, utility, glances.switch_cost_for(care * cost, utility, leave_odds - logs[2])
+        options, (brought, leave_odds) = self.options, self._reference
+        spreads = [
+            options.care_spread,
+            options.utility_spread,
+            options.look_spread,
+            options.watch_spread,
+        ]
+        logs = (
+            options.spread
+            * np.array(spreads)[:, None]
+            * normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
         )
+        care, utility = np.exp(logs[0]), np.exp(logs[1]) * options.glance_utility
+        watchfulness = np.exp(logs[0] + logs[3]) * options.watchfulness
+        worth = brought.worth(utility, watchfulness, care)
+        switch_cost = glances.switch_cost_for(worth, brought.look, leave_odds - logs[2])
+        return Drivers(care, utility, switch_cost, watchfulness)
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         if self.options.spread and not (steps := clocks["step"]).all():
             new = np.flatnonzero(steps == 0)
-            drivers = self.drawn(step_normals(clocks[new], DRIVER, 3))
-            self.tables.gains[new], self.tables.switches[new] = self._tables(drivers)
+            for rows in np.array_split(
+                new, 1 + self.tables.switches[0].size * len(new) // _PLANNED_AT_ONCE
+            ):
+                drivers = self.drawn(step_normals(clocks[rows], DRIVER, 4))
+                self.tables.gains[rows], self.tables.switches[rows], _ = self._tables(drivers)
         return super().decide(observations, clocks)
 
     def figures(self, episode: Callable[..., Drive]) -> dict[str, Any]:

@@ -18,7 +18,9 @@ _SHOWN = 4 * RATE  # steps
 def slqg_gains(agent: Slqg) -> Figure:
     """How fast the wheel turns per unit of each believed state, and at random, against speed."""
     kmh = np.linspace(50, 140, 46)
-    wheel = steering.stationary(np, agent.rewards[:4], kmh / 3.6, agent.conditions.steering_gain)
+    wheel = steering.stationary(
+        np, agent.rewards.steering_weights(), kmh / 3.6, agent.usual_conditions.steering_gain
+    )
     curves = {
         "Offset gain (°/s per m)": -np.degrees(wheel.feedback[:, 0]),
         "Heading gain (1/s)": -wheel.feedback[:, 1],
@@ -37,11 +39,9 @@ def slqg_gains(agent: Slqg) -> Figure:
 @styled
 def slqg_glances(agent: Slqg, speed: float = 80 / 3.6) -> Figure:
     """For each display: how uncertainty grows during a glance, and when the driver looks back."""
-    conditions, speeds = agent.conditions, np.array([speed])
-    variance = policy.covariance_growth(np, conditions, speeds, _DISPLAYS)[0]
-    chance = glances.switch_chance(
-        policy.stationary_policy(np, agent.rewards, conditions, speeds, _DISPLAYS)[1]
-    )
+    conditions, at = agent.usual_conditions, policy.Situation(np.array([speed]), _DISPLAYS)
+    variance = policy.covariance_growth(np, conditions, at)[0]
+    chance = glances.switch_chance(policy.stationary_policy(np, agent.rewards, conditions, at)[1])
     curves = {
         "Width of the 96% band on position (m)": 2 * kalman.BAND_96 * np.sqrt(variance[1:]),
         "Chance of looking back in a step (%)": 100 * chance[1:],

@@ -24,19 +24,19 @@ def on_road_covariance(xp: Namespace, speed: Array, disturbance: Pair, noise: Pa
 
 
 def covariance_growth(
-    xp: Namespace, speed: Array, disturbance: Pair, on_road: Pair, off_road: Pair
+    xp: Namespace, speed: Array, disturbance: Pair, on_road: Pair, off_road: Pair, shift: Array = 0
 ) -> Covariance:
-    """The belief's covariance for d = 0 to 187."""
+    """The belief's covariance for d = 0 to 187. The first `shift` steps see nothing."""
 
-    def glance_on(covariance: Covariance) -> tuple[Covariance, Array]:
-        later = kalman.correct(
-            kalman.predict(covariance, speed * steering.DT, disturbance), off_road
-        )[0]
-        return later, xp.stack(covariance)
+    def glance_on(carry: tuple[Covariance, Array]) -> tuple[tuple[Covariance, Array], Array]:
+        covariance, steps = carry
+        noise = [xp.where(steps < shift, kalman.UNSEEN, sd) for sd in off_road]
+        later = kalman.predict(covariance, speed * steering.DT, disturbance)
+        return (kalman.correct(later, (noise[0], noise[1]))[0], steps + 1), xp.stack(covariance)
 
     settled = on_road_covariance(xp, speed, disturbance, on_road)
     start = tuple(xp.broadcast_arrays(*settled, off_road[0])[:3])
-    growth = repeat(xp, glance_on, start, LONGEST_GLANCE + 1)[1]
+    growth = repeat(xp, glance_on, (start, 0), LONGEST_GLANCE + 1)[1]
     return growth[:, 0], growth[:, 1], growth[:, 2]
 
 
@@ -46,28 +46,32 @@ def uncertainty_cost(wheel: steering.Steering, covariance: Covariance) -> Array:
     return wheel.stiffness * kalman.variance_along(covariance, direction)
 
 
-def _glance_worth(xp: Namespace, cost: Array, utility: Array) -> Array:
-    """What a glance of 1 to 187 steps earns over as many steps on the road, before switch costs."""
-    return xp.cumsum(utility - (cost[1:] - cost[0]), axis=0)
+def _cycle_steps(xp: Namespace, worth: Array, look: Array) -> Array:
+    """The steps of each glance, with the least look at the road that must follow it."""
+    return xp.arange(1.0, len(worth) + 1).reshape(-1, *[1] * (worth.ndim - 1)) + look
 
 
-def switch_cost_for(cost: Array, utility: Array, leave_odds: Array) -> Array:
-    """The switch cost `[drivers]` that gives these log odds of leaving the road; see below."""
+def switch_cost_for(worth: Array, look: Array, leave_odds: Array) -> Array:
+    """The switch cost that gives these log odds of leaving the road; see `stationary_odds`."""
     rate = np.logaddexp(0, leave_odds)
-    steps = np.arange(1, len(cost))[:, None]
-    return (logsumexp(np, _glance_worth(np, cost, utility) - steps * rate) - leave_odds) / 2
+    cycles = worth - _cycle_steps(np, worth, look) * rate
+    return (logsumexp(np, cycles) + rate - leave_odds) / 2
 
 
-def stationary_odds(xp: Namespace, cost: Array, utility: Array, switch_cost: Array) -> Array:
+def stationary_odds(xp: Namespace, worth: Array, switch_cost: Array, look: Array = 1) -> Array:
     """The log odds of switching gaze at d = 0 to 186 in a drive without end. At 187 it is certain.
+
+    `worth` is what a glance of 1 to 187 steps earns over as many steps on the road, and `look` the
+    fewest steps on the road after it.
 
     Every visit to the road renews the process, so the soft Bellman equation reduces to one
     equation in the soft reward per step: staying, and each length of glance, have probabilities
     that sum to one. Its log is convex, so Newton's method converges from any start.
     """
-    worth = _glance_worth(xp, cost, utility) - 2 * switch_cost
+    steps = _cycle_steps(xp, worth, look)
+    steps = xp.concatenate([xp.ones_like(steps[:1]), steps])
+    worth = worth - 2 * switch_cost
     worth = xp.concatenate([xp.zeros_like(worth[:1]), worth])
-    steps = xp.arange(1.0, len(worth) + 1).reshape(-1, *[1] * (worth.ndim - 1))
 
     def newton(rate: Array) -> tuple[Array, int]:
         cycles = worth - steps * rate

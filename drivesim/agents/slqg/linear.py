@@ -3,46 +3,97 @@
 The SLQG driver and the optimal controller are this agent with different tables.
 """
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.slqg import steering
+from drivesim.agents.slqg import danger, policy, steering
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
 from drivesim.agents.slqg.steering import DT, RATE
 from drivesim.core import belief, lateral
-from drivesim.core.compiled import Array, kernel, record_type
+from drivesim.core.compiled import Array, Record, formula, kernel, record_type
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import AGENT, normal, stream, uniform
 from drivesim.envs.lane_keeping import LaneKeeping
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 
-_PREVIEWS = len(lateral.PREVIEW_TIMES)
+_STATES, _PREVIEWS = 4, len(lateral.PREVIEW_TIMES)
 
 
 class Memory(belief.Belief):
     """What a driver carries from one step to the next."""
 
     wheel: float  # rad
+    rate: float  # rad/s, of the last step
     speed: float  # m/s
     curvature: float  # 1/m
     speed_index: int  # of the plan in use
+    lead_level: int  # see `danger.urgency_level`
     dwell: int  # steps for which the gaze has been where it is
     first_dwell: int
     away: bool
 
 
-class Tables(NamedTuple):
-    """The first two axes are driver and time. An axis of length 1 serves all rows, or all steps."""
+class Knowledge:
+    """What a driver knows of the car, the lane and their own eyes, in the settings' units."""
 
-    gains: Array  # [driver, time, speed, 3 for feedback + 5 for preview + 1 for the noise's SD]
-    switches: Array  # [driver, time, speed, display, eyes away, steps so far], probabilities
+    steering_gain: float
+    offset_disturbance: float
+    heading_disturbance: float
+    curve_disturbance: float
+    room: float
+    caution: float
+    bends_per_sharpness: float  # m; it turns a bend's sharpness into the place of its plan
+    sensor_sd: Annotated[Array, (4, 2)]
+    display_slots: Annotated[Array, (4,)]  # the place of each display's plan
+
+
+class Tables(NamedTuple):
+    """A plan. An axis of drivers or times that has length 1 serves all rows, or all steps."""
+
+    gains: Array  # [driver, time, speed, 4 for feedback + 5 for preview + 1 for the noise's SD]
+    switches: Array  # [driver, time, speed, bend, display, lead level, d], probabilities
+    looks: Array  # [speed, bend, display], the fewest steps on the road between glances
 
 
 def gain_table(wheel: steering.Steering, noise_sd: Array) -> Array:
+    """The last axis of `Tables.gains`."""
     return np.concatenate([wheel.feedback, wheel.preview, noise_sd[..., None]], axis=-1)
+
+
+@formula
+def nearest_speed(speeds: Array, speed: float) -> int:
+    """The place of the nearest of the rising `speeds`."""
+    place = 0
+    for index in range(1, len(speeds)):
+        place += speed > (speeds[index - 1] + speeds[index]) / 2
+    return place
+
+
+@formula
+def _perceive(memory: Memory, seen: Record, step: int, known: Knowledge, speeds: Array) -> None:
+    wheel, speed, gaze = np.float64(seen.wheel_angle), np.float64(seen.speed), int(seen.gaze) & 3
+    reading, away = (np.float64(seen.offset), np.float64(seen.heading)), gaze != ROAD
+    if step == 0:
+        belief.store(memory, reading, (0.0, 0.0, 0.0))
+        memory.dwell, memory.rate = max(memory.first_dwell, 1), 0.0
+    else:
+        noise = (
+            (known.sensor_sd[gaze, 0], known.sensor_sd[gaze, 1]) if seen.seen else (UNSEEN, UNSEEN)
+        )
+        pushes = lateral.disturbances(known, memory.speed, memory.curvature, DT)
+        before, memory.rate = (
+            (memory.wheel, memory.speed, memory.curvature),
+            (wheel - memory.wheel) * RATE,
+        )
+        belief.track(memory, before, memory.rate, known.steering_gain, pushes, reading, noise, DT)
+        memory.dwell = min(memory.dwell * (away == memory.away) + 1, LONGEST_GLANCE)
+    if step == 0 or speed != memory.speed:
+        memory.speed_index = nearest_speed(speeds, speed)
+    memory.wheel, memory.speed, memory.away = wheel, speed, away
+    memory.curvature = seen["curvature_0s"]
 
 
 @kernel
@@ -52,18 +103,18 @@ def _decide(
     observations: Array,
     gains: Array,
     switches: Array,
+    looks: Array,
     speeds: Array,
-    display_slots: Array,
-    sensor_sd: Array,
-    car: tuple[float, float, float],
+    knowledge: Array,
 ) -> Array:
-    actions = np.empty((len(memories), 2))
-    gain, disturbance = car[0], car[1:]
+    actions, known = np.empty((len(memories), 2)), knowledge[0]
     for row in range(len(memories)):
         memory, seen, step = memories[row], observations[row], clocks[row].step
-        wheel, speed = np.float64(seen.wheel_angle), np.float64(seen.speed)
-        gaze, display = int(seen.gaze) & 3, int(seen.display) & 3
-        reading = (np.float64(seen.offset), np.float64(seen.heading))
+        _perceive(memory, seen, step, known, speeds)
+
+        plan = (min(row, len(gains) - 1), min(step, gains.shape[1] - 1), memory.speed_index)
+        rate = gains[(*plan, 0)] * memory.offset_mean + gains[(*plan, 1)] * memory.heading_mean
+        rate += gains[(*plan, 2)] * memory.wheel + gains[(*plan, 3)] * memory.rate
         ahead = (
             seen["curvature_0s"],
             seen["curvature_0.5s"],
@@ -71,37 +122,24 @@ def _decide(
             seen["curvature_1.5s"],
             seen["curvature_2s"],
         )
-        away = gaze != ROAD
-        if step == 0:
-            belief.store(memory, reading, (0.0, 0.0, 0.0))
-            memory.dwell = max(memory.first_dwell, 1)
-        else:
-            noise = (sensor_sd[gaze, 0], sensor_sd[gaze, 1]) if seen.seen else (UNSEEN, UNSEEN)
-            before, rate = (
-                (memory.wheel, memory.speed, memory.curvature),
-                (wheel - memory.wheel) * RATE,
-            )
-            belief.track(memory, before, rate, gain, disturbance, reading, noise, DT)
-            memory.dwell = min(memory.dwell * (away == memory.away) + 1, LONGEST_GLANCE)
-        if step == 0 or speed != memory.speed:
-            memory.speed_index = 0
-            for index in range(1, len(speeds)):
-                memory.speed_index += speed > (speeds[index - 1] + speeds[index]) / 2
-        memory.wheel, memory.speed, memory.curvature, memory.away = (
-            wheel,
-            speed,
-            ahead[0],
-            away,
-        )
-
-        plan = (min(row, len(gains) - 1), min(step, gains.shape[1] - 1), memory.speed_index)
-        rate = gains[(*plan, 0)] * memory.offset_mean + gains[(*plan, 1)] * memory.heading_mean
-        rate += gains[(*plan, 2)] * wheel
         for point in range(_PREVIEWS):
-            rate += gains[(*plan, 3 + point)] * ahead[point]
+            rate += gains[(*plan, _STATES + point)] * ahead[point]
         key = stream(clocks[row].key, AGENT)
-        rate += gains[(*plan, 3 + _PREVIEWS)] * normal(key, 2 * step)
-        chance = switches[(*plan, display_slots[display], int(away), memory.dwell)]
+        rate += gains[(*plan, _STATES + _PREVIEWS)] * normal(key, 2 * step)
+
+        display, away = int(seen.display) & 3, memory.away
+        bend = min(
+            int(lateral.sharpness(memory.curvature) * known.bends_per_sharpness + 0.5),
+            looks.shape[1] - 1,
+        )
+        slot = int(known.display_slots[display])
+        chance = switches[(*plan, bend, slot, memory.lead_level, memory.dwell * away)]
+        chance *= away | (memory.dwell >= looks[memory.speed_index, bend, slot])
+        alarm = known.caution * danger.near_line(
+            memory.offset_mean, memory.speed * memory.heading_mean, known.room
+        )
+        if alarm > 0:
+            chance = danger.with_odds(chance, alarm if away else -alarm)
         look_away = display != NO_TASK and away != (uniform(key, 2 * step + 1) < chance)
         actions[row, 0] = np.float32(min(max(rate, -1.0), 1.0))
         actions[row, 1] = 1.0 if look_away else -1.0
@@ -109,13 +147,16 @@ def _decide(
 
 
 class LinearDriver(Agent):
+    """Filters, steers and glances by the `Tables` that a subclass plans."""
+
     scenario = LaneKeeping.name
     settings: LaneKeepingSettings
+    caution = 0.0  # what a tyre on the line adds to the log odds of looking at the road
     first_dwell: Array = 1  # steps that the gaze has been where it is when an episode starts
     _planned_for: Any = None
 
     def plan(self) -> Tables:
-        """The tables for `self.speeds` and `self.displays`."""
+        """The tables for `self.situation`, whose axes are speed, bend and display."""
         raise NotImplementedError
 
     def release(self) -> None:
@@ -123,33 +164,37 @@ class LinearDriver(Agent):
         self._planned_for = None
 
     def prepare(self) -> None:
-        settings = self.settings
         self.memories = np.zeros(self.size, record_type(Memory))
         self.memories["first_dwell"] = self.first_dwell
-        if self._planned_for is settings:
-            return
-        self.speeds = steering.planned_speeds(settings.speeds)
-        self.displays = np.unique(settings.displays)
-        self._display_slots = np.searchsorted(self.displays, range(4)).clip(
-            max=len(self.displays) - 1
+        if self._planned_for is not self.settings:
+            self.plan_for(self.settings)
+
+    def plan_for(self, settings: LaneKeepingSettings) -> None:
+        """Work out the tables for all that these settings may bring."""
+        self.settings, self.conditions = settings, policy.Conditions.of(settings)
+        self.speeds, displays = (
+            steering.planned_speeds(settings.speeds),
+            np.unique(settings.displays),
         )
-        self._sensor_sd = settings.sensor_sd
-        self._car = (settings.steering_gain, *settings.disturbance)
-        self.tables = Tables(*map(np.ascontiguousarray, self.plan()))
+        bends = steering.planned_bends(settings.curvatures * (settings.curve_disturbance > 0))
+        self.situation = policy.Situation(
+            self.speeds[:, None, None], displays, bends[:, None], settings.room
+        )
+        self._knowledge = known = np.zeros(1, record_type(Knowledge))
+        for name in ("steering_gain", "curve_disturbance", "room", "sensor_sd"):
+            known[name] = getattr(settings, name)
+        known["offset_disturbance"], known["heading_disturbance"] = settings.disturbance
+        known["caution"] = self.caution
+        known["bends_per_sharpness"] = (len(bends) - 1) / (bends[-1] or 1)
+        known["display_slots"] = np.searchsorted(displays, range(4)).clip(max=len(displays) - 1)
+        gains, switches, looks = self.plan()
+        looks = np.broadcast_to(looks, switches.shape[2:5]).astype(np.int64)
+        self.tables = Tables(*map(np.ascontiguousarray, (gains, switches, looks)))
         self._planned_for = settings
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        return _decide(
-            self.memories,
-            clocks,
-            self.named(observations),
-            self.tables.gains,
-            self.tables.switches,
-            self.speeds,
-            self._display_slots,
-            self._sensor_sd,
-            self._car,
-        )
+        seen = self.named(observations)
+        return _decide(self.memories, clocks, seen, *self.tables, self.speeds, self._knowledge)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {name: self.memories[name][row] for name in ("offset_mean", "offset_variance")}

@@ -7,6 +7,7 @@ import numpy as np
 from drivesim.agents.slqg import steering
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
 from drivesim.agents.slqg.linear import LinearDriver, Tables, gain_table
+from drivesim.agents.slqg.policy import Situation
 from drivesim.agents.slqg.schedule import best_schedule
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.errors import DrivesimError
@@ -22,38 +23,42 @@ class EyesOnRoad(LinearDriver):
                 f"{self.name} needs a speed of at least 1 m/s and a reward.steering_rate above 0"
             )
 
-    def schedule(self, wheel: steering.Steering, speed: int, display: int) -> tuple[int, int]:
-        """Steps on the road and steps away in one cycle, for the `speed`-th planned speed."""
+    def schedule(self, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
+        """Steps on the road and steps away in one cycle, with this steering."""
         return 1, 0
 
     def plan(self) -> Tables:
-        reward = self.settings.reward
-        weights = reward.offset, reward.lateral_speed, reward.wheel_angle, reward.steering_rate
+        reward, everywhere = self.settings.reward, np.broadcast_arrays(*self.situation)
+        weights = reward.offset, reward.lateral_speed, reward.wheel_angle, reward.steering_rate, 0.0
         wheel = steering.stationary(np, weights, self.speeds, self.settings.steering_gain)
-        switches = np.zeros((len(self.speeds), len(self.displays), 2, LONGEST_GLANCE + 1))
-        for speed, slot in np.ndindex(switches.shape[:2]):
-            look, glance = self.schedule(wheel, speed, self.displays[slot])
-            switches[speed, slot, 0, look:] = glance > 0
-            switches[speed, slot, 1, glance:] = look > 0
-        return Tables(
-            gain_table(wheel, np.zeros(len(self.speeds)))[None, None], switches[None, None]
-        )
+        looks = np.zeros(everywhere[0].shape, int)
+        switches = np.zeros((*looks.shape, LONGEST_GLANCE + 1))
+        for place in np.ndindex(looks.shape):
+            own = steering.Steering(*(part[place[0]] for part in wheel))
+            looks[place], glance = self.schedule(own, Situation(*(x[place] for x in everywhere)))
+            switches[place][max(glance, 1) :], switches[place][0] = looks[place] > 0, glance > 0
+        gains = gain_table(wheel, np.zeros(len(self.speeds)))
+        return Tables(gains[None, None], switches[None, None, ..., None, :], looks)
 
 
 class Optimal(EyesOnRoad):
-    """The same steering with the best periodic glance schedule."""
+    """The same steering with the best periodic glance schedule that the env's eyes allow."""
 
-    def schedule(self, wheel: steering.Steering, speed: int, display: int) -> tuple[int, int]:
-        if display == NO_TASK:
+    def schedule(self, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
+        if at.display == NO_TASK:
             return 1, 0
-        settings, noise = self.settings, self.settings.sensor_sd
+        settings, eyes = self.settings, self.conditions
         look, glance, _ = best_schedule(
-            self.speeds[speed],
-            settings.disturbance,
-            (tuple(noise[ROAD]), tuple(noise[display])),
-            tuple(wheel.feedback[speed, :2]),
-            wheel.stiffness[speed],
+            at.speed,
+            eyes.pushes(at.speed, at.sharpness),
+            (tuple(eyes.sensor_noise[ROAD]), tuple(eyes.sensor_noise[at.display])),
+            tuple(wheel.feedback[:2]),
+            wheel.stiffness,
             (settings.reward.glance, settings.reward.switch),
-            round(settings.resume_time * settings.rate),
+            (
+                round(settings.resume_time * settings.rate),
+                eyes.shift(at.display),
+                eyes.least_dwell(at.display),
+            ),
         )
         return look, glance

@@ -23,11 +23,12 @@ class Regressed(HumanLaneKeeper):
         self._gaze_odds = model.array("gaze_odds", 3, 3)
 
     def plan(self) -> Tables:
-        gains = np.tile(self._gains, (len(self.speeds), 1))
+        gains = np.tile(
+            np.insert(self._gains, 3, 0.0), (len(self.speeds), 1)
+        )  # none on the last rate
         gains[:, 1] *= self.speeds  # the regression is on lateral speed
         gains[:, -1] *= not self.deterministic
-        leave, back, growth = self._gaze_odds[self.displays - 1].T
+        leave, back, growth = self._gaze_odds[self.situation.display - 1].T
         odds = np.vstack([leave, back + growth * np.arange(1, LONGEST_GLANCE)[:, None] * DT])
-        return Tables(
-            gains[None, None], np.tile(switch_table(odds), (1, 1, len(self.speeds), 1, 1, 1))
-        )
+        shape = (1, 1, len(self.speeds), len(self.situation.sharpness), 1, 1, 1)
+        return Tables(gains[None, None], np.tile(switch_table(odds)[:, None], shape), 1)

@@ -6,7 +6,7 @@ from drivesim.core import kalman
 from drivesim.core.compiled import Array, formula, kernel
 from drivesim.core.kalman import Covariance, Pair
 
-LONGEST_LOOK = 50  # steps on the road between glances
+LONGEST_LOOK = 50  # steps on the road between glances, beyond the fewest
 _MOST_STEPS = 50_000  # a covariance that still moves after these has no steady cycle
 
 
@@ -14,6 +14,7 @@ _MOST_STEPS = 50_000  # a covariance that still moves after these has no steady 
 def _settle(
     covariance: Covariance,
     steps: tuple[int, int],
+    shift: int,
     speed: float,
     disturbance: Pair,
     noise: tuple[Pair, Pair],
@@ -25,9 +26,10 @@ def _settle(
     for _ in range(_MOST_STEPS // period):
         previous, total = total, 0.0
         for phase in range(2):
-            for _step in range(steps[phase]):
+            for step in range(steps[phase]):
                 covariance = kalman.predict(covariance, speed * DT, disturbance)
-                covariance = kalman.correct(covariance, noise[phase])[0]
+                if step >= shift:
+                    covariance = kalman.correct(covariance, noise[phase])[0]
                 total += kalman.variance_along(covariance, feedback)
         if abs(total - previous) <= 1e-9 * total:
             break
@@ -42,29 +44,34 @@ def best_schedule(
     feedback: Pair,
     stiffness: float,
     weights: tuple[float, float],
-    resume_steps: int,
+    eyes: tuple[int, int, int],
 ) -> tuple[int, int, Array]:
     """Steps on the road, steps on the display, and the long-run reward per step of their cycle.
 
     `weights` are the utility of a step on the task and the cost of a switch.
+    `eyes` are the steps to resume the task, of a shift of gaze, and of the shortest look with it.
     `noise` is for the road and for the display. (1, 0) never looks away and (0, 1) never back.
     The reward leaves out the steering cost that a driver with perfect sight would pay too.
     """
-    utility, switch_cost = weights
+    (utility, switch_cost), (resume, shift, least) = weights, eyes
     blank = (0.0, 0.0, 0.0)
-    watchful, floor = _settle(blank, (1, 0), speed, disturbance, noise, feedback)
+    watchful, floor = _settle(blank, (1, 0), 0, speed, disturbance, noise, feedback)
     best = (1, 0, -stiffness * floor)
-    staring = utility - stiffness * _settle(blank, (0, 1), speed, disturbance, noise, feedback)[1]
+    staring = (
+        utility - stiffness * _settle(blank, (0, 1), 0, speed, disturbance, noise, feedback)[1]
+    )
     if staring > best[2]:
         best = (0, 1, staring)
-    for look in range(1, LONGEST_LOOK + 1):
+    for look in range(least, least + LONGEST_LOOK):
         covariance = watchful
-        for glance in range(1, LONGEST_GLANCE + 1):
-            earned = (utility * max(glance - resume_steps, 0) - 2 * switch_cost) / (look + glance)
+        for glance in range(least, LONGEST_GLANCE + 1):
+            earned = (utility * max(glance - shift - resume, 0) - 2 * switch_cost) / (look + glance)
             if earned <= best[2]:  # uncertainty can only lower it
                 continue
             cycle = (look, glance)
-            covariance, error = _settle(covariance, cycle, speed, disturbance, noise, feedback)
+            covariance, error = _settle(
+                covariance, cycle, shift, speed, disturbance, noise, feedback
+            )
             if earned - stiffness * error > best[2]:
                 best = (look, glance, earned - stiffness * error)
     return best

@@ -1,7 +1,7 @@
 """Linear-quadratic steering with curvature preview, batched over any leading axes.
 
-The state is (offset, heading, wheel angle). The cost per step is
-w_y·y² + w_v·(vφ)² + w_α·α² + w_u·u², and `weights` is (w_y, w_v, w_α, w_u).
+The state is (offset, heading, wheel angle, last wheel rate). The cost per step is
+w_y·y² + w_v·(vφ)² + w_α·α² + w_u·u² + w_d·(u − last u)², with `weights` in that order.
 """
 
 from collections.abc import Sequence
@@ -26,13 +26,13 @@ _BETWEEN_PREVIEWS = np.stack(
     ],
     axis=1,
 )
-_MOST_PLANNED_SPEEDS = 24
+_MOST_PLANNED_SPEEDS, _MOST_PLANNED_BENDS = 24, 7
 
 
 class Steering(NamedTuple):
     """The wheel rate is feedback · believed state + preview · previewed curvatures."""
 
-    feedback: Array  # [..., 3]
+    feedback: Array  # [..., 4]
     preview: Array  # [..., 5]
     stiffness: Array  # [...], Q_uu: what a unit of squared steering error costs
 
@@ -43,6 +43,12 @@ def planned_speeds(speeds: Array) -> Array:
     if len(distinct) <= _MOST_PLANNED_SPEEDS:
         return distinct
     return np.geomspace(distinct[0], distinct[-1], _MOST_PLANNED_SPEEDS)
+
+
+def planned_bends(curvatures: Array) -> Array:
+    """The same for the sharpness of bends."""
+    distinct = np.unique(lateral.sharpness(curvatures))
+    return distinct if len(distinct) == 1 else np.linspace(0, distinct[-1], _MOST_PLANNED_BENDS)
 
 
 def linear_system(xp: Namespace, speed: Array, gain: Array) -> tuple[Array, Array, Array]:
@@ -56,6 +62,7 @@ def linear_system(xp: Namespace, speed: Array, gain: Array) -> tuple[Array, Arra
 
 
 def diagonal(xp: Namespace, *entries: Array) -> Array:
+    """Matrices with these entries on their diagonals."""
     return xp.stack(xp.broadcast_arrays(*entries), axis=-1)[..., None] * xp.eye(len(entries))
 
 
@@ -70,8 +77,8 @@ def riccati(xp: Namespace, transition: Array, reach: Array, cost: Array) -> Arra
     return repeat(xp, double, tuple(xp.broadcast_arrays(transition, reach, cost)), 16)[0][2]
 
 
-def _state_cost(xp: Namespace, weights: Sequence[Array], speed: Array) -> Array:
-    return diagonal(xp, weights[0], weights[1] * speed**2, weights[2])
+def _state_costs(weights: Sequence[Array], speed: Array) -> tuple[Array, Array, Array]:
+    return weights[0], weights[1] * speed**2, weights[2]
 
 
 def _best_response(value: Array, a: Array, b: Array, effort: Array) -> tuple[Array, Array]:
@@ -82,9 +89,16 @@ def _best_response(value: Array, a: Array, b: Array, effort: Array) -> tuple[Arr
 
 def stationary(xp: Namespace, weights: Sequence[Array], speed: Array, gain: Array) -> Steering:
     """The policy for a drive without end. Beyond the preview the road is taken to keep its bend."""
-    a, b, e = linear_system(xp, speed, gain)
-    effort = xp.asarray(weights[3])[..., None, None]
-    value = riccati(xp, a, b @ b.mT / effort, _state_cost(xp, weights, speed))
+    # The two costs on the rate are (w_u + w_d)·(u − keep·last u)² + keep·w_u·(last u)². So with
+    # u − keep·last u as the control, this is a plain problem without cross terms.
+    effort = xp.asarray(weights[3] + weights[4])[..., None, None]
+    keep = weights[4] / (weights[3] + weights[4])
+    into, last = xp.eye(4)[:, :3], xp.eye(4)[:, 3:]
+    a, b, e = (into @ part for part in linear_system(xp, speed, gain))
+    b = b + last
+    a = a @ into.T + keep * b @ last.T
+    cost = diagonal(xp, *_state_costs(weights, speed), keep * weights[3])
+    value = riccati(xp, a, b @ b.mT / effort, cost)
     feedback, stiffness = _best_response(value, a, b, effort)
     backward = (a + b @ feedback).mT
 
@@ -93,16 +107,16 @@ def stationary(xp: Namespace, weights: Sequence[Array], speed: Array, gain: Arra
 
     slope, near = repeat(xp, look_further, value @ e, len(_AHEAD) - 1)
     # The margin keeps the sum finite when the offset costs nothing and so never decays.
-    far = b.mT @ xp.linalg.solve((1 + 1e-12) * xp.eye(3) - backward, slope)
+    far = b.mT @ xp.linalg.solve((1 + 1e-12) * xp.eye(4) - backward, slope)
     per_step = xp.concatenate([xp.moveaxis(near, 0, -1), far[..., 0]], axis=-1)
     preview = -per_step @ _BETWEEN_PREVIEWS / stiffness[..., 0]
-    return Steering(feedback[..., 0, :], preview, stiffness[..., 0, 0])
+    return Steering(feedback[..., 0, :] + keep * last[:, 0], preview, stiffness[..., 0, 0])
 
 
 def finite(weights: Sequence[float], speed: Array, gain: float, steps: int) -> Steering:
-    """The policy at each step of a drive that ends after `steps`, with time as the first axis."""
+    """The policy at each step of a drive that ends after `steps`, time first. It has no w_d."""
     a, b, e = linear_system(np, speed, gain)
-    cost = _state_cost(np, weights, speed)
+    cost = diagonal(np, *_state_costs(weights, speed))
     value, slopes = cost, np.zeros((*a.shape[:-1], len(_AHEAD)))
     policies = []
     for _ in range(steps):
@@ -110,7 +124,9 @@ def finite(weights: Sequence[float], speed: Array, gain: float, steps: int) -> S
         beyond = slopes[..., -2:].sum(-1, keepdims=True)
         slopes = np.concatenate([value @ e, slopes[..., :-2], beyond], axis=-1)
         preview = -(b.mT @ slopes) @ _BETWEEN_PREVIEWS / stiffness
-        policies.append((feedback[..., 0, :], preview[..., 0, :], stiffness[..., 0, 0]))
+        policies.append(
+            (feedback[..., 0, :] @ np.eye(3, 4), preview[..., 0, :], stiffness[..., 0, 0])
+        )
         closed = a + b @ feedback
         value, slopes = cost + a.mT @ value @ closed, closed.mT @ slopes
     return Steering(*(np.stack(part[::-1]) for part in zip(*policies, strict=True)))

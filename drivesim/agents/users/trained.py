@@ -11,10 +11,10 @@ from gymnasium import spaces
 
 from drivesim.agents.users import normalising
 from drivesim.agents.users.wrapped import Wrapped
+from drivesim.checked import Checked, setting
 from drivesim.envs.settings import Settings
 from drivesim.envs.spaces import Column
 from drivesim.errors import DrivesimError, require_extra
-from drivesim.validation import Checked, setting
 
 _UNTRAINED: dict[str, Any] = {
     "buffer_size": 1,  # driving needs no replay buffer, and the saved size could take gigabytes
@@ -113,9 +113,10 @@ class Trained(Wrapped):
         discrete = isinstance(self.target.action_space, spaces.Discrete)
         form = {"actions": "discrete" if discrete else "box"}
         for key in settings.forms.keys() - form.keys():
-            form |= {
-                key: x for x in settings.forms[key] if self._columns(settings.replace(**{key: x}))
-            }
+            fitting = (
+                x for x in settings.forms[key] if self._columns(settings.replace(**{key: x}))
+            )
+            form[key] = next(fitting, settings.forms[key][0])
         return form
 
     def check(self, settings: Settings) -> None:

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from drivesim.scenarios import Control, Layout, Scenario, late
+from drivesim.scenarios import INSTANT_GAZE, Control, Layout, Scenario, late
 
 # -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s²
 PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75))
@@ -24,8 +24,11 @@ class CarFollowing(Scenario):
     rate = 10
     controls = (PEDAL,)
     recording = Layout(("gap", "speed", "lead_speed"), marks=(("gap", "lead_speed"),))
-    env_ids: ClassVar = {"drivesim/CarFollowing-v0": {}}
-    training_id = "drivesim/CarFollowing-v0"
+    env_ids: ClassVar = {
+        "drivesim/CarFollowing-v1": {},
+        "drivesim/CarFollowing-v0": INSTANT_GAZE | {"glances": "agent"},
+    }
+    training_id = "drivesim/CarFollowing-v1"
     demo: ClassVar = {
         "agents": ["aida", "idm"],
         "episode": "typical",
@@ -35,6 +38,7 @@ class CarFollowing(Scenario):
 
     simulation = late(f"{__name__}.simulation:CarFollowingSimulation")
     measures = late(f"{__name__}.measures:FollowingMeasures")
+    scorecard = late(f"{__name__}.scorecard:FollowingScorecard")
     view = late(f"{__name__}.view:FollowingView")
     plot = late(f"{__name__}.figures:FollowingPlot")
 

@@ -10,6 +10,7 @@ from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import (
     GLANCES,
+    ROUTE,
     START,
     Clock,
     begin_episode,
@@ -18,7 +19,7 @@ from drivesim.core.random import (
     uniform,
 )
 from drivesim.envs import eyes, stepping
-from drivesim.envs.car_following import lead
+from drivesim.envs.car_following import conflict, lead
 from drivesim.envs.car_following.settings import FollowingReward
 from drivesim.envs.reporting import Report, raw_views
 from drivesim.envs.stepping import given_or
@@ -165,17 +166,17 @@ def start(
         key = stream(clock.key, START)
         car.track = stepping.pick_track(clock, world, len(tracks))
         speed = given_or(given.speed, tracks[car.track].speed)
-        if world.lead != lead.SCRIPTED:
-            slowest, fastest = lead.START_SPEEDS[world.lead]
-            drawn = given_or(speed, uniform(key, 1, slowest, fastest))
-            car.lead_motion = car.manoeuvre_to = given_or(world.lead_speed, drawn)
-        lead.next_segment(car, world, script, clock.key)
+        lead.start(car, world, script, clock.key, speed)
         car.lead_speed = car.lead_motion + car.lead_bias
+        if world.lead == lead.CONFLICT:
+            speed = given_or(speed, conflict.draw_speed(stream(clock.key, ROUTE), car.lead_speed))
         car.speed = given_or(speed, max(car.lead_speed, 0.0))
 
         # A drawn gap leaves room to shed any excess speed at 2 m/s².
         gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
         gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
+        if world.lead == lead.CONFLICT:
+            gap = conflict.draw_gap(stream(clock.key, ROUTE), car.speed, car.lead_speed)
         if not math.isnan(world.headway):
             gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
         car.gap = given_or(given.gap, given_or(tracks[car.track].gap, gap))

@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from drivesim.core.compiled import Array, Record, formula, record_type
-from drivesim.core.random import ROUTE, Key, normal, stream, uniform
-from drivesim.envs.car_following import CarFollowing
+from drivesim.core.random import ROUTE, START, Key, normal, stream, uniform
+from drivesim.envs.car_following import CarFollowing, conflict
+from drivesim.envs.stepping import given_or
 
-KINDS = ("traffic", "constant", "brake", "stop-and-go", "scripted")
-TRAFFIC, CONSTANT, BRAKE, STOP_AND_GO, SCRIPTED = range(5)
+KINDS = ("traffic", "constant", "brake", "stop-and-go", "conflict", "scripted")
+TRAFFIC, CONSTANT, BRAKE, STOP_AND_GO, CONFLICT, SCRIPTED = range(6)
 
 START_SPEEDS = ((0.0, 35.0), (10.0, 30.0), (10.0, 30.0), (6.0, 12.0))  # m/s, by kind
 TOP_SPEED = 35.0  # m/s, of traffic
@@ -25,6 +26,8 @@ class Lead:
     lead_motion: float  # m/s, the speed that moves the lead
     lead_bias: float  # m/s; the speed shown is `lead_motion` plus this
     lead_acceleration: float  # m/s²
+    lead_deceleration: float  # m/s², of a lead that brakes once
+    lead_final: float  # m/s, the speed at which that ends
     segment_end: float  # s
     manoeuvre_from: float  # m/s
     manoeuvre_to: float  # m/s
@@ -114,6 +117,20 @@ def _continue_manoeuvre(car: Lead, kind: int, key: Key) -> None:
 
 
 @formula
+def start(car: Record, world: Record, script: Array, key: Key, speed: float) -> None:
+    """Set the lead off. `speed` is the follower's in m/s, or NaN."""
+    car.lead_deceleration, final = world.deceleration, world.brake_to
+    if world.lead == CONFLICT:
+        car.lead_motion, final, car.lead_deceleration = conflict.draw_lead(stream(key, ROUTE))
+    elif world.lead != SCRIPTED:
+        slowest, fastest = START_SPEEDS[world.lead]
+        drawn = given_or(speed, uniform(stream(key, START), 1, slowest, fastest))
+        car.lead_motion = car.manoeuvre_to = given_or(world.lead_speed, drawn)
+    car.lead_final = min(final, car.lead_motion)
+    next_segment(car, world, script, key)
+
+
+@formula
 def next_segment(car: Record, world: Record, script: Array, key: Key) -> None:
     """Give the lead its next acceleration, and the time until which it holds."""
     if world.lead == SCRIPTED:
@@ -122,15 +139,14 @@ def next_segment(car: Record, world: Record, script: Array, key: Key) -> None:
         car.segment_end, car.lead_bias = segment.end, segment.bias
     elif world.lead == CONSTANT:
         car.segment_end = math.inf
-    elif world.lead != BRAKE:
+    elif world.lead in (TRAFFIC, STOP_AND_GO):
         _continue_manoeuvre(car, world.lead, key)
     elif car.segment == 0:
-        drawn = uniform(stream(key, ROUTE), 0, BRAKE_TIMES[0], BRAKE_TIMES[1])
-        car.segment_end = drawn if math.isnan(world.brake_at) else world.brake_at
+        early, late = conflict.BRAKE_TIMES if world.lead == CONFLICT else BRAKE_TIMES
+        car.segment_end = given_or(world.brake_at, uniform(stream(key, ROUTE), 0, early, late))
     elif car.segment == 1:
-        car.lead_acceleration = -world.deceleration
-        car.segment_end += max(car.lead_motion - world.brake_to, 0.0) / world.deceleration
+        car.lead_acceleration = -car.lead_deceleration
+        car.segment_end += (car.lead_motion - car.lead_final) / car.lead_deceleration
     else:
-        car.lead_motion = min(world.brake_to, car.manoeuvre_to)  # no faster than it started
-        car.lead_acceleration, car.segment_end = 0.0, math.inf
+        car.lead_motion, car.lead_acceleration, car.segment_end = car.lead_final, 0.0, math.inf
     car.segment += 1

@@ -1,13 +1,18 @@
 """The keywords, reset options and observations of car following."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from drivesim.checked import number, setting
+from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.settings import (
     MAX_SPEED,
     Moment,
+    Noise,
     ResetOptions,
     Reward,
     Settings,
@@ -19,9 +24,9 @@ from drivesim.envs.settings import (
 )
 from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.errors import DrivesimError
-from drivesim.validation import number, setting
+from drivesim.recordings.dataset import Dataset
 
-Noise = tuple[Annotated[float, Field(ge=0, le=0.5)], Annotated[float, Field(ge=0, le=20)]]
+LeadNoise = tuple[Annotated[float, Field(ge=0, le=0.5)], Annotated[float, Field(ge=0, le=20)]]
 Gap = Annotated[float, Field(gt=0, le=1000)]
 
 # The bounds hold for the longest episode at any pedal position.
@@ -32,6 +37,12 @@ COLUMNS = (
     Column("speed", "m/s", 0, 5000, 15, 10),
 )
 _SPEED = f"m/s from 0 to {MAX_SPEED:g}"
+
+
+def lead_noise(eccentricity: float) -> tuple[float, float]:
+    """Assumed SDs on log gap and relative speed, with the eyes this many degrees off the lead."""
+    blur = (1 + eccentricity) / 16 if eccentricity else 0.0
+    return blur / 10, blur
 
 
 class FollowingReward(Reward):
@@ -55,12 +66,11 @@ class CarFollowingSettings(Settings):
     scenario = CarFollowing.name
     default_duration = 30.0
     window_duration = 15.0
-    default_noise: ClassVar = {"R": (0.0, 0.0), "H": (0.05, 0.5), "C": (0.15, 1.5), "N": None}
 
-    lead: Literal["traffic", "constant", "brake", "stop-and-go"] | SpeedKnots = setting(
+    lead: Literal["traffic", "constant", "brake", "stop-and-go", "conflict"] | SpeedKnots = setting(
         "traffic",
         "what the lead does",
-        "traffic, constant, brake, stop-and-go, or [[time, speed], ...] with rising "
+        "traffic, constant, brake, stop-and-go, conflict, or [[time, speed], ...] with rising "
         f"times and {_SPEED}",
     )
     speed: Speed | Speeds | None = setting(
@@ -76,7 +86,7 @@ class CarFollowingSettings(Settings):
         None, "when a braking lead starts to", "seconds from 0, or glance"
     )
     brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
-    sensor_noise: dict[Target, Noise | None] = setting(
+    sensor_noise: dict[Target, LeadNoise | None] = setting(
         {},
         "error of each reading of the lead, by where the eyes are",
         "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
@@ -98,7 +108,10 @@ class CarFollowingSettings(Settings):
             raise DrivesimError("set gap or headway, not both")
         if self.lead_speed is not None and isinstance(self.lead, list):
             raise DrivesimError("lead_speed cannot be set together with a lead profile")
-        if self.lead != "brake" and (idle := given & {"deceleration", "brake_at", "brake_to"}):
+        if self.lead == "conflict" and self.lead_speed is not None:
+            raise DrivesimError("lead=conflict draws the lead's speed, so it takes no lead_speed")
+        timing = set() if self.lead == "conflict" else {"brake_at"}
+        if self.lead != "brake" and (idle := given & {"deceleration", "brake_to", *timing}):
             raise DrivesimError(f"{min(idle)} needs lead=brake")
         if self.display is None and (self.actions == "hybrid" or self.brake_at == "glance"):
             raise DrivesimError("hybrid actions and brake_at=glance need a display")
@@ -115,6 +128,27 @@ class CarFollowingSettings(Settings):
     def for_agent_without_gaze(self) -> Self:
         unset = self.has_task and self.glances == "agent" and "glances" not in self.model_fields_set
         return self.replace(glances="slqg") if unset else self
+
+    def noise_at(self, eccentricity: float) -> Noise:
+        return lead_noise(eccentricity)
+
+    @classmethod
+    def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A recording with glances imposes them."""
+        looks = np.bincount(data.columns.get("gaze", [ROAD]), minlength=len(TARGETS))[1:]
+        if not looks.any() or "glances" in given or given.get("display", "") is None:
+            return {}
+        return {"glances": "recorded", "display": TARGETS[1 + looks.argmax()]}
+
+    @classmethod
+    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return {"display": None} | super().from_version_1(stored)
+
+    def remarks(self) -> list[str]:
+        per_conflict = (
+            "Each episode is a rear-end conflict, so rates are per conflict, not per trip."
+        )
+        return super().remarks() + [per_conflict] * (self.lead == "conflict")
 
     def _changeable(self) -> set[str]:
         return super()._changeable() | ({"deceleration"} if self.lead == "brake" else set())

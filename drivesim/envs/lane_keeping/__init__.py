@@ -1,10 +1,11 @@
 """Lane keeping with glances, at 25 Hz."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from drivesim.scenarios import Control, Layout, Scenario, late
+from drivesim.scenarios import INSTANT_GAZE, Control, Layout, Scenario, late
 
 STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5))  # rad/s
+PAPER: dict[str, Any] = INSTANT_GAZE | {"curve_disturbance": 0, "senses": "paper"}
 
 
 class LaneKeeping(Scenario):
@@ -28,14 +29,17 @@ class LaneKeeping(Scenario):
         marks=(("offset", "heading", "wheel_angle"),),
     )
     env_ids: ClassVar = {
-        "drivesim/LaneKeeping-v0": {},
-        "drivesim/LaneKeepingBelief-v0": {"observe": "belief"},
+        "drivesim/LaneKeeping-v1": {},
+        "drivesim/LaneKeepingBelief-v1": {"observe": "belief"},
+        "drivesim/LaneKeeping-v0": PAPER,
+        "drivesim/LaneKeepingBelief-v0": PAPER | {"observe": "belief"},
     }
-    training_id = "drivesim/LaneKeepingBelief-v0"  # a policy without memory needs the belief
+    training_id = "drivesim/LaneKeepingBelief-v1"  # a policy without memory needs the belief
     demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 20}
 
     simulation = late(f"{__name__}.simulation:LaneKeepingSimulation")
     measures = late(f"{__name__}.measures:LaneMeasures")
+    scorecard = late(f"{__name__}.scorecard:LaneScorecard")
     view = late(f"{__name__}.view:LaneView")
     plot = late(f"{__name__}.figures:LanePlot")
 

@@ -46,6 +46,7 @@ class World(stepping.World):
     cells_per_metre: float  # of the roads' grid
     offset_disturbance: float
     heading_disturbance: float
+    curve_disturbance: float
     observe: int
     motorway: bool
 
@@ -165,7 +166,6 @@ def step(
         return stepping.BAD_ACTION
     world, raw = worlds[0], raw_views(cars)
     gain = world.steering_gain
-    disturbance = (world.offset_disturbance, world.heading_disturbance)
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
@@ -180,6 +180,7 @@ def step(
         offset, heading, wheel = lateral.advance(
             car.offset, car.heading, wheel, rate, speed, curvature, gain, world.dt
         )
+        disturbance = lateral.disturbances(world, speed, curvature, world.dt)
         push, blur = normal_pair(key, draw), normal_pair(key, draw + 1)
         offset += disturbance[0] * push[0]
         heading += disturbance[1] * push[1]

@@ -130,7 +130,7 @@ class LaneMeasures(Measures):
     settings: LaneKeepingSettings
     metrics: ClassVar = {
         "departure_rate": Metric("Episodes with a departure", SHARE, "rate", "departed"),
-        "departures": Metric("Departures per episode", "", "mean", "departures"),
+        "departures": Metric("Departures per episode", "", "mean", "departures", rare=1),
         "sdlp": Metric("SDLP", "m", "mean", "sdlp"),
         "min_tlc": Metric(
             "Minimum time to line, median", "s", "median", "min_tlc", most=LONGEST_TLC
@@ -142,7 +142,16 @@ class LaneMeasures(Measures):
     checked: ClassVar = ("departure_rate", "sdlp", "steering_rate_rms", "glance_median")
     spreads: ClassVar = {"sdlp": "SDLP (m)", "max_offset": "Largest offset (m)"}
     units: ClassVar = {"speed": "m/s", "curvature": "1/m", "steering_gain": "1/(m·rad)"}
-    road_settings = ("lane_width", "shoulder", "vehicle_width", "steering_gain")
+    road_settings = (
+        "lane_width",
+        "shoulder",
+        "vehicle_width",
+        "steering_gain",
+        "curve_disturbance",
+        "eccentricity",
+        "gaze_shift",
+        "shortest_look",
+    )
 
     def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
         settings = self.settings

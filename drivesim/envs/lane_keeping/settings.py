@@ -1,16 +1,19 @@
 """The keywords, reset options and observations of lane keeping."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from drivesim.checked import number, setting
 from drivesim.core import lateral
 from drivesim.core.gaze import NO_TASK, display_code
-from drivesim.envs.lane_keeping import LaneKeeping
+from drivesim.envs.lane_keeping import PAPER, LaneKeeping
 from drivesim.envs.settings import (
     MAX_SPEED,
     RISING,
+    Noise,
     Place,
     ResetOptions,
     Reward,
@@ -23,11 +26,15 @@ from drivesim.envs.settings import (
 )
 from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.errors import DrivesimError
-from drivesim.validation import number, setting
+from drivesim.recordings.dataset import Dataset
 
 Curvature = Annotated[float, Field(ge=-0.1, le=0.1)]
-Noise = tuple[Annotated[float, Field(ge=0, le=100)], Annotated[float, Field(ge=0, le=1)]]
+LaneNoise = tuple[Annotated[float, Field(ge=0, le=100)], Annotated[float, Field(ge=0, le=1)]]
 Disturbance = tuple[Annotated[float, Field(ge=0, le=0.5)], Annotated[float, Field(ge=0, le=0.05)]]
+
+ROAD_NOISE = (0.16, 0.0037)  # m and rad, with the eyes on the road
+_DOUBLING = 6.0  # degrees off the road at which the noise is twice that
+PAPER_NOISE = {"R": (1.0, 0.00063), "H": (12.0, 0.022), "C": (20.0, 0.035), "N": None}
 
 # The bounds leave room for ten SDs of the noisiest sensor that the settings allow.
 _OFFSET = Column("offset", "m", -2000, 2000, 0, 0.5)
@@ -75,12 +82,6 @@ class LaneKeepingSettings(Settings):
     scenario = LaneKeeping.name
     default_duration = 40.0
     window_duration = 40.0
-    default_noise: ClassVar = {
-        "R": (1.0, 0.00063),
-        "H": (12.0, 0.022),
-        "C": (20.0, 0.035),
-        "N": None,
-    }
     needs_gaze = True
     forms: ClassVar = Settings.forms | {"observe": tuple(COLUMNS)}
 
@@ -107,7 +108,13 @@ class LaneKeepingSettings(Settings):
         "what pushes the offset and the heading",
         "two SDs per step, up to 0.5 m and up to 0.05 rad",
     )
-    sensor_noise: dict[Target, Noise | None] = setting(
+    curve_disturbance: float = number(
+        0.4, "what a bend adds to the heading's disturbance", "a share of each step's turn", 0, 2
+    )
+    senses: Literal["eccentricity", "paper"] = setting(
+        "eccentricity", "where the usual sensor noise comes from", "eccentricity or paper"
+    )
+    sensor_noise: dict[Target, LaneNoise | None] = setting(
         {},
         "error of each reading of offset and heading, by where the eyes are",
         "for any of R, H, C, N, two SDs (up to 100 m, up to 1 rad) or none",
@@ -125,6 +132,24 @@ class LaneKeepingSettings(Settings):
             self.refuse_beside_data("speed", "curvature")
         return self
 
+    def noise_at(self, eccentricity: float) -> Noise:
+        usual = PAPER_NOISE["R"] if self.senses == "paper" else ROAD_NOISE
+        road, factor = self.sensor_noise.get("R", usual), 1 + eccentricity / _DOUBLING
+        return road and (min(road[0] * factor, 100), min(road[1] * factor, 1))
+
+    def usual_noise(self, target: str) -> Noise:
+        as_in_paper = self.senses == "paper" and target not in self.eccentricity
+        return PAPER_NOISE[target] if as_in_paper else super().usual_noise(target)
+
+    @classmethod
+    def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+        widths = data.columns.get("lane_width")
+        return {} if widths is None else {"lane_width": float(np.nanmedian(widths))}
+
+    @classmethod
+    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        return PAPER | super().from_version_1(stored)
+
     def describe(self) -> dict[str, Any]:
         decided = {"speed", "curvature", "display"} - self.model_fields_set if self.data else ()
         return super().describe() | dict.fromkeys(decided, "recorded")
@@ -138,12 +163,31 @@ class LaneKeepingSettings(Settings):
         return self.observe == "state"
 
     def _changeable(self) -> set[str]:
-        return super()._changeable() | {"disturbance", "steering_gain", *self.widths}
+        return super()._changeable() | {
+            "disturbance",
+            "curve_disturbance",
+            "steering_gain",
+            *self.widths,
+        }
 
     @property
     def barrier(self) -> float:
         """Metres from the lane centre."""
         return self.lane_width / 2 + self.shoulder
+
+    @property
+    def room(self) -> float:
+        """The offset (m) at which a tyre touches a line."""
+        return (self.lane_width - self.vehicle_width) / 2
+
+    @property
+    def curvatures(self) -> np.ndarray:
+        """Curvatures (1/m) that span all that an episode may meet."""
+        if self.windows is not None:
+            return self.windows.columns["curvature"]
+        if isinstance(self.curvature, list):
+            return np.append(0, np.array(self.curvature)[:, 1])
+        return np.array([lateral.GENTLE_BEND if self.curvature == "motorway" else self.curvature])
 
     @property
     def widths(self) -> dict[str, float]:

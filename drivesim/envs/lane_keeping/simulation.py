@@ -63,6 +63,7 @@ class LaneKeepingSimulation(Simulation):
             cells_per_metre=1 / self.spacing,
             offset_disturbance=settings.disturbance[0],
             heading_disturbance=settings.disturbance[1],
+            curve_disturbance=settings.curve_disturbance,
             observe=list(COLUMNS).index(settings.observe),
             motorway=self.motorway,
         )
@@ -81,6 +82,11 @@ class LaneKeepingSimulation(Simulation):
 
     def step_rows(self, controls: Array) -> int:
         return kernel.step(*self._state(self.person, controls, self.finished))
+
+    def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
+        if "lane_width" not in self.settings.model_fields_set:
+            return columns
+        return columns | {"lane_width": np.full(len(columns["offset"]), self.settings.lane_width)}
 
     def person_controls(self) -> np.ndarray:
         wheel, track, step = self.person["wheel_angle"], self.cars["track"], self.clocks["step"]

@@ -25,8 +25,9 @@ _GLANCES = {
     "glance_over_2s_share": Metric("Glances over 2 s", SHARE, "glances"),
     "attend_min": Metric("AttenD buffer, minimum", "s", "mean", "attend_min", most=ATTEND_FULL),
     "attend_empty_share": Metric(
-        "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share"
+        "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share", rare=0.02
     ),
+    "task_duration": Metric("Time to finish the task", "s", "mean", "task_duration"),
     "off_road_time": Metric("Eyes off the road per task", "s", "mean", "off_road_time"),
     "nhtsa_long_rate": Metric("NHTSA: at most 15% over 2 s", SHARE, "rate", "nhtsa_long_ok"),
     "nhtsa_mean_rate": Metric("NHTSA: mean at most 2 s", SHARE, "rate", "nhtsa_mean_ok"),
@@ -63,6 +64,7 @@ class Scores:
         self.columns, self.grouping = columns, grouping
         self.replicates: dict[str, tuple[Array, int]] = {}  # with how many groups contributed
         self.rates = {}
+        self._unseen: dict[str, tuple[float, float]] = {}  # see `statistics.interval`
         for name, metric in all_metrics().items():
             if metric.column not in columns or (name in _TASK_ONLY and not tasks):
                 continue
@@ -72,9 +74,13 @@ class Scores:
                 values = columns[metric.column].astype(float, copy=False)
                 replicates = _SUMMARIES[metric.how](values, grouping)
                 self.replicates[name] = replicates, grouping.contributing(values)
+                if metric.how == "mean":
+                    low, high = statistics.extremes(values, grouping)
+                    crashed = replicates[0] / 2 if name == "return" else low  # halfway through
+                    self._unseen[name] = min(low, crashed), max(high, metric.rare)
         if glances is not None:
             lasting = statistics.survival(glances, grouping)
-            groups = int(glances.any(axis=(1, 2)).sum())
+            groups = int(glances.any(axis=(1, 2)).sum()) * grouping.units // grouping.size
             at_limit = min(round(LONG_GLANCE * rate), lasting.shape[1] - 1)
             # Where no glance was followed to 2 s, none is known to be that long.
             long = lasting[:, at_limit] * (at_limit < lasting.shape[1] - 1)
@@ -83,12 +89,14 @@ class Scores:
                 "glance_p85": (statistics.survival_quantile(lasting, 0.85) / rate, groups),
                 "glance_over_2s_share": (long, groups),
             }
+            shares = glances[..., at_limit + 1 :].sum((1, 2)) / np.maximum(glances.sum((1, 2)), 1)
+            self._unseen["glance_over_2s_share"] = 0.0, shares.max()
 
     def rescale(self, zero: "Scores", one: "Scores") -> None:
         """Add the score: the return on a scale between two reference agents."""
         own, low, high = (scores.replicates["return"][0] for scores in (self, zero, one))
         if (high - low > 0).all():
-            self.replicates["score"] = (own - low) / (high - low), self.grouping.size
+            self.replicates["score"] = (own - low) / (high - low), self.grouping.units
 
     def estimates(self) -> dict[str, Estimate]:
         """Each metric that is defined, with its interval."""
@@ -97,7 +105,9 @@ class Scores:
             name: statistics.exact_interval(hit.mean(), trials) for name, hit in self.rates.items()
         }
         for name, (replicates, groups) in self.replicates.items():
-            found[name] = statistics.interval(replicates, groups, all_metrics()[name].bounds)
+            found[name] = statistics.interval(
+                replicates, groups, all_metrics()[name].bounds, self._unseen.get(name)
+            )
             if all_metrics()[name].bounds == (0, 1) and replicates[0] == 0:
                 found[name] = statistics.exact_interval(
                     0.0, trials
@@ -116,8 +126,13 @@ class Scores:
         }
         for name in self.replicates.keys() & other.replicates.keys():
             (own, groups), (theirs, their_groups) = self.replicates[name], other.replicates[name]
+            metric, unseen = all_metrics()[name], None
+            if metric.how == "mean":
+                changes = self.columns[metric.column] - other.columns[metric.column].astype(float)
+                low, high = statistics.extremes(changes, self.grouping)
+                unseen = np.fmin(low, -metric.rare), np.fmax(high, metric.rare)
             found[name] = statistics.interval(
-                own - theirs, min(groups, their_groups), (-math.inf, math.inf)
+                own - theirs, min(groups, their_groups), (-math.inf, math.inf), unseen
             )
             if all_metrics()[name].bounds == (0, 1) and own[0] == theirs[0] == 0:
                 never = np.zeros(1, bool)

@@ -30,6 +30,16 @@ def measures_of(settings: Settings) -> Measures:
     return scenario_named(settings.scenario).measures(settings)
 
 
+def _ends(simulation: Simulation) -> tuple[Array, Array]:
+    """The last step of each episode that is measured, and whether it is a collision."""
+    settings, cars, driven = simulation.settings, simulation.cars, simulation.lengths
+    if (after := settings.measured_after_task) is None:
+        return driven, cars["collided"]
+    done = cars["task_end"] if settings.has_task else simulation.world["task_steps"]
+    end = np.where(done > 0, np.minimum(done + after, driven), driven)
+    return end, cars["collided"] & (end == driven)
+
+
 def measure_batch(
     simulation: Simulation, steps: Array, groups: tuple[Array, int], ranges: dict[str, list[float]]
 ) -> Outcome:
@@ -42,8 +52,8 @@ def measure_batch(
         simulation.cars,
         measures_of(simulation.settings),
     )
-    collided, start = cars["collided"], settings.warm_up_steps
-    steps, lengths = steps[start:], np.maximum(simulation.lengths - start, 1)
+    (end, collided), start = _ends(simulation), settings.warm_up_steps
+    steps, lengths = steps[start:], np.maximum(end - start, 1)
     found, extremes = measures.of_steps(steps, lengths, collided)
     outcome = Outcome(
         {"return": cars["total_reward"], "duration": lengths / settings.rate, "collided": collided}
@@ -52,8 +62,11 @@ def measure_batch(
     )
     if settings.has_gaze:
         glances, outcome.glances = measure_glances(steps, lengths, *groups, settings.rate)
-        if settings.task_time is not None:
+        if settings.task_time is not None and settings.has_task:
             glances["task_done"] = cars["task_steps"] >= simulation.world["task_steps"]
+            glances["task_duration"] = np.where(
+                glances["task_done"], cars["task_end"] / settings.rate, np.nan
+            )
             glances["nhtsa_total_ok"] &= glances["task_done"]
         else:
             glances = {name: values for name, values in glances.items() if "nhtsa" not in name}

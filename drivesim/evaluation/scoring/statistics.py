@@ -29,6 +29,8 @@ class Estimate(NamedTuple):
 
 
 class Grouping(NamedTuple):
+    """Which episodes are independent of each other."""
+
     groups: Array  # [episodes]
     size: int  # at most 256 groups: more units than that are merged, which keeps independence
     units: int  # how many independent things were observed
@@ -37,6 +39,7 @@ class Grouping(NamedTuple):
 
     @classmethod
     def of(cls, labels: Array, unit: str) -> "Grouping":
+        """From each episode's label, such as its driver, and what the labels stand for."""
         _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         trials = float(len(numbers) ** 2 / (sizes**2).sum())
         return cls(numbers % MOST_GROUPS, min(len(sizes), MOST_GROUPS), len(sizes), unit, trials)
@@ -48,13 +51,18 @@ class Grouping(NamedTuple):
 
     @property
     def note(self) -> str:
+        """What a reader must know about the intervals."""
         if self.units == 1:
             return f"There is only one of the {self.unit}, which leaves most intervals unknown."
         rough = " So few make them rough." if self.units < _FEW_UNITS else ""
         return f"Intervals take the {self.units:,} {self.unit} as independent.{rough}"
 
     def contributing(self, values: Array) -> int:
-        return int(np.count_nonzero(np.bincount(self.groups[~np.isnan(values)])))
+        """How many units have a value."""
+        known = ~np.isnan(values)
+        if self.size < self.units:  # merged groups
+            return min(self.units, int(known.sum()))
+        return int(np.count_nonzero(np.bincount(self.groups[known])))
 
 
 @lru_cache(8)
@@ -68,6 +76,7 @@ def _ratio(top: Array, bottom: Array) -> Array:
 
 
 def mean(values: Array, grouping: Grouping) -> Array:
+    """Replicates of the mean of the values that are not NaN."""
     known = ~np.isnan(values)
     totals = (
         np.bincount(grouping.groups, x, grouping.size) for x in (np.where(known, values, 0), known)
@@ -124,10 +133,12 @@ class _Ranked:
 
 
 def median(values: Array, grouping: Grouping) -> Array:
+    """The same for the median."""
     return mean(values, grouping) if np.isnan(values).all() else _Ranked(values, grouping).median()
 
 
 def interquartile_mean(values: Array, grouping: Grouping) -> Array:
+    """The same for the mean of the middle half."""
     if np.isnan(values).all():
         return mean(values, grouping)
     return _Ranked(values, grouping).interquartile_mean()
@@ -146,18 +157,44 @@ def survival(counts: Array, grouping: Grouping) -> Array:
 
 
 def survival_quantile(lasting: Array, level: float) -> Array:
+    """The length in steps below which this share of the glances lies."""
     reached = lasting <= 1 - level + 1e-9
     return np.where(reached.any(axis=1), reached.argmax(axis=1), np.nan)
 
 
-def interval(replicates: Array, groups: int, bounds: tuple[float, float]) -> Estimate:
-    """The percentile interval, widened as Student's t widens a normal one when groups are few."""
+def extremes(values: Array, grouping: Grouping) -> tuple[float, float]:
+    """The lowest and the highest mean that an independent unit has shown."""
+    known = ~np.isnan(values)
+    groups, values = grouping.groups[known], values[known]
+    if grouping.size == grouping.units:  # otherwise groups are merged units, whose means are tamer
+        counts = np.bincount(groups)
+        values = np.bincount(groups, values)[counts > 0] / counts[counts > 0]
+    return (values.min(), values.max()) if len(values) else (np.nan, np.nan)
+
+
+def interval(
+    replicates: Array,
+    units: int,
+    bounds: tuple[float, float],
+    unseen: tuple[float, float] | None = None,
+) -> Estimate:
+    """The percentile interval, widened as Student's t widens a normal one when units are few.
+
+    Resampling knows nothing of what was too rare to be seen. So a mean's interval also allows for
+    one more unit at either of the `unseen` values, with the share that a unit has in a Bayesian
+    bootstrap. For zeros and ones that comes to about Clopper and Pearson's interval.
+    """
     value, others = float(replicates[0]), replicates[1:][np.isfinite(replicates[1:])]
-    if groups < 2 or len(others) == 0 or np.isnan(value):
+    if units < 2 or len(others) == 0 or np.isnan(value):
         return Estimate(value, np.nan, np.nan)
-    widening = stdtrit(groups - 1, _TAIL) / ndtri(_TAIL) * np.sqrt(groups / (groups - 1))
-    low, high = (value + (np.quantile(others, [_TAIL, 1 - _TAIL]) - value) * widening).clip(*bounds)
-    return Estimate(value, min(float(low), value), max(float(high), value))
+    widening = stdtrit(units - 1, _TAIL) / ndtri(_TAIL) * np.sqrt(units / (units - 1))
+    low, high = value + (np.quantile(others, [_TAIL, 1 - _TAIL]) - value) * widening
+    if unseen is not None:
+        share = 1 - ((np.arange(len(others)) + 0.5) / len(others)) ** (1 / units)
+        low = min(low, np.quantile(others + share * (unseen[0] - others), _TAIL))
+        high = max(high, np.quantile(others + share * (unseen[1] - others), 1 - _TAIL))
+    low, high = np.clip([low, high], *bounds).tolist()
+    return Estimate(value, min(low, value), max(high, value))
 
 
 def exact_interval(share: float, trials: float) -> Estimate:

@@ -59,10 +59,15 @@ class _StoredResult(Result):
 
 
 def _open_agent(folder: Path, index: int, entry: dict[str, Any]) -> Agent:
-    if "options" in entry:
-        model = read_model(folder / f"agent-{index}.json")
-        return load_agent(model, deterministic=entry["deterministic"], **entry["options"])
-    return drivers()[entry["built_in"]].build() if "built_in" in entry else Unavailable()
+    if "built_in" in entry:
+        source = entry["built_in"]
+        if source not in drivers():  # any other name might be a reference to code
+            raise ValueError(f"there is no built-in agent {source!r}")
+    elif "options" in entry:
+        source = read_model(folder / f"agent-{index}.json")
+    else:
+        return Unavailable()
+    return load_agent(source, deterministic=entry["deterministic"], **entry.get("options", {}))
 
 
 def _open_controls(path: Path) -> dict[int, Array]:
@@ -107,6 +112,8 @@ def open_run(path: PathLike) -> Result:
             participant = Participant(
                 _open_agent(folder, index, entry), settings_of(entry["settings"])
             )
+            if run["version"] == 1:
+                participant.agent.as_in_version_1()
             counts = None if entry["glance_counts"] is None else np.array(entry["glance_counts"])
             controls = _open_controls(folder / f"controls-{index}.npz")
             drives = read_drives(folder / f"drives-{index}.npz") if run["version"] > 1 else {}

@@ -59,9 +59,10 @@ def _write_agent(folder: Path, index: int, record: AgentRecord) -> dict[str, Any
         np.savez(folder / f"controls-{index}.npz", **kept)
     elif agent.model is not None:
         agent.model.save(folder / f"agent-{index}.json")
-        entry["options"] = agent.options.model_dump()
     else:
         entry["built_in"] = next(name for name, d in drivers().items() if d.agent is type(agent))
+    if not agent.runs_user_code:
+        entry["options"] = agent.options.model_dump()
     return entry
 
 

@@ -11,7 +11,7 @@ from drivesim.agents.aida import inference
 from drivesim.agents.following import features, mixture
 from drivesim.agents.following.fit import closed_loop
 from drivesim.agents.following.fit.actions import fit_actions, stored_actions
-from drivesim.agents.following.fit.closed_loop import perceive
+from drivesim.agents.following.fit.closed_loop import recorded_features
 from drivesim.agents.following.fit.windows import Following, seen_ranges, split_windows
 from drivesim.core.arrays import logsumexp, softmax
 from drivesim.core.compiled import Array
@@ -25,6 +25,8 @@ _STICKINESS = 3.0  # log odds by which first transitions favour staying
 
 
 class Driver(NamedTuple):
+    """All that a fit learns."""
+
     generative: inference.Parameters
     actions: mixture.Mixture
 
@@ -34,43 +36,45 @@ class Driver(NamedTuple):
         return inference.plan(jnp, self.generative._replace(default_logits=uniform), HORIZON)
 
     def stored(self) -> dict[str, Any]:
-        return {
-            "horizon": HORIZON,
-            "discount": 1.0,
-            **self.generative._asdict(),
-            **stored_actions(self.actions),
-        }
+        """The parameters of a model file."""
+        planning = {"horizon": HORIZON, "discount": 1.0}
+        return planning | self.generative._asdict() | stored_actions(self.actions)
 
 
-def sample_features(windows: Following, count: int, rng: np.random.Generator) -> np.ndarray:
-    step, window = (rng.integers(size, size=count) for size in windows.gap.shape)
-    return np.asarray(perceive(*(column[step, window] for column in windows)), float).T
+def sample_features(seen: Array, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Random points `[count, 4]` of the features `[4, steps, windows]`."""
+    step, window = (rng.integers(size, size=count) for size in seen.shape[1:])
+    return np.asarray(seen, float)[:, step, window].T
 
 
-def _first_guess(
-    points: np.ndarray, actions: int, width: float, rng: np.random.Generator
+def first_guess(
+    points: np.ndarray, states: int, actions: int, width: float, rng: np.random.Generator
 ) -> inference.Parameters:
-    """States from k-means. A little jitter keeps repeated samples from leaving a cluster empty."""
+    """States `width` times as wide as the k-means clusters of `points`.
+
+    A little jitter keeps repeated samples from leaving a cluster empty.
+    """
     means, nearest = kmeans2(
-        points + rng.normal(0, 0.01, points.shape), STATES, minit="++", rng=rng
+        points + rng.normal(0, 0.01, points.shape), states, minit="++", rng=rng
     )
     return inference.Parameters(
         state_means=means,
-        state_factors=np.tile(np.diag(width * (points - means[nearest]).std(0)), (STATES, 1, 1)),
-        transition_logits=_STICKINESS * np.eye(STATES)
-        + rng.normal(0, 0.1, (actions, STATES, STATES)),
-        preference_logits=np.zeros(STATES),
-        first_logits=np.zeros(STATES),
+        state_factors=np.tile(np.diag(width * (points - means[nearest]).std(0)), (states, 1, 1)),
+        transition_logits=_STICKINESS * np.eye(states)
+        + rng.normal(0, 0.1, (actions, states, states)),
+        preference_logits=np.zeros(states),
+        first_logits=np.zeros(states),
         default_logits=np.zeros(actions),
         log_horizon=np.log(HORIZON / 2),
     )
 
 
-def map_loss(plan: inference.Plan, actions: mixture.Mixture, windows: Following) -> Array:
-    """−log π(a|b) − λ·log σ(o'|b, a) per step, along the recorded history."""
-    steps, count = windows.acceleration.shape
-    seen = perceive(*(column[:-1].ravel() for column in windows))
-    accelerations = windows.acceleration.ravel()
+def map_loss(
+    plan: inference.Plan, actions: mixture.Mixture, seen: Array, accelerations: Array
+) -> Array:
+    """−log π(a|b) − λ·log σ(o'|b, a) per step, along features `[4, steps + 1, windows]`."""
+    steps, count = accelerations.shape
+    seen, accelerations = seen[:, :-1].reshape(features.COUNT, -1), accelerations.ravel()
 
     def by_step(values: Array) -> Array:
         return values.reshape(-1, steps, count).swapaxes(0, 1)
@@ -90,67 +94,59 @@ def map_loss(plan: inference.Plan, actions: mixture.Mixture, windows: Following)
     return -acted.mean() - _OBSERVATION_WEIGHT * logsumexp(jnp, joint, 1).mean()
 
 
-def drive(
-    driver: Driver, plan: inference.Plan, windows: Following, draws: Array, unseen: Array
-) -> closed_loop.Driven:
-    """A draw moves the action by that many SDs of the policy, which is smooth in the parameters."""
-    actions = driver.actions
-    blind = inference.evidence_weights(jnp, driver.generative, features.LEAD_UNSEEN)
+def respond(
+    actions: mixture.Mixture, plan: inference.Plan, predicted: Array, evidence: Array, draw: Array
+) -> tuple[Array, Array]:
+    """The belief, and the acceleration (m/s²) that lies `draw` SDs from the policy's mean.
 
-    def respond(memory: Any, seen: Array, executed: Array, extras: Any) -> tuple[Any, Array]:
-        (belief, started), (draw, away) = memory, extras
-        action = softmax(jnp, mixture.log_joint(jnp, actions, executed))
-        predicted = jnp.where(
-            started, inference.predict(jnp, plan, belief, action), plan.first_belief
-        )
-        evidence = inference.log_evidence(jnp, jnp.stack([blind, plan.evidence]), seen)
-        belief = inference.infer(jnp, predicted, jnp.where(away, *evidence))
-        chances = inference.policy(jnp, plan, belief)
-        mean = actions.means @ chances
-        variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
-        return (belief, True), mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
-
-    memory = (jnp.tile(plan.first_belief, windows.size), False)
-    return closed_loop.drive(respond, memory, windows, (draws, unseen))
+    Unlike a quantile of the mixture, that is smooth in the parameters.
+    """
+    belief = inference.infer(jnp, predicted, evidence)
+    chances = inference.policy(jnp, plan, belief)
+    mean = actions.means @ chances
+    variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
+    return belief, mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
 
 
-def estimate(
-    job: Job,
-    training: Following,
-    validation: Following,
-    points: np.ndarray,
-    *,
-    steps: int,
-    width: float,
-) -> tuple[Driver, float]:
-    """The states start on clusters of `points`, `width` times as wide as those are."""
+def foresee(
+    actions: mixture.Mixture, plan: inference.Plan, belief: Array, executed: Array, step: Array
+) -> Array:
+    """The belief before this step's observation, after accelerating by `executed` m/s²."""
+    action = softmax(jnp, mixture.log_joint(jnp, actions, executed))
+    return jnp.where(step > 0, inference.predict(jnp, plan, belief, action), plan.first_belief)
+
+
+def _position_error(driver: Driver, windows: Following) -> Array:
+    plan = driver.plan()
+
+    def step(belief: Array, readings: Any, executed: Array, number: Array) -> tuple[Array, Array]:
+        evidence = inference.log_evidence(jnp, plan.evidence, features.warp(jnp, readings))
+        predicted = foresee(driver.actions, plan, belief, executed, number)
+        return respond(driver.actions, plan, predicted, evidence, 0.0)
+
+    first, numbers = jnp.tile(plan.first_belief, windows.size), jnp.arange(len(windows.gap) - 1)
+    return closed_loop.misfit(closed_loop.drive(step, first, windows, numbers)[0], windows)
+
+
+def fit(job: Job, data: Dataset) -> Fitted:
+    """Maximise the posterior, and keep the checkpoint that drives held-out windows best."""
+    training, validation = split_windows(data, job.rng)
+    points = sample_features(recorded_features(training, None), 20_000, job.rng)
     actions = fit_actions(training.acceleration, job.rng)
 
     def loss(generative: inference.Parameters, windows: Following) -> Array:
-        return map_loss(Driver(generative, actions).plan(), actions, windows)
-
-    @jax.jit
-    def validate(generative: inference.Parameters) -> Array:
-        driver, nothing = Driver(generative, actions), jnp.zeros_like(validation.acceleration)
-        return closed_loop.misfit(
-            drive(driver, driver.plan(), validation, nothing, nothing > 0), validation
-        )
+        plan = Driver(generative, actions).plan()
+        return map_loss(plan, actions, recorded_features(windows, None), windows.acceleration)
 
     generative, score = descend(
         loss,
-        _first_guess(points, len(actions.means), width, job.rng),
+        first_guess(points, STATES, len(actions.means), 1.0, job.rng),
         batch=lambda: training.take(job.rng.integers(training.size, size=32)),
-        validate=validate,
-        steps=job.scaled(steps),
+        validate=jax.jit(lambda found: _position_error(Driver(found, actions), validation)),
+        steps=job.scaled(800),
         rate=0.03,
         label="MAP estimate",
         progress=job.progress,
     )
-    return Driver(generative, actions), score
-
-
-def fit(job: Job, data: Dataset) -> Fitted:
-    training, validation = split_windows(data, job.rng)
-    points = sample_features(training, 20_000, job.rng)
-    driver, score = estimate(job, training, validation, points, steps=800, width=1.0)
-    return Fitted("aida", driver.stored(), seen_ranges(training), {"validation_loss": score})
+    stored = Driver(generative, actions).stored()
+    return Fitted("aida", stored, seen_ranges(training), {"validation_loss": score})

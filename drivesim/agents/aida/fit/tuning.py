@@ -1,90 +1,94 @@
 """Tuning AIDA through the simulator, so that it drives well and not only predicts well.
 
-Recorded windows teach it to be where the person was. Simulated traffic covers the speeds, hard
-braking and glances that recordings lack; there it is only asked to keep clear and keep up.
+Recorded windows teach it to be where the person was, and recorded near-crashes how people brake.
+Simulated drives cover what recordings lack. `losses` has what is asked in each.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from drivesim.agents.aida.fit.estimate import Driver, drive, estimate, map_loss, sample_features
-from drivesim.agents.following import mixture
+from drivesim.agents.aida import inference
+from drivesim.agents.aida.fit import lessons, losses
+from drivesim.agents.aida.fit.driving import BODY, DELAY, Drives, drive, style_of
+from drivesim.agents.aida.fit.estimate import Driver, first_guess, map_loss, sample_features
+from drivesim.agents.following import features, mixture
+from drivesim.agents.following.fit.actions import fit_actions, with_hard_braking
+from drivesim.agents.following.fit.closed_loop import recorded_features
 from drivesim.agents.following.fit.windows import (
     Following,
+    join,
+    near_crashes,
     seen_ranges,
-    simulated_traffic,
     split_windows,
 )
-from drivesim.agents.following.timing import RATE
 from drivesim.core.compiled import Array
-from drivesim.core.longitudinal import positive
+from drivesim.core.gaze import ROAD
 from drivesim.fitting.descent import descend
 from drivesim.fitting.job import Fitted, Job
 from drivesim.recordings.dataset import Dataset
 
-_WEIGHTS = {
-    "position": 1.0,
-    "nearness": 1.0,
-    "lag": 0.1,
-    "straggling": 0.3,
-    "jerk": 0.04,
-    "map": 0.004,
-}
-_RECORDED, _SIMULATED = 64, 32  # windows per batch
+STATES = 48
+STEPS = 3000
+_BATCH = {"recorded": 56, "traffic": 14, "steady": 14, "emergencies": 20, "near_crashes": 24}
+_MAP_WEIGHT = 0.004
 _DEGREE, _OWN_PACE, _ACTION_PACE = 3, 0.3, 0.25  # see `_changed`
 _SPEED_BAND = 5.0  # m/s
-_LAG = 12  # steps by which a follower's speed trails the lead's
+_TAKEOVERS = (15, 28)  # steps into a near-crash, whose hard braking starts at about step 30
+
+# The effects of the scorecard that the simulated drives or the settings aim at.
+_TAUGHT = ("emergency", "own_headway", "peak", "peak_mean", "peak_sd")
+
+Parts = dict[str, Following]
+"""Windows by kind, which is the name of their function in `losses`."""
 
 
-class Batch(NamedTuple):
-    recorded: Following
-    simulated: Following
-    draws: Array  # [steps, windows of both kinds]
-    unseen: Array  # the same shape: whether the eyes are off the road
-
-
-def _batch(recorded: Following, simulated: Following, rng: np.random.Generator) -> Batch:
-    """Half of the windows draw their actions, and a third of the simulated ones have glances."""
-    steps, count = len(recorded.gap) - 1, recorded.size + simulated.size
+def _drives(parts: Parts, rng: np.random.Generator) -> Drives:
+    """All windows as one batch. Half of them draw their actions."""
+    windows = join(list(parts.values()))
+    kinds = np.repeat(list(parts), [part.size for part in parts.values()])
+    steps, count = len(windows.gap) - 1, windows.size
     pair, draws = mixture.first_draws(rng.normal(size=(2, count))), []
     for normal in rng.normal(size=(steps, count)):
         draws.append(pair[0])
         pair = mixture.next_draws(pair, normal)
-    look, glance = rng.integers((4, 4), (20, 16), (count, 2)).T
-    glancing = (np.arange(count) >= recorded.size) & (rng.random(count) < 1 / 3)
-    unseen = glancing & (np.arange(steps)[:, None] % (look + glance) >= look)
-    return Batch(
-        recorded, simulated, np.array(draws, np.float32) * (rng.random(count) < 0.5), unseen
+    # Simulated drivers are also found away from the gap that they prefer.
+    displaced = rng.normal(0, 0.25, count) * (kinds != "recorded") * (rng.random(count) < 0.6)
+    return Drives(
+        windows,
+        displaced.astype(np.float32),
+        rng.integers(*_TAKEOVERS, count) * (kinds == "near_crashes"),
+        np.array(draws, np.float32) * (rng.random(count) < 0.5),
+        rng.standard_normal((steps, 2, count), np.float32),
     )
 
 
-def _loss(driver: Driver, batch: Batch) -> Array:
-    recorded, simulated, plan = batch.recorded, batch.simulated, driver.plan()
-    real, made_up = np.s_[:, : recorded.size], np.s_[:, recorded.size :]
-    windows = Following(*(jnp.hstack(pair) for pair in zip(recorded, simulated, strict=True)))
-    gap, speed, acceleration = drive(driver, plan, windows, batch.draws, batch.unseen)
+def _perceived(windows: Following) -> Array:
+    return recorded_features(windows, features.KNEE, jnp.exp(-style_of(windows)))
 
-    # Nobody is asked to keep more room than the person did.
-    room = (
-        (1.5 + 0.3 * speed + positive(speed - windows.lead_speed[1:]))
-        .at[real]
-        .min(recorded.gap[1:])
-    )
-    intrusion = positive(room - gap)
-    nearness = jnp.log1p(intrusion.mean(0) + 0.2 * intrusion.max(0))
-    trailed = jnp.pad(simulated.lead_speed[1:-_LAG], ((_LAG, 0), (0, 0)), mode="edge")
-    terms = {
-        "position": jnp.log1p(jnp.abs(gap[real] - recorded.gap[1:]).mean(0) / 2).mean(),
-        "nearness": nearness[: recorded.size].mean() + nearness[recorded.size :].mean(),
-        "lag": jnp.log1p(jnp.abs(speed[made_up] - trailed).mean(0)).mean(),
-        "straggling": positive(jnp.log((positive(gap) + 1) / (10 + 3 * speed)))[made_up].mean(),
-        "jerk": jnp.sqrt(((jnp.diff(acceleration, axis=0) * RATE) ** 2).mean(0) + 0.25).mean(),
-        "map": map_loss(plan, driver.actions, recorded.take(np.s_[::8])),
+
+def _terms(driver: Driver, drives: Drives, sizes: dict[str, int]) -> losses.Terms:
+    plan, windows = driver.plan(), drives.windows
+    style = style_of(windows) + drives.style
+    driven, beliefs, views = drive(driver, plan, drives._replace(style=style))
+    terms, first = {}, 0
+    for kind, size in sizes.items():
+        own, first = slice(first, first + size), first + size
+        part = type(driven)(*(column[:, own] for column in driven))
+        found = getattr(losses, kind)(part, windows.take(own), style[own])
+        terms |= {f"{kind} {name}": term for name, term in found.items()}
+
+    state_gaps = features.unwarp(jnp, driver.generative.state_means.T)[0]
+    believed = (state_gaps @ beliefs)[DELAY + 1 :] * jnp.exp(style)
+    gap = jax.lax.stop_gradient(driven.gap[: -DELAY - 1])
+    counted = (views[DELAY + 1 :] == ROAD) & (jax.lax.cummin(gap) > 0)
+    some = windows.take(np.s_[: sizes["recorded"] : 8])
+    return terms | {
+        "belief": losses.belief_error(believed, gap, counted),
+        "map": _MAP_WEIGHT * map_loss(plan, driver.actions, _perceived(some), some.acceleration),
     }
-    return sum(_WEIGHTS[name] * term for name, term in terms.items())
 
 
 def _changed(start: Driver, change: Driver) -> Driver:
@@ -109,35 +113,91 @@ def _no_change(start: Driver) -> Driver:
     return zeros._replace(generative=zeros.generative._replace(transition_logits=transitions))
 
 
-def fit(job: Job, data: Dataset) -> Fitted:
-    training, validation = split_windows(data, job.rng)
-    rng, steps = job.rng, len(training.gap) - 1
-    traffic = simulated_traffic(8000, steps, rng)
-    starts = Following(*(column[:1] for column in traffic))
-    points = np.vstack([sample_features(training, 15_000, rng), sample_features(starts, 5000, rng)])
-    start = estimate(job, training, validation, points, steps=300, width=1.5)[0]
-    judged = _batch(validation, simulated_traffic(400, steps, rng), rng)
+def _first_driver(job: Job, training: Following, pools: Parts) -> Driver:
+    """The paper's estimate, from recorded windows and from a careful driver's emergencies.
 
-    # Rare speeds get more than their share, so that one common regime does not take all states.
-    bands = (training.speed.mean(0) // _SPEED_BAND).astype(int)
-    chances = np.bincount(bands)[bands] ** -0.5
-    chances /= chances.sum()
+    Those are only there to put states, and a first idea of braking, where recordings have none.
+    """
+    rng = job.rng
+    shown = {"recorded": training, "traffic": lessons.driven_simply(pools["traffic"])}
+    shown["emergencies"] = lessons.driven_simply(pools["emergencies"])
+    counts = {"recorded": 12_000, "traffic": 3000, "emergencies": 3000}
+    points = [sample_features(_perceived(shown[kind]), counts[kind], rng) for kind in counts]
+    braking = np.asarray(_perceived(shown["emergencies"]))[:, :-1][
+        :, shown["emergencies"].acceleration < -2.5
+    ]
+    points.append(sample_features(braking[:, None], 3000, rng))
+    actions = with_hard_braking(fit_actions(training.acceleration, rng))
 
-    def batch() -> Batch:
-        recorded = training.take(rng.choice(training.size, _RECORDED, p=chances))
-        return _batch(recorded, traffic.take(rng.integers(traffic.size, size=_SIMULATED)), rng)
+    def batch(size: int = 12) -> Following:
+        return join([part.take(rng.integers(part.size, size=size)) for part in shown.values()])
 
-    loss = jax.jit(lambda change, batch: _loss(_changed(start, change), batch))
-    change, score = descend(
+    @jax.jit
+    def loss(generative: inference.Parameters, windows: Following) -> Array:
+        plan = Driver(generative, actions).plan()
+        return map_loss(plan, actions, _perceived(windows), windows.acceleration)
+
+    judged = batch(40)
+    generative = descend(
         loss,
-        _no_change(start),
+        first_guess(np.vstack(points), STATES, len(actions.means), 1.5, rng),
         batch=batch,
-        validate=lambda change: loss(change, judged),
-        steps=job.scaled(2400),
+        validate=lambda found: loss(found, judged),
+        steps=job.scaled(300),
+        rate=0.03,
+        label="MAP estimate",
+        progress=job.progress,
+    )[0]
+    return Driver(generative, actions)
+
+
+def _sampler(training: Following, rng: np.random.Generator) -> Callable[[int], Following]:
+    """Rare speeds get more than their share, so that one common regime does not take all states."""
+    bands = (training.speed.mean(0) // _SPEED_BAND).astype(int)
+    chances = np.bincount(bands)[bands] ** -0.4
+    return lambda count: training.take(rng.choice(training.size, count, p=chances / chances.sum()))
+
+
+def fit(job: Job, data: Dataset) -> Fitted:
+    """Start from the paper's estimate, then descend on the losses of driving."""
+    rng = job.rng
+    (training, validation), events = split_windows(data, rng), near_crashes(data)
+    steps, recorded = len(training.gap) - 1, _sampler(training, rng)
+    makers = (lessons.traffic, lessons.steady, lessons.emergencies)
+    pools = {make.__name__: make(6000, steps, rng) for make in makers}
+    start = _first_driver(job, training, pools)
+
+    def parts(people: Following, scale: int) -> Parts:
+        found = {"recorded": people}
+        for kind, pool in pools.items():
+            found[kind] = pool.take(rng.integers(pool.size, size=scale * _BATCH[kind]))
+        if events is not None:
+            some = events.take(rng.integers(events.size, size=scale * _BATCH["near_crashes"]))
+            found["near_crashes"] = lessons.varied(some, steps, rng)
+        return found
+
+    def loss_for(example: Parts) -> Callable[[Driver, Drives], Array]:
+        sizes = {kind: part.size for kind, part in example.items()}
+        return jax.jit(
+            lambda change, drives: sum(_terms(_changed(start, change), drives, sizes).values())
+        )
+
+    held = parts(validation, 6)
+    judge, judged = loss_for(held), _drives(held, rng)
+    change, score = descend(
+        loss_for(parts(recorded(_BATCH["recorded"]), 1)),
+        _no_change(start),
+        batch=lambda: _drives(parts(recorded(_BATCH["recorded"]), 1), rng),
+        validate=lambda change: judge(change, judged),
+        steps=job.scaled(STEPS),
         rate=0.015,
         label="tuning in closed loop",
         progress=job.progress,
     )
+    stored = _changed(start, change).stored() | BODY | {"knee": features.KNEE}
     return Fitted(
-        "aida", _changed(start, change).stored(), seen_ranges(training), {"validation_loss": score}
+        "aida",
+        stored,
+        seen_ranges(training, events),
+        {"validation_loss": score, "calibrated_to": _TAUGHT},
     )

@@ -14,8 +14,8 @@ from drivesim.core.compiled import Array
 
 _STEEPEST = 10.0  # of a mean over windows, times their number
 
-Respond = Callable[[Any, Array, Array, Any], tuple[Any, Array]]
-"""From memory, warped features, the last acceleration and `extras`, to memory and acceleration."""
+Respond = Callable[[Any, tuple[Array, ...], Array, Any], tuple[Any, Array]]
+"""From memory, `readings`, the last acceleration and `extras`, to memory and an acceleration."""
 
 
 class Driven(NamedTuple):
@@ -26,10 +26,16 @@ class Driven(NamedTuple):
     acceleration: Array
 
 
-def perceive(gap: Array, speed: Array, lead_speed: Array) -> Array:
-    gap, opening = longitudinal.positive(gap), lead_speed - speed
-    looming = longitudinal.inverse_tau(gap, opening, jnp.arctan)
-    return features.warp(jnp, gap, opening, looming, speed)
+def readings(gap: Array, opening: Array, speed: Array) -> tuple[Array, ...]:
+    """The env's observation: gap, relative speed, inverse tau and speed."""
+    gap = longitudinal.positive(gap)
+    return gap, opening, longitudinal.inverse_tau(gap, opening, jnp.arctan), speed
+
+
+def recorded_features(windows: Following, knee: float | None, gap_scale: Array = 1.0) -> Array:
+    """What the person saw, as warped features `[4, steps + 1, windows]`."""
+    gap, *rest = readings(windows.gap, windows.lead_speed - windows.speed, windows.speed)
+    return features.warp(jnp, (gap * gap_scale, *rest), knee)
 
 
 @jax.custom_vjp
@@ -51,21 +57,23 @@ def _cap(_: None, slopes: Any) -> tuple[Any]:
 _tamed.defvjp(lambda carry: (carry, None), _cap)
 
 
-def drive(respond: Respond, memory: Any, windows: Following, extras: Any) -> Driven:
-    """Drive each window from its start behind its lead, on through any contact."""
+def drive(respond: Respond, memory: Any, windows: Following, extras: Any) -> tuple[Driven, Any]:
+    """Drive each window from its start behind its lead, on through any contact.
 
-    def step(carry: Any, inputs: tuple[Array, Array, Array]) -> tuple[Any, Driven]:
+    Returns the states, and the memory after each step.
+    """
+
+    def step(carry: Any, inputs: tuple[Array, Array, Array]) -> tuple[Any, Any]:
         memory, (gap, speed, executed) = _tamed(carry)
         lead_speed, lead_travel, extra = inputs
-        memory, demand = respond(memory, perceive(gap, speed, lead_speed), executed, extra)
+        memory, demand = respond(memory, readings(gap, lead_speed - speed, speed), executed, extra)
         gap, new_speed, _ = longitudinal.follow(gap, speed, demand, lead_travel, DT)
         state = Driven(gap, new_speed, (new_speed - speed) * RATE)
-        return (memory, state), state
+        return (memory, state), (state, memory)
 
     start = Driven(windows.gap[0], windows.speed[0], jnp.zeros(windows.size))
-    return jax.lax.scan(
-        step, (memory, start), (windows.lead_speed[:-1], windows.lead_travel, extras)
-    )[1]
+    inputs = (windows.lead_speed[:-1], windows.lead_travel, extras)
+    return jax.lax.scan(step, (memory, start), inputs)[1]
 
 
 def misfit(driven: Driven, windows: Following) -> Array:

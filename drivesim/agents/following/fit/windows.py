@@ -1,19 +1,19 @@
-"""Recorded and simulated car following as batches of windows, with time as the first axis."""
+"""Recorded car following as batches of windows, with time as the first axis."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from drivesim.agents.following.timing import DT, RATE
 from drivesim.core.compiled import Array
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING
-from drivesim.envs.car_following.settings import CarFollowingSettings
-from drivesim.envs.car_following.simulation import CarFollowingSimulation
 from drivesim.errors import DrivesimError
 from drivesim.fitting.split import hold_out
-from drivesim.recordings.dataset import Dataset
+from drivesim.recordings.dataset import Dataset, Windows
 
+EVENT_STEPS = 7 * RATE
+_FIRM_BRAKING, _HARD_BRAKING = 2.5, 4.0  # m/s²
 _WINDOW = 15 * RATE
 _SHORTEST_WINDOW = 3 * RATE
 _LEAST_SECONDS = 120
@@ -27,13 +27,16 @@ class Following(NamedTuple):
     gap: Array
     speed: Array
     lead_speed: Array
+    gaze: Array
 
     @property
     def size(self) -> int:
+        """How many windows."""
         return self.gap.shape[1]
 
     @property
     def acceleration(self) -> Array:
+        """The follower's in each step, in m/s²."""
         return ((self.speed[1:] - self.speed[:-1]) * RATE).clip(-MAX_BRAKING, MAX_ACCELERATION)
 
     @property
@@ -42,14 +45,26 @@ class Following(NamedTuple):
         return (self.speed[1:] + self.speed[:-1]) * DT / 2 + self.gap[1:] - self.gap[:-1]
 
     def take(self, windows: Array) -> "Following":
+        """Some of the windows."""
         return Following(*(column[:, windows] for column in self))
 
     def at_most(self, count: int) -> "Following":
+        """Evenly spaced windows, no more than `count`."""
         return self.take(np.unique(np.linspace(0, self.size - 1, count).astype(int)))
 
 
 def join(parts: Sequence[Following]) -> Following:
+    """Windows of the same length as one batch."""
     return Following(*(np.concatenate(columns, axis=1) for columns in zip(*parts, strict=True)))
+
+
+def _cut(data: Dataset, steps: int, stride: int) -> tuple[Following, Windows]:
+    windows = data.windows(steps, RATE, stride)
+    columns = (
+        windows.columns[name].T.astype(np.float32) for name in ("gap", "speed", "lead_speed")
+    )
+    gaze = windows.columns.get("gaze", np.zeros_like(windows.columns["gap"]))
+    return Following(*columns, gaze.T.astype(np.int8)), windows
 
 
 def split_windows(data: Dataset, rng: np.random.Generator) -> tuple[Following, Following]:
@@ -61,11 +76,7 @@ def split_windows(data: Dataset, rng: np.random.Generator) -> tuple[Following, F
             f"{data.source} has {usable:.0f} s of following in stretches of {steps / RATE:g} s or "
             f"more; a fit needs at least {_LEAST_SECONDS} s"
         )
-    stride = max(RATE, int(data.lengths.sum() // _MOST_WINDOWS))
-    windows = data.windows(steps, RATE, stride)
-    following = Following(
-        *(windows.columns[name].T.astype(np.float32) for name in Following._fields)
-    )
+    following, windows = _cut(data, steps, max(RATE, int(data.lengths.sum() // _MOST_WINDOWS)))
     if following.acceleration.std() < 0.02:
         raise DrivesimError(
             f"the follower in {data.source} hardly changes speed; a fit needs it to"
@@ -74,7 +85,30 @@ def split_windows(data: Dataset, rng: np.random.Generator) -> tuple[Following, F
     return following.take(training), following.take(validation).at_most(_MOST_VALIDATION_WINDOWS)
 
 
-def seen_ranges(following: Following) -> dict[str, list[float]]:
+def near_crashes(data: Dataset) -> Following | None:
+    """The recorded events of 7 s in which hard braking begins, if there are any.
+
+    They are too few to hold some out.
+    """
+    if data.lengths.max() < EVENT_STEPS:
+        return None
+    events, windows = _cut(data, EVENT_STEPS, 2 * RATE)
+    braking = -events.acceleration
+    onset = (braking >= _HARD_BRAKING).argmax(axis=0)
+    within_long_drive = (onset >= 2 * RATE) & (onset < 4 * RATE)
+    cut_out = data.lengths[windows.episodes] < EVENT_STEPS + RATE  # by whoever made the file
+    found = np.flatnonzero(within_long_drive | (cut_out & (braking.max(axis=0) >= _FIRM_BRAKING)))
+    return events.take(found) if len(found) else None
+
+
+def seen_ranges(*parts: Following | None) -> dict[str, list[float]]:
+    """The lowest and highest speed, gap and relative speed in these windows."""
+    following = Following(
+        *(
+            np.concatenate([x.ravel() for x in same])
+            for same in zip(*filter(None, parts), strict=True)
+        )
+    )
     values = {
         "speed": following.speed,
         "gap": following.gap,
@@ -83,42 +117,3 @@ def seen_ranges(following: Following) -> dict[str, list[float]]:
     return {
         name: [round(float(x.min()), 2), round(float(x.max()), 2)] for name, x in values.items()
     }
-
-
-def _lead_speeds(count: int, steps: int, seed: int, **settings: Any) -> np.ndarray:
-    """Speeds `[steps + 1, count]` of the env's own leads, from training episodes."""
-    scene = CarFollowingSettings.checked({"duration": steps / RATE, **settings})
-    simulation = CarFollowingSimulation(scene, count)
-    simulation.configure(through_contact=True)
-    simulation.reset(np.arange(count), range(seed, seed + count))
-    speeds = [simulation.cars["lead_speed"].copy()]
-    for _ in range(steps):
-        simulation.step(np.zeros((count, 1)), (count,))
-        speeds.append(simulation.cars["lead_speed"].copy())
-    return np.array(speeds)
-
-
-def simulated_traffic(count: int, steps: int, rng: np.random.Generator) -> Following:
-    """Leads from 0 to 40 m/s, a few of which brake to a stop, and followers in varied starts.
-
-    No person drove these. The follower's columns only carry its start and the lead's motion.
-    """
-    speeds = {"speed": np.linspace(0, 39, 200).tolist()}
-    seeds = rng.integers(2**62, size=2).tolist()
-    stops = count // 8
-    lead = np.hstack(
-        [
-            _lead_speeds(count - stops, steps + 5 * RATE, seeds[0], **speeds)[5 * RATE :],
-            _lead_speeds(stops, steps, seeds[1], lead="brake", deceleration=3.0, **speeds),
-        ]
-    )[:, rng.permutation(count)]
-    speed = np.maximum(lead[0] + rng.normal(0, 1.5, count) * rng.choice([0.5, 1, 2], count), 0)
-    gap = 1.5 + speed * np.exp(rng.uniform(np.log(0.7), np.log(3.5), count))
-    gap += np.maximum(speed - lead[0], 0) ** 2 / 3 + rng.exponential(10, count) * (
-        rng.random(count) < 0.3
-    )
-    opening = (lead[1:] + lead[:-1]) / 2 - speed
-    gaps = gap + np.vstack([np.zeros(count), np.cumsum(opening, axis=0) * DT])
-    return Following(
-        *(x.astype(np.float32) for x in (gaps, np.broadcast_to(speed, lead.shape), lead))
-    )

@@ -10,17 +10,16 @@ import pandas as pd
 from scipy.stats import wilcoxon
 
 from drivesim.agents.loading import load_agent
-from drivesim.agents.slqg import METHODS, SHIPPED, policy
+from drivesim.agents.slqg import METHODS, PAPERS, policy
 from drivesim.agents.slqg.agent import Slqg, switch_table
-from drivesim.agents.slqg.fit.methods import estimate, kind_of, parameters_of
-from drivesim.agents.slqg.fit.pieces import cut_pieces, estimate_car, steps_off_road
-from drivesim.agents.slqg.fit.search import Search
+from drivesim.agents.slqg.fit.methods import estimate, kind_of, parameters_of, search_for
+from drivesim.agents.slqg.fit.pieces import cut_pieces, steps_off_road
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
 from drivesim.agents.slqg.linear import LinearDriver, Tables
 from drivesim.agents.slqg.steering import RATE
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import NO_TASK, ROAD
-from drivesim.envs.lane_keeping import LaneKeeping
+from drivesim.envs.lane_keeping import PAPER, LaneKeeping
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.envs.lane_keeping.simulation import LaneKeepingSimulation
 from drivesim.evaluation.episodes.rollout import roll_out
@@ -29,7 +28,7 @@ from drivesim.models import Model, read_model
 from drivesim.progress import progress_bar
 from drivesim.recordings.dataset import Dataset
 
-PAPER = {"KL": (0.64, 0.55, 0.28, 0.27, 0.25), "NLL": (-7.00, -8.58, -8.52, -8.56, -8.58)}
+TABLE_1 = {"KL": (0.64, 0.55, 0.28, 0.27, 0.25), "NLL": (-7.00, -8.58, -8.52, -8.56, -8.58)}
 SPEEDS, DISPLAYS = (80 / 3.6, 90 / 3.6, 110 / 3.6), (None, "H", "C", "N")
 _SNIPPET = 5 * RATE
 _STATES = ("offset", "heading", "wheel_angle")
@@ -42,7 +41,7 @@ def simulate_study(drivers: list[Model], repeats: int, seed: int, **settings: An
     for model, speed, display in product(drivers, SPEEDS, DISPLAYS):
         agent = load_agent(model)
         scene = LaneKeepingSettings.checked(
-            {"speed": speed, "display": display, "shoulder": 100, **settings}
+            {**PAPER, "speed": speed, "display": display, "shoulder": 100, **settings}
         )
         simulation = LaneKeepingSimulation(agent.adapt(scene), repeats)
         simulation.load(seed, len(drives) + np.arange(repeats))
@@ -60,8 +59,8 @@ def simulate_study(drivers: list[Model], repeats: int, seed: int, **settings: An
 
 
 def varied_drivers(count: int, rng: np.random.Generator) -> list[Model]:
-    """The shipped driver with every reward weight and sensor noise varied by about a quarter."""
-    shipped = read_model(SHIPPED)
+    """The paper's driver with every reward weight and sensor noise varied by about a quarter."""
+    shipped = read_model(PAPERS)
 
     def varied(value: Any) -> Any:
         return value and plain(np.array(value) * rng.lognormal(0, 0.25, np.shape(value)))
@@ -70,7 +69,7 @@ def varied_drivers(count: int, rng: np.random.Generator) -> list[Model]:
         noise = {
             target: varied(pair) for target, pair in shipped.parameters["sensor_noise"].items()
         }
-        return {name: varied(shipped.parameters[name]) for name in policy.Rewards._fields} | {
+        return {name: varied(shipped.parameters[name]) for name in policy.Rewards._fields[:6]} | {
             "sensor_noise": noise
         }
 
@@ -81,15 +80,11 @@ class _Finite(Slqg):
     """Plans only to the end of the episode, as in the paper's predictions."""
 
     def plan(self) -> Tables:
-        settings = self.settings
         wheel, odds = policy.finite_policy(
-            self.rewards,
-            policy.Conditions.of(settings),
-            self.speeds[:, None],
-            self.displays,
-            settings.steps,
+            self.rewards, self.conditions, self.situation, self.settings.steps
         )
-        return Tables(self.gains(wheel)[None, :, :, 0], switch_table(odds.swapaxes(0, 1))[None])
+        switches = switch_table(odds.swapaxes(0, 1))[None, ..., None, :]
+        return Tables(self.gains(wheel)[None, :, :, 0, 0], switches, 1)
 
 
 def _dwell_shares(away: Array, first: Array, snippet: Array, count: int) -> Array:
@@ -109,7 +104,7 @@ def snippet_scores(agent: LinearDriver, data: Dataset, samples: int, seed: int) 
     car = {key: agent.model.parameters[key] for key in ("steering_gain", "disturbance")}
     data = replace(data, columns=data.columns | {"dwell": steps_off_road(data)[0]})
     scene = agent.adapt(
-        LaneKeepingSettings.checked({"data": data, "duration": 5, "shoulder": 100, **car})
+        LaneKeepingSettings.checked({**PAPER, "data": data, "duration": 5, "shoulder": 100, **car})
     )
     assert scene.windows is not None
     seen, count = scene.windows.columns, len(scene.windows.starts)
@@ -152,14 +147,17 @@ def snippet_scores(agent: LinearDriver, data: Dataset, samples: int, seed: int) 
 
 @dataclass
 class Experiment:
+    """The scores of all methods."""
+
     scores: pd.DataFrame  # one row per split, method, policy, score and snippet
 
     @property
     def medians(self) -> pd.DataFrame:
+        """Each method's median scores, beside the paper's."""
         ours = self.scores.pivot_table("value", ["score", "policy"], "method", "median")
         theirs = pd.DataFrame(
-            PAPER.values(),
-            pd.MultiIndex.from_product([PAPER, ["the paper's Table 1"]]),
+            TABLE_1.values(),
+            pd.MultiIndex.from_product([TABLE_1, ["the paper's Table 1"]]),
             ours.columns,
         )
         return pd.concat([ours, theirs]).sort_index()
@@ -188,18 +186,18 @@ def run_experiment(
     effort: float = 1.0,
     progress: bool = False,
 ) -> Experiment:
+    """Fit all five methods on half of a simulated study, and score them on the other half."""
     job = Job(np.random.default_rng(seed), effort)
     data = simulate_study(varied_drivers(drivers, job.rng), repeats=2, seed=seed)
     rows = []
     with jax.enable_x64(), progress_bar("fits", splits * len(METHODS), progress) as advance:
         for split in range(splits):
             training, tested = np.sort(job.rng.permutation(len(data.names)).reshape(2, -1))
-            steps, speeds, _ = cut_pieces(data.subset(training))
-            search = Search(car := estimate_car(steps), speeds, steps, lambda _: None)
+            road = LaneKeepingSettings.checked(PAPER)
+            steps, situations, _ = cut_pieces(data.subset(training), road)
+            search = search_for(steps, situations, road, later_terms=False, tick=lambda _: None)[0]
             for number, method in enumerate(METHODS, 1):
-                parameters = plain(
-                    parameters_of(method, estimate(method, search, job)[0], car, steps)
-                )
+                parameters = plain(parameters_of(method, estimate(method, search, job)[0], search))
                 model = Model(kind_of(method), parameters)
                 stationary: Any = load_agent(model)
                 finite = stationary if method == "regression" else _Finite(model)

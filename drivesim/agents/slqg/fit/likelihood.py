@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from drivesim.agents.slqg import policy
+from drivesim.agents.slqg import danger, policy
 from drivesim.agents.slqg.fit.pieces import Steps
 from drivesim.agents.slqg.steering import DT
 from drivesim.core import kalman, lateral
@@ -59,8 +59,7 @@ def follow_belief(
     `unexplained` is the wheel rate less all that does not depend on the belief, and `noise` is the
     variance of the policy.
     """
-    sensor = conditions.sensor_noise[steps.gaze]
-    disturbance = (conditions.disturbance[0], conditions.disturbance[1])
+    sensor = jnp.where(steps.blind[..., None], kalman.UNSEEN, conditions.sensor_noise[steps.gaze])
 
     def step(carry: tuple[Covariance, Guess], inputs: Any) -> tuple[tuple[Covariance, Guess], Any]:
         now, sd, feedback, unexplained, noise = inputs
@@ -74,7 +73,8 @@ def follow_belief(
             *mean, now.wheel, now.rate, now.speed, now.previews[:, 0], conditions.steering_gain, DT
         )
         following = (moved[:2], kalman.predict(covariance, now.speed * DT, (0.0, 0.0)))
-        return (kalman.predict(own, now.speed * DT, disturbance), following), (density, guess[0])
+        pushes = conditions.pushes(now.speed, lateral.sharpness(now.previews[:, 0]))
+        return (kalman.predict(own, now.speed * DT, pushes), following), (density, guess[0])
 
     certain = (jnp.zeros_like(steps.offset[0]),) * 3
     start = (certain, ((steps.offset[0], steps.heading[0]), certain))
@@ -83,16 +83,26 @@ def follow_belief(
 
 
 def log_likelihoods(
-    rewards: policy.Rewards, conditions: policy.Conditions, speeds: Array, steps: Steps
+    rewards: policy.Rewards,
+    conditions: policy.Conditions,
+    situations: policy.Situation,
+    steps: Steps,
 ) -> tuple[Array, Array]:
-    """The steering and the glance log-likelihood of each piece."""
-    wheel, odds = policy.stationary_policy(
-        jnp, rewards, conditions, speeds[:, None], jnp.arange(1, 4)
-    )
-    feedback, preview, stiffness = (part[:, 0][steps.speed_index] for part in wheel)
-    unexplained = steps.rate - feedback[..., 2] * steps.wheel - (preview * steps.previews).sum(-1)
+    """The steering and the glance log-likelihood of each piece.
+
+    The danger that glances heed is taken at the analyst's mean of the belief.
+    """
+    wheel, odds = policy.stationary_policy(jnp, rewards, conditions, situations)
+    feedback, preview, stiffness = (part[:, 0][steps.situation] for part in wheel)
+    known = feedback[..., 2] * steps.wheel + feedback[..., 3] * steps.last_rate
+    unexplained = steps.rate - known - (preview * steps.previews).sum(-1)
     on_belief = (feedback[..., 0], feedback[..., 1])
-    density = follow_belief(conditions, steps, on_belief, unexplained, 1 / (2 * stiffness))[0]
-    outcomes = jax.nn.log_sigmoid(jnp.stack([-odds, odds]))
-    chosen = outcomes[steps.switched.astype(int), steps.dwell, steps.speed_index, steps.display - 1]
+    density, (offset, heading) = follow_belief(
+        conditions, steps, on_belief, unexplained, 1 / (2 * stiffness)
+    )
+    alarm = rewards.caution * danger.near_line(offset, steps.speed * heading, steps.room)
+    odds = odds[steps.dwell, steps.situation, steps.display - 1] + jnp.where(
+        steps.dwell > 0, alarm, -alarm
+    )
+    chosen = jax.nn.log_sigmoid(jnp.where(steps.switched, odds, -odds))
     return (density * steps.steers).sum(0), (chosen * steps.chooses).sum(0)

@@ -6,11 +6,12 @@ import numpy as np
 
 from drivesim.agents.slqg import steering
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
-from drivesim.agents.slqg.policy import MIN_SPEED
+from drivesim.agents.slqg.policy import MIN_SPEED, Situation
 from drivesim.agents.slqg.steering import DT, RATE
 from drivesim.core import lateral
 from drivesim.core.compiled import Array
-from drivesim.core.gaze import NO_TASK, ROAD
+from drivesim.core.gaze import NO_TASK, ROAD, TARGETS
+from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset, Windows
 
@@ -29,7 +30,10 @@ class Steps(NamedTuple):
     gaze: Array
     display: Array
     previews: Array  # [time, pieces, 5]
-    speed_index: Array  # into the planned speeds
+    room: Array  # m between a tyre and the line, in the lane's centre
+    blind: Array  # whether the gaze is shifting
+    situation: Array  # the place of the plan in use
+    last_rate: Array
     dwell: Array  # d, the steps since the last look at the road
     rate: Array
     switched: Array
@@ -37,10 +41,13 @@ class Steps(NamedTuple):
     chooses: Array  # and in the glance likelihood
 
     def take(self, pieces: Array) -> "Steps":
+        """Some of the pieces."""
         return Steps(*(column[:, pieces] for column in self))
 
 
 class Car(NamedTuple):
+    """The car's constants, and the standard errors of all three."""
+
     steering_gain: float
     disturbance: tuple[float, float]
     standard_errors: tuple[float, float, float]
@@ -54,8 +61,44 @@ def steps_off_road(data: Dataset) -> tuple[Array, Array]:
     return rows - np.maximum(last_look, start - 1), last_look >= start
 
 
-def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
-    """The pieces, the planned speeds, and where each piece lies."""
+def _looks(data: Dataset, road: LaneKeepingSettings) -> tuple[Array, Array]:
+    """Whether the gaze is still shifting at each row, and whether it is free to move again."""
+    gaze, rows = data.columns["gaze"], np.arange(len(data.columns["gaze"]))
+    first = np.isin(rows, data.first)
+    began = np.maximum.accumulate(np.where(first | (gaze != np.roll(gaze, 1)), rows, 0))
+    shift = np.maximum(road.shift_steps[gaze], road.shift_steps[gaze[began - 1]]) * ~first[began]
+    # An episode may begin at any point of a look, so its first counts as one after a glance.
+    least = np.maximum(shift, road.shift_steps[data.columns["display"]]) + road.shortest_steps
+    return rows - began < shift, rows - began + 1 >= least
+
+
+def _nearest(levels: Array, values: Array) -> Array:
+    return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
+
+
+def _situations(data: Dataset, road: LaneKeepingSettings, fast: Array) -> tuple[Situation, Array]:
+    """The distinct speeds, bends and lane widths to plan for, and each row's place among them."""
+    speed, curvature = (
+        data.columns["speed"],
+        data.columns["curvature"] * (road.curve_disturbance > 0),
+    )
+    width = np.nan_to_num(data.columns.get("lane_width", speed * np.nan), nan=road.lane_width)
+    rows = [
+        _nearest(steering.planned_speeds(speed[fast]), speed),
+        _nearest(steering.planned_bends(curvature), lateral.sharpness(curvature)),
+        np.maximum(
+            (np.round(width * 4) / 4 if len(np.unique(width)) > 8 else width) - road.vehicle_width,
+            0.1,
+        )
+        / 2,
+    ]
+    distinct, places = np.unique(np.column_stack(rows), axis=0, return_inverse=True)
+    speeds, bends, rooms = distinct.T[..., None]
+    return Situation(speeds, np.arange(1, len(TARGETS)), bends, rooms), places.ravel()
+
+
+def cut_pieces(data: Dataset, road: LaneKeepingSettings) -> tuple[Steps, Situation, Windows]:
+    """The pieces, the situations to plan for, and where each piece lies."""
     columns, lengths = data.columns, data.lengths
     fast = columns["speed"] >= MIN_SPEED - 0.01
     if (seconds := fast.sum() / RATE) < _LEAST_SECONDS:
@@ -74,28 +117,32 @@ def cut_pieces(data: Dataset) -> tuple[Steps, Array, Windows]:
 
     ahead = np.minimum(now[..., None] + np.array(lateral.PREVIEW_TIMES) * RATE, last[:, None])
     previews = np.interp(ahead, np.arange(len(fast)), columns["curvature"])
-    speeds = steering.planned_speeds(columns["speed"][fast])
+    (situations, places), (blind, free) = _situations(data, road, fast), _looks(data, road)
+    wheel, before = columns["wheel_angle"], np.maximum(now - 1, data.first[episodes])
     gaze, display, (dwell, dwell_known) = columns["gaze"], columns["display"], steps_off_road(data)
     steers = (wanted < last) & (within // size == offsets // size) & fast[now]
     on_task = [(gaze[at] == ROAD) | (gaze[at] == display[now]) for at in (now, then)]
     chooses = steers & (display[now] != NO_TASK) & on_task[0] & on_task[1]
     steps = Steps(
         **{name: columns[name][now] for name in ("offset", "heading", "speed", "gaze", "display")},
-        wheel=columns["wheel_angle"][now],
+        wheel=wheel[now],
         previews=previews,
-        speed_index=np.searchsorted((speeds[1:] + speeds[:-1]) / 2, columns["speed"][now]),
+        room=situations.room[places[now], 0],
+        blind=blind[now],
+        situation=places[now],
+        last_rate=(wheel[now] - wheel[before]) * RATE,
         dwell=np.minimum(dwell[now], LONGEST_GLANCE - 1),
-        rate=(columns["wheel_angle"][then] - columns["wheel_angle"][now]) * RATE,
+        rate=(wheel[then] - wheel[now]) * RATE,
         switched=gaze[then] != gaze[now],
         steers=steers,
-        chooses=chooses & dwell_known[now] & (dwell[now] < LONGEST_GLANCE),
+        chooses=chooses & free[now] & dwell_known[now] & (dwell[now] < LONGEST_GLANCE),
     )
     if steps.rate[steers].std() < 1e-6:
         raise DrivesimError(f"the wheel never moves in {data.source}; a fit needs steering")
-    return steps, speeds, Windows({}, episodes, offsets / RATE)
+    return steps, situations, Windows({}, episodes, offsets / RATE)
 
 
-def estimate_car(steps: Steps) -> Car:
+def estimate_car(steps: Steps, curve_disturbance: float) -> Car:
     """Least squares on the heading's change, which is linear in the steering gain."""
     used = steps.steers[:-1]
     before = [
@@ -120,6 +167,10 @@ def estimate_car(steps: Steps) -> Car:
         max(float(np.sqrt(np.mean((seen - guess) ** 2))), 1e-6)
         for seen, guess in zip(after, predicted(gain), strict=False)
     )
+    in_bends = lateral.heading_disturbance(
+        0.0, curve_disturbance, lateral.sharpness(before[5]), before[4] * DT
+    )
+    heading = max(heading**2 - np.mean(in_bends**2), heading**2 / 100) ** 0.5
     errors = (
         heading / np.sqrt(lever @ lever),
         *(sd / np.sqrt(2 * len(lever)) for sd in (offset, heading)),

@@ -46,6 +46,7 @@ def _gaze(steps: Steps, display: int) -> np.ndarray:
 
 
 def regress(conditions: policy.Conditions, steps: Steps) -> dict[str, Any]:
+    """The parameters of a `Regressed` driver."""
     return _steering(conditions, steps) | {
         "gaze_odds": [_gaze(steps, code) for code in range(1, len(TARGETS))]
     }

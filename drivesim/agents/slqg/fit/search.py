@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from drivesim.agents.slqg import policy
 from drivesim.agents.slqg.fit.likelihood import log_likelihoods
-from drivesim.agents.slqg.fit.pieces import Car, Steps
+from drivesim.agents.slqg.fit.pieces import Steps
 from drivesim.core import kalman
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import TARGETS
@@ -21,19 +21,22 @@ NAMES = (
 )
 """The search runs over the logarithms of these."""
 
-STEERING, REWARDS, NOISES = np.arange(4), np.arange(6), np.arange(6, len(NAMES))
-GENERIC = np.log([1, 1, 10, 10, 0.1, 2, 0.5, 0.002, *[5, 0.02] * 3])
-_BOUNDS = np.log([*[(1e-6, 1e6)] * 4, (1e-4, 50), (1e-3, 50), *[(1e-3, 100), (1e-5, 1)] * 4])
+LATER, NOISES = np.arange(6, 10), np.arange(10, len(NAMES))
+STEERING = np.array([0, 1, 2, 3, 6, 7])
+GENERIC = np.log([1, 1, 10, 10, 0.1, 2, 10, 1, 0.1, 2, 0.5, 0.002, *[5, 0.02] * 3])
+_LIMITS = [
+    *[(1e-6, 1e6)] * 4,
+    (1e-4, 50),
+    (1e-3, 50),
+    (1e-6, 1e6),
+    (1e-3, 4),
+    (1e-4, 50),
+    (1e-3, 30),
+]
+_BOUNDS = np.log([*_LIMITS, *[(1e-3, 100), (1e-5, 1)] * 4])
+LOG_BOUNDS = dict(zip(NAMES, _BOUNDS.tolist(), strict=True))
 PRIOR_SD = 4.0  # of each logarithm around the generic start; it only steadies flat directions
 _GUESSED_SIGNAL_TO_NOISE = 10**1.33
-
-
-def unpack(logs: Array, car: Car) -> tuple[policy.Rewards, policy.Conditions]:
-    values = jnp.exp(logs)
-    noise = values[NOISES].reshape(len(TARGETS), 2)
-    return policy.Rewards(*values[REWARDS]), policy.Conditions(
-        car.steering_gain, jnp.array(car.disturbance), noise
-    )
 
 
 def guessed_sensors(steps: Steps) -> Array:
@@ -41,25 +44,49 @@ def guessed_sensors(steps: Steps) -> Array:
     state's variance to that of its noise."""
     spreads = [np.std(np.asarray(state)[steps.steers]) for state in (steps.offset, steps.heading)]
     on_road = np.log(np.maximum(spreads, 1e-4) / np.sqrt(_GUESSED_SIGNAL_TO_NOISE))
-    return np.concatenate([GENERIC[REWARDS], on_road, np.full(6, np.log(kalman.UNSEEN))])
-
-
-@jax.jit
-def piece_scores(logs: Array, car: Car, speeds: Array, steps: Steps, glance_weight: float) -> Array:
-    steering, glancing = log_likelihoods(*unpack(logs, car), speeds, steps)
-    return steering + glance_weight * glancing
-
-
-_score_and_slope = jax.jit(jax.value_and_grad(lambda *arguments: piece_scores(*arguments).sum()))
+    return np.concatenate([GENERIC[: NOISES[0]], on_road, np.full(6, np.log(kalman.UNSEEN))])
 
 
 class Search:
-    def __init__(self, car: Car, speeds: Array, steps: Steps, tick: Callable[[int], None]) -> None:
-        self.car, self.speeds, self.tick = car, speeds, tick
+    """The likelihood of some pieces, as a function of the logarithms of `NAMES`.
+
+    Args:
+        usual: The car and the eyes. The search puts its own sensor noise in.
+        situations: What to plan for.
+        steps: The pieces.
+        later_terms: Whether the reward has the terms that the paper lacks.
+        tick: Is told of each evaluation.
+    """
+
+    def __init__(
+        self,
+        usual: policy.Conditions,
+        situations: policy.Situation,
+        steps: Steps,
+        *,
+        later_terms: bool,
+        tick: Callable[[int], None],
+    ) -> None:
+        self.usual, self.situations, self.tick = usual, situations, tick
         self.steps = jax.tree.map(jnp.asarray, steps)
+        self.in_model = ~np.isin(np.arange(len(NAMES)), () if later_terms else LATER)
+        self._score_and_slope = jax.jit(
+            jax.value_and_grad(lambda *given: self.scores(*given).sum())
+        )
+
+    def unpack(self, logs: Array) -> tuple[policy.Rewards, policy.Conditions]:
+        """The driver that these logarithms stand for."""
+        values = jnp.exp(logs) * self.in_model
+        noise = values[NOISES].reshape(len(TARGETS), 2)
+        return policy.Rewards(*values[: NOISES[0]]), self.usual._replace(sensor_noise=noise)
+
+    def scores(self, logs: Array, steps: Steps, glance_weight: float) -> Array:
+        """The log-likelihood of each of these pieces."""
+        steering, glancing = log_likelihoods(*self.unpack(logs), self.situations, steps)
+        return steering + glance_weight * glancing
 
     def _loss(self, logs: Array, free: Array, glance_weight: float) -> tuple[float, Array]:
-        score, slope = _score_and_slope(logs, self.car, self.speeds, self.steps, glance_weight)
+        score, slope = self._score_and_slope(logs, self.steps, glance_weight)
         self.tick(1)
         away = (logs - GENERIC)[free] / PRIOR_SD
         return away @ away / 2 - float(score), away / PRIOR_SD - np.asarray(slope)[free]
@@ -122,9 +149,7 @@ class Search:
         covariance = vectors / np.maximum(values, PRIOR_SD**-2) @ vectors.T
         variances = np.diag(covariance)
         if len(drivers := np.unique(people)) >= 10:
-            slopes = jax.jacfwd(piece_scores)(
-                logs, self.car, self.speeds, self.steps, float(with_glances)
-            )
+            slopes = jax.jit(jax.jacfwd(self.scores))(logs, self.steps, float(with_glances))
             per_driver = (people == drivers[:, None]) @ np.asarray(slopes)[:, free]
             variances = np.maximum(variances, ((per_driver @ covariance) ** 2).sum(0))
         return np.sqrt(variances)

@@ -86,13 +86,14 @@ def _panel(
 def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     """Each state at its mean gap and relative speed, as large as it is believed."""
     gap, opening, _ = moment.drive.scenery["states"].T
+    gap = gap * moment["gap_factor"]
     plot = _panel(canvas, area, "Belief over states", "Gap (m)", "Relative speed (m/s)")
-    axes = Axes(canvas, plot, (0, np.log1p(160)), (-6, 6))
+    axes = Axes(canvas, plot, (0, np.log1p(160)), (-12, 6))
     axes.y_ticks(3)
     for metres in (1, 3, 10, 30, 100):
         axes.x_label(np.log1p(metres), number(metres))
     belief = moment.drive["state_belief"][moment.step]
-    places = axes.at(np.log1p(gap.clip(0.2, 140)), opening.clip(-5.6, 5.6))
+    places = axes.at(np.log1p(gap.clip(0.2, 140)), opening.clip(-11.6, 5.6))
     truth = axes.at(np.log1p(max(moment["gap"], 0)), moment["lead_speed"] - moment["speed"])
     with canvas.within(plot):
         for state in np.argsort(-belief):

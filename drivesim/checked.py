@@ -19,10 +19,10 @@ def setting(default: Any, meaning: str, values: str, **limits: Any) -> Any:
     return Field(default, description=f"{meaning}: {values}", **limits)
 
 
-def number(default: Any, meaning: str, unit: str, low: float, high: float) -> Any:
+def number(default: Any, meaning: str, unit: str, low: float, high: float, **more: Any) -> Any:
     """Declare a setting that is a number of `unit` from `low` to `high`."""
     values = f"{unit or 'a number'} from {low:g} to {high:g}"
-    return setting(default, meaning, values, ge=low, le=high)
+    return setting(default, meaning, values, ge=low, le=high, **more)
 
 
 class Checked(BaseModel):

@@ -1,0 +1,47 @@
+"""Observations as they were a reaction time ago."""
+
+import math
+
+import numpy as np
+
+from drivesim.agents.following import features
+from drivesim.agents.following.timing import RATE
+from drivesim.core.compiled import Array, kernel
+
+LONGEST = 3.0  # s
+
+
+@kernel
+def _look_back(past: Array, clocks: Array, observations: Array, delays: Array) -> Array:
+    delayed, depth = np.empty_like(observations), past.shape[1]
+    for row in range(len(observations)):
+        step = clocks[row].step
+        moment = max(step - delays[row], 0.0)
+        older = math.floor(moment + 1e-9)
+        share = max(moment - older, 0.0)
+        for column in range(observations.shape[1]):
+            past[row, step % depth, column] = observations[row, column]
+            delayed[row, column] = past[row, older % depth, column]
+            if share and column < features.COUNT:  # the columns after those are codes
+                change = past[row, (older + 1) % depth, column] - delayed[row, column]
+                delayed[row, column] += share * change
+    return delayed
+
+
+class Delay:
+    """Holds each row's recent observations. Before its first, a row sees that one.
+
+    Args:
+        shape: Rows and columns of the observations.
+        longest: The longest delay in seconds. All rows start with it.
+    """
+
+    def __init__(self, shape: tuple[int, int], longest: float) -> None:
+        self.steps = np.full(shape[0], longest * RATE)
+        depth = math.ceil(longest * RATE) + 1
+        self._past = np.zeros((shape[0], depth, shape[1]), np.float32) if longest else None
+
+    def __call__(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        if self._past is None:
+            return observations
+        return _look_back(self._past, clocks, observations, self.steps)

@@ -1,0 +1,43 @@
+"""How danger from the lane and from a lead enters the glance policy."""
+
+import math
+
+import numpy as np
+
+from drivesim.core.compiled import Array, formula
+from drivesim.core.longitudinal import positive
+
+_FORESIGHT = 0.5  # s
+_SAFE_SHARE = 0.7  # of the room to the line, within which nothing feels dangerous
+
+URGENCIES = np.array([0.0, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16])
+"""The levels of `urgency` that glances are planned for."""
+
+
+@formula
+def near_line(offset: Array, lateral_speed: Array, room: Array) -> Array:
+    """From 0 well inside the lane to 1 with a tyre on the line, now or in half a second."""
+    now, soon = abs(offset), abs(offset + _FORESIGHT * lateral_speed)
+    share = ((now + positive(soon - now)) / room - _SAFE_SHARE) / (1 - _SAFE_SHARE)
+    share = positive(share) - positive(share - 1)
+    return share**2 * (3 - 2 * share)
+
+
+@formula
+def urgency(gap: float, inverse_tau: float, speed: float) -> float:
+    """How much a lead needs watching: 1 at a steady headway of 1 s, or at 10 s to collision."""
+    return (speed / (gap + 1)) ** 3 + (10 * max(inverse_tau, 0.0)) ** 2
+
+
+@formula
+def urgency_level(gap: float, inverse_tau: float, speed: float) -> int:
+    """The place of the nearest of `URGENCIES`."""
+    doublings = math.log2(urgency(gap, inverse_tau, speed) / URGENCIES[1] + 1e-9)
+    return min(max(round(doublings) + 1, 0), len(URGENCIES) - 1)
+
+
+@formula
+def with_odds(chance: float, change: float) -> float:
+    """A probability after adding `change` to its log odds."""
+    raised = chance * math.exp(change)
+    return raised / (raised + 1 - chance)

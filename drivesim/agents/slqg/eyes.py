@@ -1,0 +1,67 @@
+"""The SLQG driver's glance policy, for a follower in a scenario without steering."""
+
+import numpy as np
+
+from drivesim.agents.registry import drivers
+from drivesim.agents.slqg import danger
+from drivesim.agents.slqg.agent import Slqg
+from drivesim.agents.slqg.linear import nearest_speed
+from drivesim.agents.slqg.steering import RATE
+from drivesim.core.compiled import Array, kernel
+from drivesim.core.gaze import NO_TASK, ROAD
+from drivesim.core.random import GLANCES, stream, uniform
+from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
+from drivesim.envs.settings import Settings
+
+SPEEDS = np.geomspace(7, 40, 10)
+"""m/s, that glances are planned for where the driver sets the speed."""
+
+
+@kernel
+def _choose(
+    dwells: Array, clocks: Array, observations: Array, switches: Array, actions: Array
+) -> None:
+    for row in range(len(dwells)):
+        seen, step = observations[row], clocks[row].step
+        away = seen.gaze != ROAD
+        dwells[row] = min(dwells[row] * (step > 0) + 1, switches.shape[2] - 1) * away
+        level = danger.urgency_level(seen.gap, seen.inverse_tau, seen.speed)
+        chance = switches[nearest_speed(SPEEDS, seen.speed), level, dwells[row]]
+        switch = uniform(stream(clocks[row].key, GLANCES), 3 * step) < chance
+        actions[row, -1] = 1.0 if seen.display != NO_TASK and away != switch else -1.0
+
+
+def _at_rate(switches: Array, rate: int) -> Array:
+    """Chances `[..., d]` per step of a slower scenario, for glances of the same lengths."""
+    ratio, steps = RATE / rate, np.arange(switches.shape[-1])
+    lasted = np.cumprod(np.where(steps > 0, 1 - switches, 1), axis=-1)
+    # A glance ends at the step that is nearest to its drawn length.
+    edges = np.append(0, np.arange(1.5 * ratio, steps[-1] + ratio, ratio) - 0.5)
+    lasted = np.apply_along_axis(lambda shares: np.interp(edges, steps, shares), -1, lasted)
+    back = 1 - lasted[..., 1:] / np.maximum(lasted[..., :-1], 1e-300)
+    return np.concatenate([1 - (1 - switches[..., :1]) ** ratio, back], axis=-1)
+
+
+class FollowerEyes:
+    """Weighs the task against the lead, and against keeping a straight lane.
+
+    Args:
+        settings: The env's, for its display and the limits of its eyes.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        eyes = settings.model_dump(
+            include={"display", "eccentricity", "gaze_shift", "shortest_look"}
+        )
+        driver = drivers()["slqg"].build()
+        assert isinstance(driver, Slqg)
+        driver.urgencies = danger.URGENCIES
+        driver.plan_for(LaneKeepingSettings.checked(eyes | {"speed": SPEEDS, "curvature": 0}))
+        self.settings = settings
+        self._switches = _at_rate(driver.tables.switches[0, 0, :, 0, 0], settings.rate)
+
+    def choose(
+        self, dwells: np.ndarray, observations: np.ndarray, clocks: np.ndarray, actions: np.ndarray
+    ) -> None:
+        """Fill in the gaze of `actions`. `dwells` counts each row's steps away, in place."""
+        _choose(dwells, clocks, observations, self._switches, actions)

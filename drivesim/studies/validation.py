@@ -1,0 +1,141 @@
+"""What `validate` returns: a scorecard as a table, a figure and files."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from drivesim.envs.effects import Effect
+from drivesim.evaluation.tables import Grid, text_of
+from drivesim.outputs import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FILES = ("scorecard.png", "scorecard.csv")
+_LEGEND = (
+    "All drives are simulated. * marks a figure that the driver was calibrated to, so meeting "
+    "it shows a fit, not a prediction. A source of 'assumed' means that no figure was found."
+)
+
+
+class Row(NamedTuple):
+    """An effect as the agent showed it, with its 95% interval."""
+
+    effect: Effect
+    value: float  # NaN if the agent does not show it
+    low: float
+    high: float
+    met: bool
+    calibrated: bool
+
+    @property
+    def human_range(self) -> str:
+        """The range that counts as human, in words."""
+        low, high = self.effect.low, self.effect.high
+        return f"{low:g} or more" if high == math.inf else f"{low:g} to {high:.3g}"
+
+    @property
+    def verdict(self) -> str:
+        """Whether it is met, with a star if by calibration."""
+        word = "met" if self.met else "not shown" if math.isnan(self.value) else "MISSED"
+        return word + "*" * self.calibrated
+
+    @property
+    def cell(self) -> tuple[str, str]:
+        """The value and its interval as text."""
+        if math.isnan(self.value):
+            return "–", ""
+        size = max(abs(self.value), abs(self.high) if math.isfinite(self.high) else 0)
+        form = f"z.{1 if size >= 3 else 2 if size >= 0.3 else 3}f"
+        span = f"[{self.low:{form}}, {self.high:{form}}]" if math.isfinite(self.high) else ""
+        return f"{self.value:{form}}", span
+
+
+@dataclass(repr=False)
+class Validation:
+    """An agent's scorecard. It prints as its table.
+
+    Example:
+        scorecard = drivesim.validate("aida")
+        print(scorecard.summary.query("not met"))
+        scorecard.figure().savefig("aida.png")
+    """
+
+    agent: str
+    scenario: str
+    rows: list[Row]
+    failures: list[str]  # why some conditions could not be driven
+
+    def __repr__(self) -> str:
+        return text_of(self.grids(), self.report["notes"])
+
+    @property
+    def title(self) -> str:
+        """The agent, and how many effects it meets."""
+        met = sum(row.met for row in self.rows)
+        return f"{self.agent} in {self.scenario}: {met} of {len(self.rows)} effects as in people"
+
+    @property
+    def report(self) -> dict[str, Any]:
+        """All of it as plain data, with None for what is unknown or unbounded."""
+        effects = [
+            {
+                "effect": row.effect.key,
+                "label": row.effect.label,
+                **{key: _known(getattr(row, key)) for key in ("value", "low", "high")},
+                "human_low": _known(row.effect.low),
+                "human_high": _known(row.effect.high),
+                "met": row.met,
+                "calibrated": row.calibrated,
+                "assumed": not row.effect.source,
+                "people": row.effect.people,
+                "source": row.effect.source,
+            }
+            for row in self.rows
+        ]
+        notes = [_LEGEND, *self.failures]
+        return {"agent": self.agent, "scenario": self.scenario, "effects": effects, "notes": notes}
+
+    @property
+    def summary(self) -> "pd.DataFrame":
+        """One row per effect."""
+        import pandas as pd  # slow to load
+
+        return pd.DataFrame(self.report["effects"])
+
+    def grids(self) -> list[Grid]:
+        """The table, as text."""
+        rows = [
+            (
+                [
+                    row.effect.label,
+                    row.effect.people,
+                    row.effect.source or "assumed",
+                    row.human_range,
+                ],
+                [row.cell, (row.verdict, "")],
+            )
+            for row in self.rows
+        ]
+        return [Grid(self.title, ["", "People", "Source", "Human range", self.agent, ""], rows)]
+
+    def figure(self) -> "Figure":
+        """Each effect on a scale of its own, against the range that counts as human."""
+        from drivesim.studies.scorecard_figure import scorecard_figure  # matplotlib is slow to load
+
+        return scorecard_figure(self)
+
+    def write(self, folder: Path) -> None:
+        """Write the figure and the table."""
+        from drivesim.recordings.writing import write_table
+        from drivesim.reports.style import save_png
+
+        with replacing(folder, FILES, last=FILES[-1]) as stage:
+            save_png(self.figure(), stage / FILES[0])
+            write_table(stage / FILES[1], self.summary)
+
+
+def _known(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
