@@ -21,6 +21,7 @@ _HOMES = {
     "Agent": "agents.base",
     "Drive": "drive",
     "Driver": "agents.registry",
+    "Joined": "agents.joined",
     "Measurements": "evaluation.measure",
     "Model": "models",
     "Result": "evaluation.result",
@@ -46,6 +47,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from drivesim.agents.base import Agent
+    from drivesim.agents.joined import Joined
     from drivesim.agents.loading import load_agent
     from drivesim.agents.registry import Driver, register_driver
     from drivesim.api import evaluate
@@ -79,6 +81,7 @@ __all__ = [
     "Drive",
     "Driver",
     "DrivesimError",
+    "Joined",
     "Measurements",
     "Model",
     "Result",

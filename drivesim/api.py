@@ -70,7 +70,7 @@ def evaluate(
     comparison = Comparison(
         study.scenario,
         merged(study.settings, keywords),
-        load_agents(agents or study.agents, deterministic),
+        load_agents(study.drivers(agents), deterministic),
         study.episodes if episodes is None else episodes,
         seed,
     )

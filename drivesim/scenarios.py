@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 BuiltIn = Literal[
     "lane-keeping",
     "car-following",
+    "driving",
 ]
 """The registry. Each has the folder of its name in `drivesim.envs`, which defines `SCENARIO`."""
 
@@ -67,16 +68,20 @@ class Metric(NamedTuple):
 
     label: str
     unit: str  # SI, or `SHARE`
-    how: Literal["mean", "rate", "median", "iqm", "glances", "derived"]
+    how: Literal["mean", "rate", "ratio", "median", "iqm", "glances", "derived"]
     column: str = ""  # the measure
     signed: bool = False  # whether it can be negative
     most: float = math.inf
     rare: float = 0.0  # for a mean of rare events, what one adds to its episode's measure
+    per: str = ""  # for a ratio of sums, the measure below the line
+    scale: float = 1.0  # a factor on that ratio
 
     @property
     def bounds(self) -> tuple[float, float]:
         """The lowest and the highest value that the metric can take."""
-        return (-math.inf, math.inf) if self.signed else (0, 1 if self.unit == SHARE else self.most)
+        return (
+            (-math.inf, self.most) if self.signed else (0, 1 if self.unit == SHARE else self.most)
+        )
 
 
 class Scenario:
@@ -98,6 +103,8 @@ class Scenario:
     recording: ClassVar[Layout]
     env_ids: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # Gymnasium ids, with their keywords
     training_id: ClassVar[str] = ""  # the one that `train` learns on
+    training_settings: ClassVar[Mapping[str, Any]] = {}  # and what it sets there
+    default_agents: ClassVar[tuple[str, ...]] = ()  # who drives if nobody is named
     demo: ClassVar[Mapping[str, Any]] = {}  # the `agents`, `episode` and settings of the demo
 
     simulation: ClassVar["type[Simulation]"]

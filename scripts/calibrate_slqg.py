@@ -40,7 +40,7 @@ REWARDS = {
     "glance_utility": 0.55,
     "switch_cost": 3.6,
 }
-SPREADS = {"care_spread": 0.6, "utility_spread": 0.2, "look_spread": 0.4, "watch_spread": 0.4}
+SPREADS = {"care_spread": 0.9, "utility_spread": 0.3, "look_spread": 0.6, "watch_spread": 0.5}
 
 # Each figure with the miss that counts as one unit. The scorecard gives the sources.
 TARGETS = {
@@ -50,7 +50,7 @@ TARGETS = {
     "smoothness": (0.53, 0.04),
     "reversals": (12, 1.5),
     "glance": (0.75, 0.04),
-    "look": (0.65, 0.06),
+    "look": (0.7, 0.06),
     "narrow": (0.8, 0.02),
     "speed_glance": (0.85, 0.05),
 }
@@ -137,7 +137,7 @@ def calibrate(folder: Path) -> drivesim.Model:
         far = max(found["glance_distance"] - FARTHEST_GLANCES[0], 0) / FARTHEST_GLANCES[1]
         return [(found[name] - value) / unit for name, (value, unit) in POPULATION.items()] + [far]
 
-    values = rewards | solve(SPREADS, population_misses, 8)
+    values = rewards | solve(SPREADS, population_misses, 14)
     about = {
         "model": "slqg",
         "method": "calibrated to published statistics, not fitted to recordings",

@@ -1,4 +1,4 @@
-"""Refit every model that ships with drivesim, from the training files alone.
+"""Refit the followers that ship with drivesim, from the training files alone.
 
 python scripts/refit.py DATA_FOLDER [MODEL ...]
 """
@@ -7,17 +7,15 @@ import sys
 import time
 from pathlib import Path
 
-from calibrate_slqg import calibrate
-
 import drivesim
-from drivesim.fitting.fit import MODELS
-from drivesim.models import SHIPPED
+from drivesim.fitting.fit import fittable
+
+SITES = ("i80", "asta", "100car", "motorway", "near-crash")
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1])
-    training = [folder / "car-following" / f"{site}-train.csv" for site in ("i80", "asta")]
-    for name in sys.argv[2:] or MODELS:
+    training = [Path(sys.argv[1], "car-following", f"{site}-train.csv") for site in SITES]
+    followers = [name for name, d in fittable().items() if d.agent.scenario == "car-following"]
+    for name in sys.argv[2:] or followers:
         began = time.perf_counter()
-        model = calibrate(folder) if name == "slqg" else drivesim.fit(name, training, progress=True)
-        model.save(SHIPPED / f"{name}.json")
-        print(f"{name}: {time.perf_counter() - began:.0f} s")
+        drivesim.fit(name, training, progress=True).save(str(fittable()[name].model))
+        print(f"{name}: {time.perf_counter() - began:.0f} s", flush=True)

@@ -8,16 +8,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from drivesim.agents import binding
-from drivesim.agents.users.code import UserCode
 from drivesim.checked import Checked
 from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
 from drivesim.envs.spaces import observation_type
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
+from drivesim.user_code import UserCode
 
 KINDS: dict[str, type["Agent"]] = {}
 """The class that drives each kind of model file."""
+
+_NO_WARNINGS = np.empty(0, np.float32)
 
 
 class Agent:
@@ -41,6 +43,8 @@ class Agent:
     options_type: ClassVar[type[Checked]] = Checked
     kinds: ClassVar[tuple[str, ...]] = ()  # of the model files that it drives
     is_person: ClassVar[bool] = False  # whether it stands for the person in a recording
+    reads_gaze = True  # false if, as a follower in `driving`, it takes only the plain columns
+    has_lead = False  # whether `watch_lead` will be called
     needs_every_step = True  # false if it remembers nothing from one step to the next
 
     name = "agent"
@@ -74,6 +78,9 @@ class Agent:
         they reach the step without a conversion.
         """
         raise NotImplementedError
+
+    def watch_lead(self, lead: np.ndarray) -> None:
+        """As a lane keeper in `driving`, take in the named readings of the lead before `decide`."""
 
     def inner_state(self, row: int) -> dict[str, Any]:
         """What the driver in this row believes and intends now, for pictures."""
@@ -112,6 +119,7 @@ class Agent:
         self.size = len(binding.clocks_of(core))
         self._shape = (self.size, len(settings.columns))
         self._observation_type = observation_type(settings.columns)
+        self._warned = settings.warns
         self._last_steps = np.full(self.size, binding.UNSTARTED)
         with self.running():
             self.prepare()
@@ -125,7 +133,7 @@ class Agent:
             raise DrivesimError(
                 f"expected observations of shape {self._shape}, not {observations.shape}"
             )
-        clocks = binding.clocks_of(self._env)
+        clocks = self.clocks()
         if self.needs_every_step and not binding.keeps_pace(clocks, self._last_steps):
             raise DrivesimError(
                 f"{self.name} must act exactly once at each step of an episode, from its start; "
@@ -143,6 +151,14 @@ class Agent:
         """A batch of observations as records: `named(observations)["speed"]` is a column."""
         return observations.view(self._observation_type)[:, 0]
 
+    def clocks(self) -> np.ndarray:
+        """Each row's episode and step, in the env that it is bound to."""
+        return binding.clocks_of(self._env)
+
+    def warnings(self, named: np.ndarray) -> np.ndarray:
+        """The `warning` column of named observations, which is empty where nothing can warn."""
+        return named["warning"].copy() if self._warned else _NO_WARNINGS
+
     def with_options(self, **options: Any) -> Self:
         """A copy of this driver, bound to no env, with some of its settings changed."""
         twin = copy.copy(self)
@@ -159,6 +175,16 @@ class Agent:
         self._env = None
 
     # What `evaluate` asks
+
+    @property
+    def option_names(self) -> set[str]:
+        """The settings that `with_options` takes."""
+        return set(self.options_type.model_fields)
+
+    @property
+    def parts(self) -> tuple["Agent", ...]:
+        """The agents that it is made of, if any."""
+        return ()
 
     @property
     def runs_user_code(self) -> bool:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from drivesim.agents.base import KINDS, Agent
+from drivesim.agents.joined import Joined
 from drivesim.agents.registry import drivers
-from drivesim.agents.users.code import UserCode, failing_as, import_reference
 from drivesim.agents.users.trained import Trained, is_trained, read_policy
 from drivesim.agents.users.wrapped import Wrapped
 from drivesim.errors import DrivesimError, unknown
 from drivesim.models import Model, read_model
+from drivesim.user_code import UserCode, failing_as, import_reference
 
 
 def load_agent(
@@ -41,7 +42,7 @@ def load_agent(
 
 def names_code(name: str) -> bool:
     """Whether loading an agent of this name would run the user's code."""
-    return ":" in name or name.lower().endswith(".zip")
+    return ":" in name or ".zip" in name.lower()
 
 
 def _of_model(model: Model, name: str) -> Agent:
@@ -64,6 +65,9 @@ def _load(agent: Any) -> Agent:
     if agent in drivers():
         return drivers()[agent].build()
     path = Path(agent)
+    if "+" in agent and not path.exists() and not Path(agent.rpartition(":")[0]).is_file():
+        keeper, _, follower = agent.partition("+")
+        return Joined(load_agent(keeper), load_agent(follower))
     if ":" in agent and not path.exists() and path.suffix not in (".json", ".zip"):
         return _of_object(*import_reference(agent), agent)
     if path.suffix == ".py":

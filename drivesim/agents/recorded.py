@@ -21,7 +21,8 @@ class Recorded(Agent):
 
     def adapt(self, settings: Settings) -> Settings:
         own_eyes = {"glances": "agent"} if settings.has_task else {}
-        return super().adapt(settings).replace(**own_eyes)
+        unaided = settings if settings.assist is None else settings.unassisted()
+        return super().adapt(unaided).replace(**own_eyes)
 
     def prepare(self) -> None:
         self._simulation = getattr(self._env, "simulation", self._env)

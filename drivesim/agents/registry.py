@@ -15,6 +15,7 @@ _HOMES = (
     "aida",
     "classic",
     "cloning",
+    "joined",
     "recorded",
     "simple",
 )

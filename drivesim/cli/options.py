@@ -203,7 +203,7 @@ class Run:
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer should see it, with each dataclass of options spread into its fields."""
     own = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
     spread = [
         part.replace(kind=part.KEYWORD_ONLY)
         for p in own

@@ -59,6 +59,9 @@ def replay(
         float | None, Option(help="Seconds into the drive at which a video ends.")
     ] = None,
     width: Annotated[int, Option(help="Of the video, in pixels.")] = 1280,
+    unassisted: Annotated[
+        bool, Option("--unassisted", help="Also show the episode without assistance.")
+    ] = False,
     force: opt.Force = False,
     settings: opt.Settings = None,
 ) -> None:
@@ -72,6 +75,7 @@ def replay(
         start=start,
         end=end,
         width=width,
+        unassisted=unassisted,
         force=force,
         progress=True,
         **road,

@@ -34,7 +34,7 @@ class _SourceCache(FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls: cached on disk, and without the GIL so threads scale."""
-    compiled = njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = njit(nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError, OSError):  # there is no writable folder, or no source file
         compiled._cache = _SourceCache(function)
     return cast(Function, compiled)
@@ -46,7 +46,7 @@ def formula(function: Function) -> Function:
 
 
 @cache
-def record_type(declaration: type) -> np.dtype:
+def record_type(declaration: Any) -> np.dtype:
     """The structured type with the annotated fields of a class and of its bases.
 
     A field is a `float`, `int`, `bool` or NumPy scalar, or `Annotated[Array, shape]` for floats.

@@ -45,14 +45,21 @@ def heading_disturbance(straight: Array, in_bends: Array, sharp: Array, distance
 
 
 @formula
+def liveliness(speed: float, calm_below: float) -> float:
+    """A factor on all that pushes the car about, from 0 at rest to 1 at `calm_below` m/s."""
+    return speed / calm_below if speed < calm_below else 1.0
+
+
+@formula
 def disturbances(car: Record, speed: float, curvature: float, dt: float) -> tuple[float, float]:
-    """The SDs of a step's pushes on offset and heading, from a record with the three settings."""
+    """The SDs of a step's pushes on offset and heading, from a record with the four settings."""
     heading = car.heading_disturbance
     if abs(curvature) > GENTLE_BEND:
         heading = heading_disturbance(
             heading, car.curve_disturbance, sharpness(curvature), speed * dt
         )
-    return car.offset_disturbance, heading
+    fade = liveliness(speed, car.calm_below)
+    return car.offset_disturbance * fade, heading * fade
 
 
 @formula

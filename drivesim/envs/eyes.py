@@ -9,7 +9,7 @@ from drivesim.core.compiled import Array, formula
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.core.kalman import UNSEEN, Pair
 from drivesim.core.random import GLANCES, Clock, choice, stream
-from drivesim.envs.stepping import Car, World, given_or
+from drivesim.envs.stepping import Alert, Car, World, given_or
 
 
 @formula
@@ -35,14 +35,35 @@ def start(car: Car, clock: Clock, world: World, habit: Array, person: Array) -> 
 
 
 @formula
+def alerted(alert: Alert, warned: bool, step: int, response: int, hold: int) -> bool:
+    """Whether a warning has the eyes on the road: from `response` steps on, to `hold` after it."""
+    if warned:
+        if step >= alert.alert_until:
+            alert.alert_from = step + response
+        alert.alert_until = max(step, alert.alert_from) + hold
+    return alert.alert_from <= step < alert.alert_until
+
+
+@formula
+def _alerted(car: Car, clock: Clock, world: World) -> bool:
+    """Like an agent, imposed eyes learn of a warning one step after it is given."""
+    return alerted(car, car.warning > 0, clock.step, world.response_steps + 1, world.alert_steps)
+
+
+@formula
 def _target(
     car: Car, clock: Clock, world: World, habit: Array, person: Array, action: float
 ) -> int:
     """Imposed glances last as they are given. Those that the agent chooses have a least length."""
     if clock.step < world.person_gaze_steps:
-        return int(person[car.track, clock.step + 1])
+        own_drive = clock.step < world.person_steps
+        return (
+            ROAD
+            if _alerted(car, clock, world) and not own_drive
+            else int(person[car.track, clock.step + 1])
+        )
     if len(habit):
-        if clock.step >= car.glance_end:
+        if _alerted(car, clock, world) or clock.step >= car.glance_end:
             plan_glance(car, clock, world, habit, math.nan)
         return car.display if clock.step >= car.glance_start else ROAD
     wanted = int(action) if world.hybrid else car.display * (action > 0)

@@ -38,7 +38,8 @@ class Report:
 
     def __init__(self, car: type, info_fields: Sequence[str]) -> None:
         layout: Any = record_type(car)
-        self.info_fields, names = tuple(info_fields), (*info_fields, *ENDINGS)
+        self.info_fields = tuple(info_fields)
+        names = (*self.info_fields, *ENDINGS)
         self._flags = [name for name in names if layout[name].kind == "b"]
         self._words = [name for name in names if name not in self._flags]
         self._integers = [name for name in names if layout[name].kind == "i"]

@@ -1,6 +1,6 @@
 """What the settings of all scenarios have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
@@ -11,7 +11,8 @@ from pydantic import AfterValidator, Field, field_serializer, field_validator, m
 from drivesim.checked import Checked, number, setting
 from drivesim.core.gaze import ECCENTRICITY, TARGETS, WIDEST_VIEW, shift_time
 from drivesim.core.kalman import UNSEEN
-from drivesim.envs.spaces import ActionForm, Column
+from drivesim.envs import assistance
+from drivesim.envs.spaces import WARNING, ActionForm, Column
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset, Windows
 from drivesim.recordings.durations import LONGEST, read_durations
@@ -111,6 +112,14 @@ class Settings(Checked):
     data: Dataset | None = setting(
         None, "a recording, whose windows become the episodes", "a file name or a DataFrame"
     )
+    assist: str | Callable[..., Any] | None = setting(
+        None,
+        "the car's assistance",
+        "none, fcw, aeb, ldw, lka, file.py:name, or several joined by +",
+    )
+    warning_response: float = number(
+        0.4, "from a warning until modelled eyes return", "seconds", 0, 10
+    )
     warm_up: float = number(
         0.0, "time for which the recorded person drives while the agent watches", "seconds", 0, 600
     )
@@ -142,6 +151,10 @@ class Settings(Checked):
     def _source(self, data: Dataset | None) -> str | None:
         return None if data is None else data.source
 
+    @field_serializer("assist")
+    def _assist_name(self, assist: Any) -> str | None:
+        return f"function:{getattr(assist, '__name__', 'assist')}" if callable(assist) else assist
+
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         plain = {"task_time": None, "glances": "agent", "road_look": None, "first_glance": None}
@@ -150,6 +163,10 @@ class Settings(Checked):
             raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
         if self.glances == "recorded" and not (self.data and "gaze" in self.data.columns):
             raise DrivesimError("glances=recorded needs data with a gaze column")
+        if self.assist is not None:
+            assistance.check_names(
+                self.assist, scenario_named(self.scenario).simulation.systems, self.scenario
+            )
         if self.warm_up and not self.has_person:
             raise DrivesimError("warm_up needs data with a recorded driver")
         if self.warm_up and self.warm_up_steps >= self.steps:
@@ -262,14 +279,42 @@ class Settings(Checked):
         return ActionForm(self.actions, scenario_named(self.scenario).controls, self.has_gaze)
 
     @property
+    def own_columns(self) -> tuple[Column, ...]:
+        """The scenario's columns of the observation."""
+        raise NotImplementedError
+
+    @property
     def columns(self) -> tuple[Column, ...]:
         """The observation's columns."""
-        raise NotImplementedError
+        return (*self.own_columns, WARNING) if self.warns else self.own_columns
 
     @property
     def plain_columns(self) -> tuple[Column, ...]:
         """The leading columns, which an observation has whatever the task."""
-        return self.columns
+        return self.own_columns
+
+    @property
+    def warns(self) -> bool:
+        """Whether there is assistance that may warn."""
+        return any(part not in assistance.ACTING_ONLY for part in assistance.parts_of(self.assist))
+
+    @property
+    def runs_user_code(self) -> bool:
+        """Whether the assistance is the user's own."""
+        return any(map(assistance.is_users, assistance.parts_of(self.assist)))
+
+    @property
+    def alert_steps(self) -> tuple[int, int]:
+        """Steps from a warning until modelled eyes return, and for which they then stay."""
+        return round(self.warning_response * self.rate), self.rate
+
+    def unassisted(self) -> Self:
+        """The same episodes and observations without the assistance."""
+        return self.replace(assist=assistance.silent if self.warns else None)
+
+    def in_ordinary_driving(self) -> Self:
+        """These settings without any staged emergency, to count needless warnings in."""
+        return self
 
     def for_agent_without_gaze(self) -> Self:
         """The settings under which `evaluate` runs an agent that never moves its own eyes."""
@@ -313,7 +358,9 @@ class Settings(Checked):
         return INSTANT_GAZE | {"glances": "agent"} | stored
 
     def _changeable(self) -> set[str]:
-        return {"reward", "gaze_shift", "shortest_look", "after_task"}
+        systems = ("warning", *filter(str.isalpha, map(str, assistance.parts_of(self.assist))))
+        theirs = {key for key in type(self).model_fields if key.partition("_")[0] in systems}
+        return {"reward", "gaze_shift", "shortest_look", "after_task", *theirs}
 
     def describe(self) -> dict[str, Any]:
         """Every setting, ready for JSON."""

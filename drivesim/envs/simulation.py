@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from drivesim.core.compiled import Array, record_type
+from drivesim.core.compiled import Array, kernel, record_type
 from drivesim.core.gaze import ROAD, display_code
 from drivesim.core.random import CLOCK
+from drivesim.envs.assistance import MEMORY, Assistance, System
 from drivesim.envs.habits import habit
 from drivesim.envs.reporting import UNWANTED, Report
 from drivesim.envs.settings import ResetOptions, Settings
@@ -19,6 +20,7 @@ from drivesim.errors import DrivesimError
 
 MAX_ROWS = 1_000_000
 _NEVER = -1
+_ASSISTED = ("warning", "intervening")
 
 
 def check_count(name: str, value: Any, low: int, high: int) -> int:
@@ -33,6 +35,18 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
 def check_seed(seed: Any) -> int:
     """A seed as an int of up to 64 bits, or `DrivesimError`."""
     return check_count("seed", seed, 0, 2**64 - 1)
+
+
+@kernel
+def _note_assistance(
+    cars: Array, clocks: Array, codes: Array, asked: Array, applied: Array
+) -> None:
+    for row in range(len(cars)):
+        car, acts = cars[row], (asked[row] != applied[row]).any()
+        if not clocks[row].done:
+            car.warnings += (codes[row] & ~car.warning) > 0
+            car.interventions += acts and not car.intervening
+            car.warning, car.intervening = codes[row], acts
 
 
 def _person_gaze(settings: Settings) -> np.ndarray:
@@ -60,6 +74,7 @@ class Simulation:
     world_fields: ClassVar[type[World]] = World
     report: ClassVar[Report]
     measured_fields: ClassVar[tuple[str, ...]]  # what the metrics need of each step
+    systems: ClassVar[Mapping[str, System]] = {}  # the built-in assistance, by name
     drawn_fields: tuple[str, ...] = ()  # what a picture needs besides
 
     def __init__(self, settings: Settings, size: int) -> None:
@@ -84,6 +99,14 @@ class Simulation:
         self.configure(look_count=len(looks), first_glance=settings.first_glance)
         self.person_gaze = _person_gaze(settings)
         self._let_person_drive(settings.warm_up_steps)
+        self.assistance = None if settings.assist is None else Assistance(settings, self.systems)
+        self.info_fields = self.report.info_fields
+        if self.assistance:
+            self.info_fields += _ASSISTED
+            self.drawn_fields += _ASSISTED
+            self.configure(
+                response_steps=settings.alert_steps[0], alert_steps=settings.alert_steps[1]
+            )
         self._no_options = self._start_values(self.options_type.checked({}))
         self.build()
         self._allocate(check_count("the number of envs", size, 1, MAX_ROWS))
@@ -108,6 +131,9 @@ class Simulation:
     def _allocate(self, size: int) -> None:
         self.size = size
         self.cars = np.zeros(size, record_type(self.car))
+        self._memory = np.zeros(
+            (len(self.assistance.systems) if self.assistance else 0, size, MEMORY)
+        )
         self.reported = UNWANTED
         self.finished = np.zeros(size, np.int64)  # starts with the rows that the last step ended
         self.clocks = np.zeros(size, CLOCK)
@@ -147,6 +173,8 @@ class Simulation:
     def restart(self, rows: Array, start_values: Array = None) -> None:
         """Start the next episode in the given rows."""
         self.cars.view(np.uint8).reshape(self.size, -1)[rows] = 0
+        if self.assistance:
+            self._memory[:, rows] = self.observations[rows] = 0
         self.start_rows(rows, self._no_options if start_values is None else start_values)
 
     def step(self, actions: Any, batch: tuple[int, ...]) -> int:
@@ -162,14 +190,31 @@ class Simulation:
                 self.restart(restarting)
         finally:
             self.reported = UNWANTED
-        return finished, self.report.named(*report)
+        columns = self.report.named(*report)
+        if self.assistance:
+            columns |= {name: self.cars[name].copy() for name in _ASSISTED}
+        return finished, columns
 
     def advance(self, controls: Array) -> int:
         """The same for actions that are already decoded."""
+        if self.assistance and np.isfinite(controls).all():
+            controls = self._assisted(self.assistance, controls)
         finished = self.step_rows(controls)
         if finished == BAD_ACTION:
             raise DrivesimError("the action contains NaN or infinity")
         return finished
+
+    def _assisted(self, assistance: Assistance, controls: Array) -> Array:
+        """Let the assistance warn and act on what is true now, and count what it begins."""
+        codes, applied = assistance.act(self.sensors(), controls, self._memory)
+        _note_assistance(self.cars, self.clocks, codes, controls, applied)
+        if self.settings.warns:
+            self.observations[:, -1] = self.cars["warning"]
+        return applied
+
+    def sensors(self) -> dict[str, Array]:
+        """What assistance can read, in SI units: one value per row, by name."""
+        return {"time": self.clocks["step"] / self.settings.rate, "gaze": self.cars["gaze"].copy()}
 
     @property
     def lengths(self) -> np.ndarray:

@@ -35,7 +35,7 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
     @cached_property
     def _report(self) -> np.ndarray:
         """A view of the state whose `item` gives all that a step returns, as Python values."""
-        fields = [*self.simulation.report.info_fields, "reward", "terminated", "truncated"]
+        fields = [*self.simulation.info_fields, "reward", "terminated", "truncated"]
         return self.simulation.cars[fields]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -61,7 +61,7 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
     def _outcome(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         simulation = self.simulation
         values = self._report.item(0)
-        info = dict(zip(simulation.report.info_fields, values, strict=False))
+        info = dict(zip(simulation.info_fields, values, strict=False))
         reward, terminated, truncated = values[-3:]
         if self.render_mode:
             self._remember()

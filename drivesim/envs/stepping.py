@@ -10,7 +10,14 @@ BAD_ACTION = -1
 """What a kernel returns, before it changes anything, for an action that is not finite."""
 
 
-class Car:
+class Alert:
+    """The steps between which a warning holds a driver's eyes on the road."""
+
+    alert_from: int
+    alert_until: int
+
+
+class Car(Alert):
     """The state of one row. Each scenario adds its own fields, and all start an episode at 0."""
 
     reward: float  # of the last step
@@ -28,6 +35,10 @@ class Car:
     glance_end: int
     task_steps: int  # steps of work on the task
     task_end: int  # the step at which the task was done
+    warning: int  # the code of the assistance's warnings
+    intervening: int  # 1 while the assistance changes a control
+    warnings: int  # how many have begun
+    interventions: int
     track: int  # which start, or which window of a recording
     collided: bool
     terminated: bool
@@ -51,6 +62,8 @@ class World:
     shortest_steps: int  # of a look, after its shift
     first_glance: float  # s
     look_count: int  # how many of the habit's durations are looks at the road
+    response_steps: int  # see `Settings.alert_steps`
+    alert_steps: int
     person_steps: int  # for which the recorded person drives
     person_gaze_steps: int  # for which the eyes are the recorded person's
     hybrid: bool  # whether the gaze action is a target's code

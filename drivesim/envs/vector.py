@@ -61,11 +61,11 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def _masks(self, mask: np.ndarray) -> dict[str, np.ndarray]:
         mask.flags.writeable = False  # every key shares it
-        return {f"_{name}": mask for name in self.simulation.report.info_fields}
+        return {f"_{name}": mask for name in self.simulation.info_fields}
 
     def _info(self, masks: dict[str, np.ndarray]) -> dict[str, Any]:
         cars = self.simulation.cars
-        return {name: cars[name].copy() for name in self.simulation.report.info_fields} | masks
+        return {name: cars[name].copy() for name in self.simulation.info_fields} | masks
 
     def reset(
         self,

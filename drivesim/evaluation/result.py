@@ -184,7 +184,7 @@ class Result(Reported):
         if isinstance(agent, str) and agent in self.records:
             return agent, agent if names_code(agent) else None
         if isinstance(agent, str) and not (
-            agent in drivers() or names_code(agent) or Path(agent).exists()
+            agent in drivers() or "+" in agent or names_code(agent) or Path(agent).exists()
         ):
             raise unknown("agent", agent, [*self.records, *drivers()])
         loaded = load_agent(agent, deterministic=self.report["deterministic"])
@@ -192,12 +192,39 @@ class Result(Reported):
 
     def _drive(self, name: str, source: Any, episode: int) -> Drive:
         if name not in self.records:
+            self.check_drivable()
             batch = Participant.of(source, self.settings).batch(
                 self.report["seed"], range(episode, episode + 1)
             )
             return drive_again(batch, [episode])[episode][0]
         kept = self.records[name].drives
         return kept[episode] if episode in kept else self._again(name, source, [episode])[episode]
+
+    def check_drivable(self) -> None:
+        """Raise if this run's episodes may not be driven again."""
+
+    def unassisted(self, episode: int | str = "worst", agent: Any = None) -> Drive:
+        """One episode in full, as an agent drives it without the run's assistance."""
+        if self.settings.assist is None:
+            raise DrivesimError("this run had no assistance to leave out")
+        name, source = self._named(agent or next(iter(self.records)))
+        own, number = self.records.get(name), self.pick(episode, name)
+        if own is not None and not isinstance(own.participant.agent, Unavailable):
+            source = own.participant.agent
+        if source is None:
+            raise DrivesimError(f"{name} is your own code; to run it, add --agent file.py:name")
+        participant = Participant.of(load_agent(source), self.settings.unassisted())
+        driven = drive_again(
+            participant.batch(self.report["seed"], self._batch_of(number)), [number]
+        )
+        return replace(driven[number][0], agent="unassisted", title=f"episode {number}")
+
+    def _batch_of(self, episode: int) -> range:
+        """An episode's whole batch drives again, since matrix products round by batch shape."""
+        size = batch_size(self.settings)
+        return range(
+            episode // size * size, min((episode // size + 1) * size, self.report["episodes"])
+        )
 
     def keep_drives(self) -> None:
         """Keep the whole drives of each agent's worst, typical and first few episodes."""
@@ -211,10 +238,9 @@ class Result(Reported):
 
     def _again(self, name: str, source: Any, episodes: list[int]) -> dict[int, Drive]:
         """Drive episodes of one batch again, and check that they come out as they did."""
-        record, episode, size = self.records[name], episodes[0], batch_size(self.settings)
-        agent, first = record.participant.agent, episode // size * size
-        # Its whole batch drives again, since matrix products round by batch shape.
-        span = range(first, min(first + size, self.report["episodes"]))
+        self.check_drivable()
+        record, episode = self.records[name], episodes[0]
+        agent, span = record.participant.agent, self._batch_of(episode)
         if episode in record.controls:
             agent, span = Playback(record.controls[episode]), range(episode, episode + 1)
         elif isinstance(agent, Unavailable):

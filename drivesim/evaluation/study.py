@@ -41,11 +41,15 @@ class Study(Checked):
         """TOML reads `driver.time_headway` as a table within a table."""
         if not isinstance(given, Mapping):
             return given
-        flat = {}
+        flat: dict[str, Any] = {}
         for key, values in given.items():
             inner = cls._dotted(values) if isinstance(values, Mapping) else {"": values}
             flat |= {f"{key}.{name}".removesuffix("."): part for name, part in inner.items()}
         return flat
+
+    def drivers(self, named: Any) -> Any:
+        """The agents that the user `named`, or else the study's, or else its scenario's."""
+        return named or self.agents or list(scenario_named(self.scenario).default_agents)
 
     @property
     def has_conditions(self) -> bool:
@@ -112,7 +116,7 @@ def load_study(name: PathLike | Study) -> Study:
         raise DrivesimError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise DrivesimError(f"{path}: {error}") from None
-    if code := [agent for agent in study.agents if agent not in drivers()]:
+    if code := [agent for agent in study.agents if not set(agent.split("+")) <= set(drivers())]:
         raise DrivesimError(
             f"{path}: {code[0]!r} is no built-in agent; name other agents with --agent"
         )

@@ -12,6 +12,7 @@ import numpy as np
 from drivesim.evaluation.episodes.comparison import Comparison, Participant
 from drivesim.evaluation.notes import notes_on
 from drivesim.evaluation.result import AgentRecord, Result
+from drivesim.evaluation.scoring.benefit import benefit
 from drivesim.evaluation.scoring.glances import add_histograms
 from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.scoring.outcome import Outcome, measures_of
@@ -75,6 +76,8 @@ def collect(
         name: _merge(comparison, outcomes, partial(on_batch, name))
         for name in comparison.participants
     }
+    for name, companions in comparison.companions.items():
+        merged[name].columns |= benefit(*(merged[key].columns for key in (name, *companions)))
     scores = {
         name: Scores(
             whole.columns,
@@ -84,6 +87,7 @@ def collect(
             tasks=settings.task_time is not None and settings.has_task,
         )
         for name, whole in merged.items()
+        if name in (*comparison.shown, *comparison.yardsticks)
     }
     for name in comparison.names if comparison.yardsticks else ():
         scores[name].rescale(*(scores[end] for end in comparison.yardsticks))

@@ -81,7 +81,12 @@ def train(
         outputs.file(path.with_suffix(f".curve.{end}")) for end in ("csv", "png")
     )
     steps = check_count("steps", recipe.steps if steps is None else steps, 1, 10**11)
-    settings = merged({"actions": recipe.actions}, described.env_settings, keywords)
+    settings = merged(
+        {"actions": recipe.actions},
+        scenario_named(described.scenario).training_settings,
+        described.env_settings,
+        keywords,
+    )
     if settings["actions"] not in ({"box", "discrete"} if algo == "ppo" else {recipe.actions}):
         raise DrivesimError(
             f"{algo} cannot learn actions={settings['actions']}; use {recipe.actions}"

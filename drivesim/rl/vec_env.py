@@ -27,7 +27,7 @@ class DrivesimVecEnv(VecEnv):
 
     def _infos(self, rows: Any) -> list[dict[str, Any]]:
         simulation = self.env.simulation
-        names = simulation.report.info_fields
+        names = simulation.info_fields
         columns = [simulation.cars[name][rows].tolist() for name in names]
         return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
 

@@ -36,7 +36,9 @@ def _cell_name(comparison: Comparison) -> str | None:
     """A digest of all that decides a cell; None if that cannot be known, so that it is not kept."""
     taking_part = comparison.participants.items()
     drivers = [(name, p.agent.fingerprint(), p.settings.describe()) for name, p in taking_part]
-    if any(fingerprint is None for _, fingerprint, _ in drivers):
+    if comparison.settings.runs_user_code or any(
+        fingerprint is None for _, fingerprint, _ in drivers
+    ):
         return None
     settings = comparison.settings
     code = package_digest(), module_digest(Path(inspect.getfile(type(settings))))
@@ -142,7 +144,7 @@ def sweep(
     study = _with_changes(load_study(scenario), over or {}, keywords)
     for metric in set(metrics := list(metrics) or study.metrics) - set(all_metrics()):
         raise unknown("metric", metric, all_metrics())
-    drivers = load_agents(agents or study.agents, deterministic)
+    drivers = load_agents(study.drivers(agents), deterministic)
     episodes = study.episodes if episodes is None else episodes
     conditions = study.conditions()
     comparisons = [

@@ -19,17 +19,25 @@ from drivesim.viewer.video import SUFFIXES, write_video
 
 
 def load_drives(
-    source: Any, episode: int | str, agents: Sequence[Any], settings: dict[str, Any]
+    source: Any,
+    episode: int | str,
+    agents: Sequence[Any],
+    settings: dict[str, Any],
+    unassisted: bool = False,
 ) -> list[Drive]:
     """The drives of one episode of a run or a recording."""
-    if len(agents) > 2:
+    if len(agents) + unassisted > 2:
         raise DrivesimError("at most two agents can be overlaid")
     if isinstance(source, str | Path) and Path(source).is_dir():
         source = open_run(source)
     if isinstance(source, Result):
         if settings:
             raise DrivesimError("a run is replayed with its own settings; --set is for recordings")
-        return source.drives(episode, agents)
+        return source.drives(episode, agents) + (
+            [source.unassisted(episode, *agents)] if unassisted else []
+        )
+    if unassisted:
+        raise DrivesimError("--unassisted is for a run with assistance, not for a recording")
     from drivesim.viewer.recorded import recorded_drives  # pandas is slow to load
 
     return recorded_drives(source, episode, agents, settings)
@@ -44,6 +52,7 @@ def replay(
     start: float | None = None,
     end: float | None = None,
     width: int = SIZE[0],
+    unassisted: bool = False,
     force: bool = False,
     progress: bool = False,
     **settings: Any,
@@ -58,6 +67,7 @@ def replay(
         start: Seconds into the drive to start at; for a .png, its moment.
         end: Seconds into the drive at which a video ends.
         width: Of the video, in pixels.
+        unassisted: Set the same episode without the run's assistance beside it.
         force: Replace a file that drivesim did not write.
         progress: Show a progress bar.
         **settings: A recording's road in SI units, as for `measure`.
@@ -69,7 +79,11 @@ def replay(
     if video is not None:
         Outputs(source, force=force).file(video, SUFFIXES)
     drives = load_drives(
-        source, episode, agents if isinstance(agents, list | tuple) else [agents], settings
+        source,
+        episode,
+        agents if isinstance(agents, list | tuple) else [agents],
+        settings,
+        unassisted,
     )
     if video is not None:
         write_video(drives, video, start=start, end=end, width=width, progress=progress)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.slqg.eyes import FollowerEyes
-from drivesim.core.compiled import Array, kernel
+from drivesim.agents.slqg.eyes import FollowerEyes, Gaze
+from drivesim.core.compiled import Array, kernel, record_type
 from drivesim.core.longitudinal import acceleration_to_pedal
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.settings import Settings
@@ -41,7 +41,7 @@ class Follower(Agent):
     def prepare(self) -> None:
         settings = self.settings
         self.moves_eyes = self.chooses_glances and settings.has_task and settings.glances == "agent"
-        self._dwells = np.zeros(self.size, np.int64)
+        self._gazes = np.zeros(self.size, record_type(Gaze))
         if self.moves_eyes and (self._eyes is None or self._eyes.settings is not settings):
             self._eyes = FollowerEyes(settings)
 
@@ -49,5 +49,6 @@ class Follower(Agent):
         accelerations = np.asarray(self.accelerate(observations, clocks), np.float64)
         actions = pedal_actions(accelerations, self.settings.action_form.width)
         if self._eyes is not None and self.moves_eyes:
-            self._eyes.choose(self._dwells, self.named(observations), clocks, actions)
+            seen = self.named(observations)
+            self._eyes.choose(self._gazes, seen, self.warnings(seen), clocks, actions)
         return actions

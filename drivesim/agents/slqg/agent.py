@@ -60,7 +60,7 @@ class SlqgOptions(Checked):
     care_spread: float = _spread("all steering costs together")
     utility_spread: float = _spread("the worth of the task")
     look_spread: float = _spread("the length of their looks at the road")
-    watch_spread: float = _spread("watchfulness, beyond their care")
+    watch_spread: float = _spread("watchfulness")
 
 
 class Drivers(NamedTuple):
@@ -113,7 +113,6 @@ class Slqg(HumanLaneKeeper):
     kinds = ("slqg",)
     options_type = SlqgOptions
     options: SlqgOptions
-    urgencies: Array = danger.URGENCIES[:1]  # all of them where there is a lead to watch
 
     def configure(self) -> None:
         super().configure()
@@ -143,9 +142,10 @@ class Slqg(HumanLaneKeeper):
         )
         wheel, brought = self._planned
         # A lead is one more thing to watch, so it adds to the cost of being away.
-        watchfulness = watchfulness + self.options.lead_watchfulness * self.urgencies
-        per_glance = policy.Glances(
-            *(x[:, None, ..., None] for x in brought[:-1]), brought.look[:, None]
+        urgencies = danger.URGENCIES if self.has_lead else danger.URGENCIES[:1]
+        watchfulness = watchfulness + self.options.lead_watchfulness * urgencies
+        per_glance = policy.Glances._make(
+            [*(x[:, None, ..., None] for x in brought[:-1]), brought.look[:, None]]
         )
         worth = per_glance.worth(utility, watchfulness, care)
         odds = glances.stationary_odds(np, worth, switch_cost, per_glance.look)
@@ -195,10 +195,13 @@ class Slqg(HumanLaneKeeper):
             * normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
         )
         care, utility = np.exp(logs[0]), np.exp(logs[1]) * options.glance_utility
-        watchfulness = np.exp(logs[0] + logs[3]) * options.watchfulness
+        watchfulness = np.exp(logs[3]) * options.watchfulness
         worth = brought.worth(utility, watchfulness, care)
         switch_cost = glances.switch_cost_for(worth, brought.look, leave_odds - logs[2])
         return Drivers(care, utility, switch_cost, watchfulness)
+
+    def watch_lead(self, lead: np.ndarray) -> None:
+        self.memories["lead_level"] = danger.urgency_levels(lead)
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         if self.options.spread and not (steps := clocks["step"]).all():

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula
+from drivesim.core.compiled import Array, formula, kernel
 from drivesim.core.longitudinal import positive
 
 _FORESIGHT = 0.5  # s
@@ -34,6 +34,12 @@ def urgency_level(gap: float, inverse_tau: float, speed: float) -> int:
     """The place of the nearest of `URGENCIES`."""
     doublings = math.log2(urgency(gap, inverse_tau, speed) / URGENCIES[1] + 1e-9)
     return min(max(round(doublings) + 1, 0), len(URGENCIES) - 1)
+
+
+@kernel
+def urgency_levels(readings: Array) -> Array:
+    """The same for each of some named readings."""
+    return np.array([urgency_level(seen.gap, seen.inverse_tau, seen.speed) for seen in readings])
 
 
 @formula

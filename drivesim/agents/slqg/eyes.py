@@ -10,25 +10,43 @@ from drivesim.agents.slqg.steering import RATE
 from drivesim.core.compiled import Array, kernel
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.core.random import GLANCES, stream, uniform
+from drivesim.envs.driving.settings import PLANNED_SPEEDS as SPEEDS
+from drivesim.envs.eyes import alerted
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.envs.settings import Settings
+from drivesim.envs.stepping import Alert
 
-SPEEDS = np.geomspace(7, 40, 10)
-"""m/s, that glances are planned for where the driver sets the speed."""
+
+class Gaze(Alert):
+    """What a follower's eyes carry from one step to the next."""
+
+    dwell: int  # steps away
 
 
 @kernel
 def _choose(
-    dwells: Array, clocks: Array, observations: Array, switches: Array, actions: Array
+    gazes: Array,
+    clocks: Array,
+    observations: Array,
+    warnings: Array,
+    alert: tuple[int, int],
+    switches: Array,
+    actions: Array,
 ) -> None:
-    for row in range(len(dwells)):
-        seen, step = observations[row], clocks[row].step
+    for row in range(len(gazes)):
+        gaze, seen, step = gazes[row], observations[row], clocks[row].step
+        if step == 0:
+            gaze.dwell = gaze.alert_until = 0
         away = seen.gaze != ROAD
-        dwells[row] = min(dwells[row] * (step > 0) + 1, switches.shape[2] - 1) * away
+        gaze.dwell = min(gaze.dwell + 1, switches.shape[2] - 1) * away
         level = danger.urgency_level(seen.gap, seen.inverse_tau, seen.speed)
-        chance = switches[nearest_speed(SPEEDS, seen.speed), level, dwells[row]]
-        switch = uniform(stream(clocks[row].key, GLANCES), 3 * step) < chance
-        actions[row, -1] = 1.0 if seen.display != NO_TASK and away != switch else -1.0
+        chance = switches[nearest_speed(SPEEDS, seen.speed), level, gaze.dwell]
+        look_away = seen.display != NO_TASK and away != (
+            uniform(stream(clocks[row].key, GLANCES), 3 * step) < chance
+        )
+        if len(warnings):
+            look_away &= not alerted(gaze, warnings[row] > 0, step, alert[0], alert[1])
+        actions[row, -1] = 1.0 if look_away else -1.0
 
 
 def _at_rate(switches: Array, rate: int) -> Array:
@@ -55,13 +73,21 @@ class FollowerEyes:
         )
         driver = drivers()["slqg"].build()
         assert isinstance(driver, Slqg)
-        driver.urgencies = danger.URGENCIES
+        driver.has_lead = True
         driver.plan_for(LaneKeepingSettings.checked(eyes | {"speed": SPEEDS, "curvature": 0}))
         self.settings = settings
         self._switches = _at_rate(driver.tables.switches[0, 0, :, 0, 0], settings.rate)
 
     def choose(
-        self, dwells: np.ndarray, observations: np.ndarray, clocks: np.ndarray, actions: np.ndarray
+        self, gazes: Array, observations: Array, warnings: Array, clocks: Array, actions: Array
     ) -> None:
-        """Fill in the gaze of `actions`. `dwells` counts each row's steps away, in place."""
-        _choose(dwells, clocks, observations, self._switches, actions)
+        """Fill in the gaze of `actions` from named observations. `gazes` are records of `Gaze`."""
+        _choose(
+            gazes,
+            clocks,
+            observations,
+            warnings,
+            self.settings.alert_steps,
+            self._switches,
+            actions,
+        )

@@ -16,13 +16,15 @@ from drivesim.core.compiled import Array, Record, formula, kernel, record_type
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import AGENT, normal, stream, uniform
+from drivesim.envs.eyes import alerted
 from drivesim.envs.lane_keeping import LaneKeeping
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
+from drivesim.envs.stepping import Alert
 
 _STATES, _PREVIEWS = 4, len(lateral.PREVIEW_TIMES)
 
 
-class Memory(belief.Belief):
+class Memory(belief.Belief, Alert):
     """What a driver carries from one step to the next."""
 
     wheel: float  # rad
@@ -43,8 +45,11 @@ class Knowledge:
     offset_disturbance: float
     heading_disturbance: float
     curve_disturbance: float
+    calm_below: float
     room: float
     caution: float
+    response_steps: int  # see `Settings.alert_steps`
+    alert_steps: int
     bends_per_sharpness: float  # m; it turns a bend's sharpness into the place of its plan
     sensor_sd: Annotated[Array, (4, 2)]
     display_slots: Annotated[Array, (4,)]  # the place of each display's plan
@@ -78,7 +83,7 @@ def _perceive(memory: Memory, seen: Record, step: int, known: Knowledge, speeds:
     reading, away = (np.float64(seen.offset), np.float64(seen.heading)), gaze != ROAD
     if step == 0:
         belief.store(memory, reading, (0.0, 0.0, 0.0))
-        memory.dwell, memory.rate = max(memory.first_dwell, 1), 0.0
+        memory.dwell, memory.rate, memory.alert_until = max(memory.first_dwell, 1), 0.0, 0
     else:
         noise = (
             (known.sensor_sd[gaze, 0], known.sensor_sd[gaze, 1]) if seen.seen else (UNSEEN, UNSEEN)
@@ -106,6 +111,7 @@ def _decide(
     looks: Array,
     speeds: Array,
     knowledge: Array,
+    warnings: Array,
 ) -> Array:
     actions, known = np.empty((len(memories), 2)), knowledge[0]
     for row in range(len(memories)):
@@ -125,7 +131,11 @@ def _decide(
         for point in range(_PREVIEWS):
             rate += gains[(*plan, _STATES + point)] * ahead[point]
         key = stream(clocks[row].key, AGENT)
-        rate += gains[(*plan, _STATES + _PREVIEWS)] * normal(key, 2 * step)
+        rate += (
+            gains[(*plan, _STATES + _PREVIEWS)]
+            * normal(key, 2 * step)
+            * lateral.liveliness(memory.speed, known.calm_below)
+        )
 
         display, away = int(seen.display) & 3, memory.away
         bend = min(
@@ -141,6 +151,10 @@ def _decide(
         if alarm > 0:
             chance = danger.with_odds(chance, alarm if away else -alarm)
         look_away = display != NO_TASK and away != (uniform(key, 2 * step + 1) < chance)
+        if len(warnings):
+            look_away &= not alerted(
+                memory, warnings[row] > 0, step, known.response_steps, known.alert_steps
+            )
         actions[row, 0] = np.float32(min(max(rate, -1.0), 1.0))
         actions[row, 1] = 1.0 if look_away else -1.0
     return actions
@@ -181,9 +195,10 @@ class LinearDriver(Agent):
             self.speeds[:, None, None], displays, bends[:, None], settings.room
         )
         self._knowledge = known = np.zeros(1, record_type(Knowledge))
-        for name in ("steering_gain", "curve_disturbance", "room", "sensor_sd"):
+        for name in ("steering_gain", "curve_disturbance", "calm_below", "room", "sensor_sd"):
             known[name] = getattr(settings, name)
         known["offset_disturbance"], known["heading_disturbance"] = settings.disturbance
+        known["response_steps"], known["alert_steps"] = settings.alert_steps
         known["caution"] = self.caution
         known["bends_per_sharpness"] = (len(bends) - 1) / (bends[-1] or 1)
         known["display_slots"] = np.searchsorted(displays, range(4)).clip(max=len(displays) - 1)
@@ -194,7 +209,15 @@ class LinearDriver(Agent):
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         seen = self.named(observations)
-        return _decide(self.memories, clocks, seen, *self.tables, self.speeds, self._knowledge)
+        return _decide(
+            self.memories,
+            clocks,
+            seen,
+            *self.tables,
+            self.speeds,
+            self._knowledge,
+            self.warnings(seen),
+        )
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {name: self.memories[name][row] for name in ("offset_mean", "offset_variance")}

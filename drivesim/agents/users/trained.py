@@ -85,6 +85,7 @@ class Trained(Wrapped):
     def __init__(self, target: Any, name: str, file: Path | None = None) -> None:
         self.file, self._width = file, int(np.prod(target.observation_space.shape or 0))
         super().__init__(target, name)
+        self.reads_gaze = True  # it takes as many columns as it was trained on
 
     def configure(self) -> None:
         self._statistics = normalising.find(self.target, self.file, self.options.normalize)
@@ -106,7 +107,7 @@ class Trained(Wrapped):
 
     def _columns(self, settings: Settings) -> Sequence[Column] | None:
         """What the model reads of these observations. One trained without a task reads less."""
-        choices = (settings.columns, settings.plain_columns)
+        choices = (settings.columns, settings.own_columns, settings.plain_columns)
         return next((columns for columns in choices if len(columns) == self._width), None)
 
     def form(self, settings: Settings) -> dict[str, Any]:
@@ -135,7 +136,9 @@ class Trained(Wrapped):
 
     def adapt(self, settings: Settings) -> Settings:
         adapted = super().adapt(settings)
-        return adapted if self._width == len(adapted.columns) else adapted.for_agent_without_gaze()
+        return (
+            adapted if self._width >= len(adapted.own_columns) else adapted.for_agent_without_gaze()
+        )
 
     def prepare(self) -> None:
         self._memory, columns = None, self.settings.columns[: self._width]

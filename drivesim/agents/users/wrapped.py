@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents import binding
 from drivesim.agents.base import Agent
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError
@@ -21,6 +20,7 @@ class Wrapped(Agent):
 
     def __init__(self, target: Any, name: str) -> None:
         self.target, self.name = target, name
+        self.reads_gaze = getattr(target, "reads_gaze", False) is True
         super().__init__()
         if not any(callable(getattr(target, way, None)) for way in ("act", "predict", "__call__")):
             raise DrivesimError(
@@ -61,7 +61,7 @@ class Wrapped(Agent):
                 and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
             )
             if name == "seed":
-                named[name] = int(binding.clocks_of(self._env)["key"][0] >> 33)
+                named[name] = int(self.clocks()["key"][0] >> 33)
             elif name in _SIZE_NAMES and parameter.kind != parameter.POSITIONAL_ONLY:
                 named[name] = self.size
             elif required and not given:

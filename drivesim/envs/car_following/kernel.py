@@ -5,14 +5,15 @@ import math
 import numpy as np
 
 from drivesim.core import longitudinal
-from drivesim.core.compiled import Array, formula, kernel
+from drivesim.core.compiled import Array, Record, formula, kernel
 from drivesim.core.gaze import ROAD
-from drivesim.core.kalman import UNSEEN
+from drivesim.core.kalman import UNSEEN, Pair
 from drivesim.core.random import (
     GLANCES,
     ROUTE,
     START,
     Clock,
+    Key,
     begin_episode,
     normal_pair,
     stream,
@@ -83,22 +84,30 @@ def _arctan(value: float) -> float:
 
 
 @formula
+def see_lead(out: Array, row: int, first: int, car: Car, noise: Pair, key: Key, step: int) -> bool:
+    """Put the lead's three readings into the columns from `first`; return whether it is seen.
+
+    An unseen lead keeps its last readings, so that agents without memory act on those.
+    """
+    if noise[0] >= UNSEEN:
+        return False
+    gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
+    if noise[0] > 0 or noise[1] > 0:
+        blur = normal_pair(key, step)
+        gap *= math.exp(noise[0] * blur[0])
+        relative_speed += noise[1] * blur[1]
+    out[row, first], out[row, first + 1] = gap, relative_speed
+    out[row, first + 2] = longitudinal.inverse_tau(gap, relative_speed, _arctan)
+    return True
+
+
+@formula
 def _observe(out: Array, row: int, car: Car, world: World, clock: Clock) -> None:
-    """An unseen lead keeps its last readings, so that agents without memory act on those."""
-    noise = (0.0, 0.0)
-    if world.display and clock.step:
-        noise = eyes.blur(car, world.sensor_sd)
-    if noise[0] < UNSEEN:
-        gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
-        if noise[0] > 0 or noise[1] > 0:
-            blur = normal_pair(clock.key, clock.step)
-            gap *= math.exp(noise[0] * blur[0])
-            relative_speed += noise[1] * blur[1]
-        out[row, 0], out[row, 1] = gap, relative_speed
-        out[row, 2] = longitudinal.inverse_tau(gap, relative_speed, _arctan)
+    noise = eyes.blur(car, world.sensor_sd) if world.display and clock.step else (0.0, 0.0)
+    seen = see_lead(out, row, 0, car, noise, clock.key, clock.step)
     out[row, 3] = car.speed
     if world.display:
-        out[row, 4], out[row, 5], out[row, 6] = noise[0] < UNSEEN, car.gaze, car.display
+        out[row, 4], out[row, 5], out[row, 6] = seen, car.gaze, car.display
 
 
 @formula
@@ -112,12 +121,14 @@ def _meet(car: Car, clock: Clock, world: World, demand: float, now: float, span:
     if contact > span:
         return span
     car.collided, car.impact_step = True, clock.step + 1
-    car.impact_time, car.impact_speed = now + contact, -(opening + spreading * contact)
+    car.impact_time, car.impact_speed = now + contact, max(-(opening + spreading * contact), 0.0)
     return span if world.through_contact else contact
 
 
 @formula
-def _drive(car: Car, clock: Clock, world: World, script: Array, demand: float) -> None:
+def _drive(
+    car: Car, clock: Clock, world: World, script: Array, demand: float, in_path: bool
+) -> None:
     """Move both cars through a step, in pieces over which the lead's acceleration is constant."""
     now, end = clock.step * world.dt, (clock.step + 1) * world.dt
     while True:
@@ -128,7 +139,7 @@ def _drive(car: Car, clock: Clock, world: World, script: Array, demand: float) -
         span = min(end, car.segment_end) - now
         # No step shrinks the gap faster than this. Mostly that rules contact out at a glance.
         fastest = car.speed + 1 + max(-car.lead_motion, 0.0) + abs(car.lead_acceleration) * span
-        if car.gap <= fastest * span and not car.collided:
+        if car.gap <= fastest * span and in_path and not car.collided:
             span = _meet(car, clock, world, demand, now, span)
             if car.collided and not world.through_contact:
                 end = now + span
@@ -140,6 +151,70 @@ def _drive(car: Car, clock: Clock, world: World, script: Array, demand: float) -
         car.speed = speed if speed > 1e-12 else 0.0
         car.lead_motion += car.lead_acceleration * span
         now += span
+
+
+@formula
+def line_up(
+    car: Car, clock: Clock, world: World, script: Array, track: Track, given: Record
+) -> None:
+    """Set the lead off, and put the follower behind it as the track and the `given` options say."""
+    key = stream(clock.key, START)
+    speed = given_or(given.speed, track.speed)
+    lead.start(car, world, script, clock.key, speed)
+    car.lead_speed = car.lead_motion + car.lead_bias
+    if world.lead == lead.CONFLICT:
+        speed = given_or(speed, conflict.draw_speed(stream(clock.key, ROUTE), car.lead_speed))
+    car.speed = given_or(speed, max(car.lead_speed, 0.0))
+
+    # A drawn gap leaves room to shed any excess speed at 2 m/s².
+    gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
+    gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
+    if world.lead == lead.CONFLICT:
+        gap = conflict.draw_gap(stream(clock.key, ROUTE), car.speed, car.lead_speed)
+    if not math.isnan(world.headway):
+        gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
+    car.gap = given_or(given.gap, given_or(track.gap, gap))
+
+
+@formula
+def time_braking(car: Car, clock: Clock, world: World, habit: Array) -> None:
+    """A lead that waits for a glance brakes at a random moment of the first imposed one."""
+    if len(habit) and world.brake_at == math.inf:
+        moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
+        car.segment_end = moment * world.dt
+
+
+@formula
+def work_pedal(
+    car: Car, clock: Clock, world: World, script: Array, pedal: float, in_path: bool
+) -> bool:
+    """Move both cars through a step, and return whether a contact ends the episode.
+
+    The cars can only touch if the lead is `in_path`.
+    """
+    if car.gaze != ROAD and car.segment == 1 and car.segment_end == world.brake_at == math.inf:
+        car.segment_end = clock.step * world.dt  # it was waiting for the agent's first glance
+    demand, speed_before = longitudinal.pedal_to_acceleration(stepping.clip(pedal, 1.0)), car.speed
+    if clock.step < world.person_steps:
+        demand = script[car.track, clock.step].person_acceleration
+    _drive(car, clock, world, script, demand, in_path)
+    ends = car.collided and not world.through_contact
+    if ends:
+        car.gap = 0.0
+    car.lead_speed = car.lead_motion + car.lead_bias
+    car.acceleration = demand if ends else (car.speed - speed_before) * world.rate
+    return ends
+
+
+@formula
+def pay(car: Car, world: World) -> float:
+    """Set the terms of the reward for following, and return their sum."""
+    gap, wanted = max(car.gap, 0.0), STANDSTILL_GAP + REWARDED_HEADWAY * car.speed
+    closing = max(car.speed - car.lead_speed, 0.0) / (gap + 1)
+    car.reward_headway = -world.headway_weight * ((gap - wanted) / (gap + wanted)) ** 2
+    car.reward_closing = -world.closing_weight * closing**2
+    car.reward_acceleration = -world.acceleration_weight * car.acceleration**2
+    return car.reward_headway + car.reward_closing + car.reward_acceleration
 
 
 @kernel
@@ -163,29 +238,11 @@ def start(
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
-        key = stream(clock.key, START)
         car.track = stepping.pick_track(clock, world, len(tracks))
-        speed = given_or(given.speed, tracks[car.track].speed)
-        lead.start(car, world, script, clock.key, speed)
-        car.lead_speed = car.lead_motion + car.lead_bias
-        if world.lead == lead.CONFLICT:
-            speed = given_or(speed, conflict.draw_speed(stream(clock.key, ROUTE), car.lead_speed))
-        car.speed = given_or(speed, max(car.lead_speed, 0.0))
-
-        # A drawn gap leaves room to shed any excess speed at 2 m/s².
-        gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
-        gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
-        if world.lead == lead.CONFLICT:
-            gap = conflict.draw_gap(stream(clock.key, ROUTE), car.speed, car.lead_speed)
-        if not math.isnan(world.headway):
-            gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
-        car.gap = given_or(given.gap, given_or(tracks[car.track].gap, gap))
-
+        line_up(car, clock, world, script, tracks[car.track], given)
         car.display = world.display
         eyes.start(car, clock, world, habit, person_gaze)
-        if len(habit) and world.brake_at == math.inf:
-            moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
-            car.segment_end = moment * world.dt
+        time_braking(car, clock, world, habit)
         _observe(observations, row, car, world, clock)
         _report(words, flags, raw, row)
 
@@ -215,34 +272,12 @@ def step(
             continue
         if world.display:
             eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
-            if (
-                car.segment_end == world.brake_at == math.inf
-                and car.segment == 1
-                and car.gaze != ROAD
-            ):
-                car.segment_end = clock.step * world.dt
-
-        had_collided, speed_before = car.collided, car.speed
-        demand = longitudinal.pedal_to_acceleration(stepping.clip(controls[row, 0], 1.0))
-        if clock.step < world.person_steps:
-            demand = script[car.track, clock.step].person_acceleration
-        _drive(car, clock, world, script, demand)
-        ends = car.collided and not world.through_contact
-        if ends:
-            car.gap = 0.0
-        car.lead_speed = car.lead_motion + car.lead_bias
-        car.acceleration = demand if ends else (car.speed - speed_before) * world.rate
-
+        had_collided = car.collided
+        ends = work_pedal(car, clock, world, script, controls[row, 0], True)
         if had_collided:
             stepping.tick(car, clock, world, False)
         else:
-            gap, wanted = max(car.gap, 0.0), STANDSTILL_GAP + REWARDED_HEADWAY * car.speed
-            closing = max(car.speed - car.lead_speed, 0.0) / (gap + 1)
-            car.reward_headway = -world.headway_weight * ((gap - wanted) / (gap + wanted)) ** 2
-            car.reward_closing = -world.closing_weight * closing**2
-            car.reward_acceleration = -world.acceleration_weight * car.acceleration**2
-            driving = car.reward_headway + car.reward_closing + car.reward_acceleration
-            stepping.settle(car, clock, world, driving, ends)
+            stepping.settle(car, clock, world, pay(car, world), ends)
         _observe(observations, row, car, world, clock)
         _report(words, flags, raw, row)
         ended[finished] = row

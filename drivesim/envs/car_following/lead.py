@@ -16,7 +16,7 @@ START_SPEEDS = ((0.0, 35.0), (10.0, 30.0), (10.0, 30.0), (6.0, 12.0))  # m/s, by
 TOP_SPEED = 35.0  # m/s, of traffic
 BRAKE_TIMES = (3.0, 8.0)  # s
 
-_RATE = CarFollowing.rate  # of the lead's manoeuvres and recordings, in every scenario
+_RATE = CarFollowing.rate  # of the lead's manoeuvres, in every scenario
 _DT = 1 / _RATE
 
 
@@ -60,21 +60,21 @@ def script_of_knots(knots: Array) -> np.ndarray:
     return script
 
 
-def script_of_recording(recorded: dict[str, np.ndarray]) -> np.ndarray:
-    """Segments `[windows, n]`, one per step.
+def script_of_recording(recorded: dict[str, np.ndarray], dt: float) -> np.ndarray:
+    """Segments `[windows, n]`, one per step of `dt` seconds.
 
     The lead is at the person's position plus the recorded gap. That differs a little from the
     integral of its recorded speed, and the bias is the difference.
     """
     shown = recorded["lead_speed"]
     script = np.zeros(shown.shape, SEGMENT)
-    script["end"] = np.append(np.arange(1, shown.shape[1]) * _DT, np.inf)
-    script["acceleration"][:, :-1] = np.diff(shown) / _DT
+    script["end"] = np.append(np.arange(1, shown.shape[1]) * dt, np.inf)
+    script["acceleration"][:, :-1] = np.diff(shown) / dt
     if "gap" in recorded:
-        script["person_acceleration"][:, :-1] = np.diff(recorded["speed"]) / _DT
+        script["person_acceleration"][:, :-1] = np.diff(recorded["speed"]) / dt
         opening = shown - recorded["speed"]
         expected = (opening[:, 1:] + opening[:, :-1]) / 2
-        script["bias"][:, :-1] = expected - np.diff(recorded["gap"]) / _DT
+        script["bias"][:, :-1] = expected - np.diff(recorded["gap"]) / dt
     script["speed"] = shown - script["bias"]
     return script
 

@@ -158,13 +158,14 @@ class FollowingMeasures(Measures):
         """The error of position when driving, and of acceleration when shadowing the person."""
         person, windows = self.settings.windows.columns, simulation.cars["track"]
         recorded = np.diff(person["speed"][windows]).T * self.settings.rate
+        pedal = self.settings.action_form.names.index("pedal")
         errors, start = np.zeros(simulation.size), self.settings.warm_up_steps
 
         def follow_person(step: int, controls: Array) -> Array:
             if step >= start and np.isfinite(controls).all():
-                demand = longitudinal.pedal_to_acceleration(controls[:, 0].clip(-1, 1))
+                demand = longitudinal.pedal_to_acceleration(controls[:, pedal].clip(-1, 1))
                 errors[:] += np.abs(demand - recorded[step])
-                controls[:, 0] = longitudinal.acceleration_to_pedal(recorded[step])
+                controls[:, pedal] = longitudinal.acceleration_to_pedal(recorded[step])
             return controls
 
         shadow(follow_person)

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from drivesim.checked import number, setting
+from drivesim.core import longitudinal
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.settings import (
@@ -86,6 +87,15 @@ class CarFollowingSettings(Settings):
         None, "when a braking lead starts to", "seconds from 0, or glance"
     )
     brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
+    fcw_ttc: float = number(2.4, "time to collision at which fcw warns", "seconds", 0, 10)
+    fcw_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    fcw_speed: float = number(10 / 3.6, "least speed at which fcw works", "m/s", 0, MAX_SPEED)
+    aeb_ttc: float = number(1.2, "time to collision at which aeb brakes", "seconds", 0, 10)
+    aeb_latency: float = number(0.3, "how long that takes", "seconds", 0, 5)
+    aeb_deceleration: float = number(
+        8.0, "how hard aeb brakes", "m/s²", 0, longitudinal.MAX_BRAKING
+    )
+    aeb_speed: float = number(10 / 3.6, "least speed at which aeb begins", "m/s", 0, MAX_SPEED)
     sensor_noise: dict[Target, LeadNoise | None] = setting(
         {},
         "error of each reading of the lead, by where the eyes are",
@@ -96,7 +106,7 @@ class CarFollowingSettings(Settings):
     )
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _lead_is_consistent(self) -> Self:
         given = self.model_fields_set
         if self.data is not None:
             self.refuse_beside_data("lead", "lead_speed")
@@ -118,7 +128,7 @@ class CarFollowingSettings(Settings):
         return self
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def own_columns(self) -> tuple[Column, ...]:
         return (*COLUMNS, SEEN, GAZE, DISPLAY) if self.has_task else COLUMNS
 
     @property
@@ -143,6 +153,22 @@ class CarFollowingSettings(Settings):
     @classmethod
     def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
         return {"display": None} | super().from_version_1(stored)
+
+    def in_ordinary_driving(self) -> Self:
+        if self.data is not None or self.lead in ("traffic", "stop-and-go"):
+            return super().in_ordinary_driving()
+        staged = {
+            "lead",
+            "lead_speed",
+            "speed",
+            "gap",
+            "headway",
+            "deceleration",
+            "brake_at",
+            "brake_to",
+        }
+        staged |= {"glances", "road_look", "first_glance", "task_time", "duration"}
+        return self.checked({key: x for key, x in self.given().items() if key not in staged})
 
     def remarks(self) -> list[str]:
         per_conflict = (

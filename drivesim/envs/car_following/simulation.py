@@ -1,13 +1,13 @@
 """Car following as a batch: settings turned into the tables that the kernel reads."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from drivesim.core.compiled import Array, record_type
 from drivesim.core.gaze import display_code
 from drivesim.core.longitudinal import acceleration_to_pedal
-from drivesim.envs.car_following import kernel, lead
+from drivesim.envs.car_following import assistance, kernel, lead
 from drivesim.envs.car_following.settings import CarFollowingSettings, FollowingOptions
 from drivesim.envs.simulation import Simulation
 
@@ -24,9 +24,11 @@ class CarFollowingSimulation(Simulation):
     world_fields = kernel.World
     report = kernel.REPORT
     measured_fields = ("gap", "speed", "lead_speed", "gaze")
-    drawn_fields = ("display", "distance", "acceleration")
+    systems: ClassVar = {"fcw": assistance.warn_of_collision, "aeb": assistance.brake}
+    drawn_fields: tuple[str, ...] = ("display", "distance", "acceleration")
 
     def build(self) -> None:
+        super().build()
         settings = self.settings
         starts: dict[str, Any] = {
             "speed": np.array(settings.speed, float, ndmin=1),
@@ -36,7 +38,7 @@ class CarFollowingSimulation(Simulation):
         kind = lead.SCRIPTED
         if settings.windows is not None:
             recorded = settings.windows.columns
-            self.script = lead.script_of_recording(recorded)
+            self.script = lead.script_of_recording(recorded, 1 / settings.rate)
             if "gap" in recorded:
                 starts = {name: recorded[name][:, 0] for name in starts}
             else:
@@ -45,9 +47,9 @@ class CarFollowingSimulation(Simulation):
             self.script = lead.script_of_knots(np.array(settings.lead))
         else:
             kind = lead.KINDS.index(settings.lead)
-        self.tracks = np.zeros(np.size(starts["speed"]), record_type(kernel.Track))
+        self.starts = np.zeros(np.size(starts["speed"]), record_type(kernel.Track))
         for name, values in starts.items():
-            self.tracks[name] = values
+            self.starts[name] = values
         self.configure(
             lead=kind,
             display=display_code(settings.display),
@@ -67,15 +69,18 @@ class CarFollowingSimulation(Simulation):
         segments = self.script[self.cars["track"], self.clocks["step"]]
         return acceleration_to_pedal(segments["person_acceleration"])[:, None]
 
+    def sensors(self) -> dict[str, Array]:
+        return super().sensors() | assistance.lead_sensors(self.cars)
+
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
-        return columns | {"gap": np.maximum(columns["gap"], 0)}
+        return super().tidied(columns) | {"gap": np.maximum(columns["gap"], 0)}
 
     def _state(self, *rest: Array) -> tuple[Any, ...]:
         tables = self.world, self.script, self.habit, self.person_gaze
         return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
 
     def start_rows(self, rows: Array, options: Array) -> None:
-        kernel.start(*self._state(self.tracks, rows, options))
+        kernel.start(*self._state(self.starts, rows, options))
 
     def step_rows(self, controls: Array) -> int:
         return kernel.step(*self._state(controls, self.finished))
@@ -86,7 +91,7 @@ class CarFollowingSimulation(Simulation):
 
     def scenery(self, row: int) -> dict[str, Any]:
         car, windows = self.cars[row], self.settings.windows
-        scenery: dict[str, Any] = {}
+        scenery = super().scenery(row)
         if windows is not None and "gap" in windows.columns:
             scenery |= {
                 f"recorded_{name}": windows.columns[name][car["track"]] for name in ("gap", "speed")

@@ -3,9 +3,9 @@
 import math
 
 from drivesim.core import belief, lateral
-from drivesim.core.compiled import Array, formula, kernel
+from drivesim.core.compiled import Array, Record, formula, kernel
 from drivesim.core.kalman import UNSEEN, Pair
-from drivesim.core.random import ROUTE, begin_episode, normal_pair, stream
+from drivesim.core.random import ROUTE, Clock, Key, begin_episode, normal_pair, stream
 from drivesim.envs import eyes, stepping
 from drivesim.envs.lane_keeping.road import curvature_at, lay_motorway
 from drivesim.envs.lane_keeping.settings import LaneReward
@@ -13,6 +13,10 @@ from drivesim.envs.reporting import Report, raw_views
 from drivesim.envs.stepping import clip, given_or
 
 SENSORS, BELIEF, STATE = range(3)  # in the order of `settings.COLUMNS`
+
+
+Move = tuple[float, tuple[float, float, float], Pair]
+"""A step's wheel rate; the wheel angle, speed and curvature before it; its disturbances' SDs."""
 
 
 class Car(stepping.Car, belief.Belief):
@@ -47,6 +51,7 @@ class World(stepping.World):
     offset_disturbance: float
     heading_disturbance: float
     curve_disturbance: float
+    calm_below: float
     observe: int
     motorway: bool
 
@@ -73,9 +78,8 @@ _report = REPORT.write
 
 
 @formula
-def _place(car: Car, world: World, step: int, speeds: Array, roads: Array) -> None:
+def _place(car: Car, world: World, roads: Array) -> None:
     """Bring everything that follows from the car's position up to date."""
-    car.speed = speeds[car.track, min(step, speeds.shape[1] - 1)]
     car.curvature = curvature_at(roads, car.road, car.distance * world.cells_per_metre)
     car.departed = lateral.is_over_line(car.offset, world.vehicle_width, world.lane_width)
 
@@ -104,6 +108,80 @@ def _observe(
         out[row, shared + 4 + point] = curvature_at(roads, car.road, cells)
 
 
+@formula
+def enter_lane(
+    car: Car, world: World, roads: Array, row: int, track: Track, given: Record, key: Key
+) -> None:
+    """Lay a row's road, and put the car on it as the track and the `given` options say."""
+    car.road, car.gaze, car.display = track.road, track.gaze, track.display
+    if world.motorway:
+        car.road = row
+        lay_motorway(roads, row, stream(key, ROUTE))
+    car.offset = given_or(given.offset, track.offset)
+    car.heading = given_or(given.heading, track.heading)
+    _place(car, world, roads)
+    holding = clip(car.curvature / world.steering_gain, lateral.WHEEL_LOCK)
+    car.wheel_angle = given_or(given.wheel_angle, given_or(track.wheel_angle, holding))
+
+
+@formula
+def observe_start(out: Array, row: int, car: Car, world: World, roads: Array) -> None:
+    """A drive starts with the driver knowing where the car is."""
+    pose = (car.offset, car.heading)
+    belief.store(car, pose, (0.0, 0.0, 0.0))
+    _observe(out, row, car, world, roads, pose, True)
+
+
+@formula
+def steer(car: Car, clock: Clock, world: World, person: Array, control: float) -> Move:
+    """Turn the wheel, and move the car across its lane at the speed that it has."""
+    wheel, speed, curvature = before = (car.wheel_angle, car.speed, car.curvature)
+    rate = clip(control, 1.0)
+    if abs(wheel + rate * world.dt) > lateral.WHEEL_LOCK:
+        rate = (math.copysign(lateral.WHEEL_LOCK, rate) - wheel) * world.rate
+    offset, heading, wheel = lateral.advance(
+        car.offset, car.heading, wheel, rate, speed, curvature, world.steering_gain, world.dt
+    )
+    disturbance = lateral.disturbances(world, speed, curvature, world.dt)
+    push = normal_pair(clock.key, 2 * clock.step)
+    offset += disturbance[0] * push[0]
+    heading += disturbance[1] * push[1]
+    if clock.step < world.person_steps:
+        pose = person[car.track, clock.step + 1]
+        offset, heading, wheel = pose.offset, pose.heading, pose.wheel_angle
+        rate = (wheel - car.wheel_angle) * world.rate
+    car.offset, car.heading, car.wheel_angle = offset, heading, wheel
+    return rate, before, disturbance
+
+
+@formula
+def arrive(
+    out: Array, row: int, car: Car, clock: Clock, world: World, roads: Array, move: Move
+) -> bool:
+    """Show the driver the lane from where the car now is; return whether it touches a barrier."""
+    _place(car, world, roads)
+    noise, blur = eyes.blur(car, world.sensor_sd), normal_pair(clock.key, 2 * clock.step + 1)
+    seen = noise[0] < UNSEEN
+    reading = ((car.offset + noise[0] * blur[0]) * seen, (car.heading + noise[1] * blur[1]) * seen)
+    if world.observe == BELIEF:
+        rate, before, disturbance = move
+        belief.track(car, before, rate, world.steering_gain, disturbance, reading, noise, world.dt)
+    _observe(out, row, car, world, roads, reading, seen)
+    return lateral.touches_barrier(car.offset, car.heading, world.vehicle_width, world.barrier)
+
+
+@formula
+def pay(car: Car, world: World, move: Move) -> float:
+    """Set the lane's terms of the reward, and return their sum."""
+    car.reward_offset = -world.offset_weight * car.offset**2
+    car.reward_lateral_speed = -world.lateral_speed_weight * (car.speed * car.heading) ** 2
+    car.reward_wheel_angle = -world.wheel_angle_weight * car.wheel_angle**2
+    car.reward_steering_rate = -world.steering_rate_weight * move[0] ** 2
+    return (car.reward_offset + car.reward_lateral_speed) + (
+        car.reward_wheel_angle + car.reward_steering_rate
+    )
+
+
 @kernel
 def start(
     cars: Array,
@@ -127,21 +205,10 @@ def start(
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
         car.track = stepping.pick_track(clock, world, len(tracks))
-        track = tracks[car.track]
-        car.road, car.gaze, car.display = track.road, track.gaze, track.display
+        car.speed = speeds[car.track, 0]
+        enter_lane(car, world, roads, row, tracks[car.track], given, clock.key)
         eyes.start(car, clock, world, habit, person_gaze)
-        if world.motorway:
-            car.road = row
-            lay_motorway(roads, row, stream(clock.key, ROUTE))
-        car.offset = given_or(given.offset, track.offset)
-        car.heading = given_or(given.heading, track.heading)
-        _place(car, world, 0, speeds, roads)
-        holding = clip(car.curvature / world.steering_gain, lateral.WHEEL_LOCK)
-        car.wheel_angle = given_or(given.wheel_angle, given_or(track.wheel_angle, holding))
-        # A drive starts with the driver knowing where the car is.
-        pose = (car.offset, car.heading)
-        belief.store(car, pose, (0.0, 0.0, 0.0))
-        _observe(observations, row, car, world, roads, pose, True)
+        observe_start(observations, row, car, world, roads)
         _report(words, flags, raw, row)
 
 
@@ -165,50 +232,17 @@ def step(
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
     world, raw = worlds[0], raw_views(cars)
-    gain = world.steering_gain
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
         if clock.done:
             continue
-        key, draw = clock.key, 2 * clock.step
-        wheel, speed, curvature = before = (car.wheel_angle, car.speed, car.curvature)
-        rate = clip(controls[row, 0], 1.0)
-        if abs(wheel + rate * world.dt) > lateral.WHEEL_LOCK:
-            rate = (math.copysign(lateral.WHEEL_LOCK, rate) - wheel) * world.rate
-
-        offset, heading, wheel = lateral.advance(
-            car.offset, car.heading, wheel, rate, speed, curvature, gain, world.dt
-        )
-        disturbance = lateral.disturbances(world, speed, curvature, world.dt)
-        push, blur = normal_pair(key, draw), normal_pair(key, draw + 1)
-        offset += disturbance[0] * push[0]
-        heading += disturbance[1] * push[1]
-        if clock.step < world.person_steps:
-            pose = person[car.track, clock.step + 1]
-            offset, heading, wheel = pose.offset, pose.heading, pose.wheel_angle
-            rate = (wheel - car.wheel_angle) * world.rate
-        car.offset, car.heading, car.wheel_angle = offset, heading, wheel
-        car.distance += speed * world.dt
-        _place(car, world, clock.step + 1, speeds, roads)
-        car.collided = lateral.touches_barrier(offset, heading, world.vehicle_width, world.barrier)
-
+        move = steer(car, clock, world, person, controls[row, 0])
+        car.distance += car.speed * world.dt
+        car.speed = speeds[car.track, min(clock.step + 1, speeds.shape[1] - 1)]
         eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
-        noise = eyes.blur(car, world.sensor_sd)
-        seen = noise[0] < UNSEEN
-        reading = ((offset + noise[0] * blur[0]) * seen, (heading + noise[1] * blur[1]) * seen)
-        if world.observe == BELIEF:
-            belief.track(car, before, rate, gain, disturbance, reading, noise, world.dt)
-        _observe(observations, row, car, world, roads, reading, seen)
-
-        car.reward_offset = -world.offset_weight * offset**2
-        car.reward_lateral_speed = -world.lateral_speed_weight * (car.speed * heading) ** 2
-        car.reward_wheel_angle = -world.wheel_angle_weight * wheel**2
-        car.reward_steering_rate = -world.steering_rate_weight * rate**2
-        driving = (car.reward_offset + car.reward_lateral_speed) + (
-            car.reward_wheel_angle + car.reward_steering_rate
-        )
-        stepping.settle(car, clock, world, driving, car.collided)
+        car.collided = arrive(observations, row, car, clock, world, roads, move)
+        stepping.settle(car, clock, world, pay(car, world, move), car.collided)
         _report(words, flags, raw, row)
         ended[finished] = row
         finished += clock.done

@@ -212,17 +212,19 @@ class LaneScorecard(Scorecard):
 
     episodes = 2000
     conditions: ClassVar = {
-        name: _USUAL | changes
-        for name, changes in {
-            "none": {"display": None},
-            **{display: {"display": display} for display in "HCN"},
-            **{f"{x}, 10 s": {"display": x, "task_time": 10, "duration": 60} for x in "HCN"},
-            **{f"{angle}°": {"eccentricity": {"N": angle}} for angle in (15, 60)},
-            "narrow": {"lane_width": 2.75},
-            "20 m/s": {"speed": 20},
-            "bend": {"speed": 20, "curvature": 1 / 150},
-            **{f"{speed} km/h": {"speed": speed / 3.6} for speed in (50, 130)},
-        }.items()
+        name: {**_USUAL, **changes}
+        for name, changes in dict[str, Any](
+            {
+                "none": {"display": None},
+                **{display: {"display": display} for display in "HCN"},
+                **{f"{x}, 10 s": {"display": x, "task_time": 10, "duration": 60} for x in "HCN"},
+                **{f"{angle}°": {"eccentricity": {"N": angle}} for angle in (15, 60)},
+                "narrow": {"lane_width": 2.75},
+                "20 m/s": {"speed": 20},
+                "bend": {"speed": 20, "curvature": 1 / 150},
+                **{f"{speed} km/h": {"speed": speed / 3.6} for speed in (50, 130)},
+            }
+        ).items()
     }
     effects = _EFFECTS
 

@@ -111,6 +111,9 @@ class LaneKeepingSettings(Settings):
     curve_disturbance: float = number(
         0.4, "what a bend adds to the heading's disturbance", "a share of each step's turn", 0, 2
     )
+    calm_below: float = number(
+        0.0, "speed below which the disturbances fade to nothing", "m/s", 0, MAX_SPEED
+    )
     senses: Literal["eccentricity", "paper"] = setting(
         "eccentricity", "where the usual sensor noise comes from", "eccentricity or paper"
     )
@@ -119,6 +122,13 @@ class LaneKeepingSettings(Settings):
         "error of each reading of offset and heading, by where the eyes are",
         "for any of R, H, C, N, two SDs (up to 100 m, up to 1 rad) or none",
     )
+    ldw_tlc: float = number(0.5, "time to line at which ldw warns", "seconds", 0, 5)
+    ldw_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    ldw_speed: float = number(60 / 3.6, "least speed at which ldw works", "m/s", 0, MAX_SPEED)
+    lka_tlc: float = number(0.7, "time to line at which lka steers", "seconds", 0, 5)
+    lka_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    lka_limit: float = number(1.5, "lateral acceleration that lka may add", "m/s²", 0, 9)
+    lka_speed: float = number(60 / 3.6, "least speed at which lka works", "m/s", 0, MAX_SPEED)
     observe: Literal["sensors", "belief", "state"] = setting(
         "sensors", "noisy readings, their Kalman filter, or the truth", "sensors, belief or state"
     )
@@ -155,7 +165,7 @@ class LaneKeepingSettings(Settings):
         return super().describe() | dict.fromkeys(decided, "recorded")
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def own_columns(self) -> tuple[Column, ...]:
         return COLUMNS[self.observe]
 
     @property

@@ -1,11 +1,11 @@
 """Lane keeping as a batch: settings turned into the tables that the kernel reads."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from drivesim.core.compiled import Array, record_type
-from drivesim.envs.lane_keeping import kernel, road
+from drivesim.envs.lane_keeping import assistance, kernel, road
 from drivesim.envs.lane_keeping.settings import COLUMNS, LaneKeepingSettings, LaneOptions
 from drivesim.envs.simulation import Simulation
 
@@ -20,9 +20,11 @@ class LaneKeepingSimulation(Simulation):
     world_fields = kernel.World
     report = kernel.REPORT
     measured_fields = ("offset", "heading", "wheel_angle", "speed", "curvature", "gaze")
+    systems: ClassVar = {"ldw": assistance.warn_of_departure, "lka": assistance.steer_back}
     drawn_fields: tuple[str, ...] = ("display", "distance")
 
     def build(self) -> None:
+        super().build()
         settings = self.settings
         self.speeds = np.ascontiguousarray(settings.speeds)
         self.tracks = np.zeros(len(self.speeds), record_type(kernel.Track))
@@ -30,7 +32,7 @@ class LaneKeepingSimulation(Simulation):
         self.tracks["display"] = settings.displays
         length = self.speeds.max() * settings.steps * (1 / settings.rate)
         self.motorway = settings.windows is None and settings.curvature == "motorway"
-        self.person = np.empty((0, 0), record_type(kernel.Pose))
+        self.person: Array = np.empty((0, 0), record_type(kernel.Pose))
 
         if settings.windows is not None:
             recorded = settings.windows.columns
@@ -41,7 +43,9 @@ class LaneKeepingSimulation(Simulation):
             self.tracks["road"] = np.arange(len(self.tracks))
             self.spacing = road.RECORDED_SPACING
             grid = road.grid(length, self.spacing)
-            driven = (np.cumsum(self.speeds, axis=1) - self.speeds) * (1 / settings.rate)
+            driven = (np.cumsum(recorded["speed"], axis=1) - recorded["speed"]) * (
+                1 / settings.rate
+            )
             pairs = zip(driven, recorded["curvature"], strict=True)
             self.roads = np.array([np.interp(grid, *pair) for pair in pairs])
         elif isinstance(settings.curvature, list):
@@ -64,6 +68,7 @@ class LaneKeepingSimulation(Simulation):
             offset_disturbance=settings.disturbance[0],
             heading_disturbance=settings.disturbance[1],
             curve_disturbance=settings.curve_disturbance,
+            calm_below=settings.calm_below,
             observe=list(COLUMNS).index(settings.observe),
             motorway=self.motorway,
         )
@@ -83,7 +88,11 @@ class LaneKeepingSimulation(Simulation):
     def step_rows(self, controls: Array) -> int:
         return kernel.step(*self._state(self.person, controls, self.finished))
 
+    def sensors(self) -> dict[str, Array]:
+        return super().sensors() | assistance.lane_sensors(self.cars, self.settings.room)
+
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
+        columns = super().tidied(columns)
         if "lane_width" not in self.settings.model_fields_set:
             return columns
         return columns | {"lane_width": np.full(len(columns["offset"]), self.settings.lane_width)}
@@ -95,7 +104,7 @@ class LaneKeepingSimulation(Simulation):
 
     def scenery(self, row: int) -> dict[str, Any]:
         settings = self.settings
-        return {
+        return super().scenery(row) | {
             "road": self.roads[self.cars["road"][row]].copy(),
             "road_spacing": self.spacing,
             **settings.widths,

@@ -70,14 +70,12 @@ def _apply_driver_settings(
     agents: dict[str, Agent], options: Mapping[str, Any]
 ) -> dict[str, Agent]:
     """Each setting goes to the agents that have it."""
-    known = {key for agent in agents.values() for key in agent.options_type.model_fields}
+    known = {key for agent in agents.values() for key in agent.option_names}
     for key in options.keys() - known:
         raise unknown("driver setting", key, sorted(known))
     applied = {}
     for name, agent in agents.items():
-        own = {
-            key: value for key, value in options.items() if key in agent.options_type.model_fields
-        }
+        own = {key: value for key, value in options.items() if key in agent.option_names}
         applied[name] = agent.with_options(**own)
     return applied
 
@@ -120,6 +118,11 @@ class Comparison:
         self._refuse_unused_truth()
         self.shown = self.names + self._add_people()
         self.yardsticks = self._add_yardsticks()
+        self.companions = (
+            {}
+            if settings.assist is None
+            else {name: self._add_companions(name) for name in self.names}
+        )
 
     def _refuse_unused_truth(self) -> None:
         forms = [participant.settings for participant in self.participants.values()]
@@ -143,6 +146,15 @@ class Comparison:
             return []
         name = self._add(next(d for d in drivers().values() if d.agent.is_person).build(), " ")
         return [] if name in self.names else [name]
+
+    def _add_companions(self, name: str) -> tuple[str, str]:
+        """An assisted agent also drives without assistance, and with it in ordinary driving."""
+        agent, ordinary = self.participants[name].agent, self.settings.in_ordinary_driving()
+        names = f"{name} (unassisted)", name if ordinary is self.settings else f"{name} (ordinary)"
+        for label, settings in zip(names, (self.settings.unassisted(), ordinary), strict=True):
+            if label != name:
+                self.participants[label] = Participant.of(agent.with_options(), settings)
+        return names
 
     def _add_yardsticks(self) -> list[str]:
         """The two ends of the score's scale drive too, if a user's agent or the optimum does."""

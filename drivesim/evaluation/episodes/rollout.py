@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.users.code import FAILURES, describe_failure
 from drivesim.envs.measures import Intervene
 from drivesim.envs.simulation import Simulation
 from drivesim.envs.trace import Allocate, Trace
 from drivesim.errors import AgentError, DrivesimError
+from drivesim.user_code import FAILURES, describe_failure
 
 
 def roll_out(
@@ -39,7 +39,7 @@ def roll_out(
             step += 1
             trace.keep(step)
     except FAILURES as error:
-        if not agent.runs_user_code:
+        if not agent.runs_user_code or isinstance(error, AgentError):
             raise
         raise _blame(agent, error, step, simulation.clocks["episode"], controls) from error
     return trace.steps

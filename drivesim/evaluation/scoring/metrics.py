@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from drivesim.core.compiled import Array
-from drivesim.evaluation.scoring import statistics
+from drivesim.evaluation.scoring import benefit, statistics
 from drivesim.evaluation.scoring.glances import ATTEND_FULL, LONG_GLANCE, NHTSA_NEEDED, NHTSA_PANEL
 from drivesim.evaluation.scoring.statistics import Estimate, Grouping
 from drivesim.scenarios import SHARE, Metric, scenarios
@@ -47,7 +47,7 @@ _SUMMARIES = {
 def all_metrics() -> dict[str, Metric]:
     """The metrics of every scenario by name, in the order of the tables."""
     own = (item for home in scenarios().values() for item in home.measures.metrics.items())
-    return _FIRST | dict(own) | _GLANCES
+    return _FIRST | benefit.METRICS | dict(own) | _GLANCES
 
 
 class Scores:
@@ -70,6 +70,8 @@ class Scores:
                 continue
             if metric.how == "rate":
                 self.rates[name] = columns[metric.column]
+            elif metric.how == "ratio":
+                self._add_ratio(name, metric)
             else:
                 values = columns[metric.column].astype(float, copy=False)
                 replicates = _SUMMARIES[metric.how](values, grouping)
@@ -91,6 +93,17 @@ class Scores:
             }
             shares = glances[..., at_limit + 1 :].sum((1, 2)) / np.maximum(glances.sum((1, 2)), 1)
             self._unseen["glance_over_2s_share"] = 0.0, shares.max()
+
+    def _add_ratio(self, name: str, metric: Metric) -> None:
+        top, bottom = (self.columns[key].astype(float) for key in (metric.column, metric.per))
+        if (exposed := bottom > 0).any():
+            self.replicates[name] = (
+                metric.scale * statistics.ratio(top, bottom, self.grouping),
+                self.grouping.contributing(np.where(exposed, top, np.nan)),
+            )
+            usual = metric.scale / bottom[exposed].mean()
+            low, high = statistics.extremes(np.where(exposed, top, np.nan), self.grouping)
+            self._unseen[name] = usual * min(low, 0), usual * max(high, metric.rare)
 
     def rescale(self, zero: "Scores", one: "Scores") -> None:
         """Add the score: the return on a scale between two reference agents."""
@@ -131,6 +144,8 @@ class Scores:
                 changes = self.columns[metric.column] - other.columns[metric.column].astype(float)
                 low, high = statistics.extremes(changes, self.grouping)
                 unseen = np.fmin(low, -metric.rare), np.fmax(high, metric.rare)
+            elif metric.how == "ratio":
+                unseen = -other._unseen[name][1], self._unseen[name][1]
             found[name] = statistics.interval(
                 own - theirs, min(groups, their_groups), (-math.inf, math.inf), unseen
             )

@@ -60,6 +60,9 @@ def measure_batch(
         | measures.of_simulation(simulation, collided)
         | found
     )
+    if settings.assist is not None:
+        outcome.columns |= {name: cars[name] for name in ("warnings", "interventions")}
+        outcome.columns["time_driven"] = simulation.clocks["step"] / settings.rate
     if settings.has_gaze:
         glances, outcome.glances = measure_glances(steps, lengths, *groups, settings.rate)
         if settings.task_time is not None and settings.has_task:

@@ -84,6 +84,13 @@ def mean(values: Array, grouping: Grouping) -> Array:
     return _ratio(*(grouping.weights @ total for total in totals))
 
 
+def ratio(top: Array, bottom: Array, grouping: Grouping) -> Array:
+    """Replicates of one sum over another."""
+    return _ratio(
+        *(grouping.weights @ np.bincount(grouping.groups, x, grouping.size) for x in (top, bottom))
+    )
+
+
 class _Ranked:
     """Sorted values, binned by rank so that a million episodes resample as fast as five hundred."""
 

@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from drivesim.agents.base import Agent
+from drivesim.agents.joined import Joined
 from drivesim.agents.loading import load_agent
 from drivesim.agents.registry import drivers
 from drivesim.core.compiled import Array
@@ -54,12 +55,25 @@ class _StoredResult(Result):
     tolerance = 1e-4  # another machine rounds differently
     columns: _StoredColumns
 
+    def check_drivable(self) -> None:
+        if self.settings.runs_user_code:
+            kept = ", ".join(map(str, sorted(next(iter(self.records.values())).drives)))
+            raise DrivesimError(
+                "this run had your own assistance, and a run directory never runs code by itself; "
+                f"these episodes are stored whole: {kept}"
+            )
+
     def recorded_return(self, agent: str, episode: int) -> float:
         return float(self.columns.read(agent, ("episode", "=", episode))["return"][0])
 
 
-def _open_agent(folder: Path, index: int, entry: dict[str, Any]) -> Agent:
-    if "built_in" in entry:
+def _open_agent(folder: Path, index: int | str, entry: dict[str, Any]) -> Agent:
+    source: Any
+    if "parts" in entry:
+        source = Joined(
+            *(_open_agent(folder, f"{index}-{n}", x) for n, x in enumerate(entry["parts"]))
+        )
+    elif "built_in" in entry:
         source = entry["built_in"]
         if source not in drivers():  # any other name might be a reference to code
             raise ValueError(f"there is no built-in agent {source!r}")
@@ -67,7 +81,9 @@ def _open_agent(folder: Path, index: int, entry: dict[str, Any]) -> Agent:
         source = read_model(folder / f"agent-{index}.json")
     else:
         return Unavailable()
-    return load_agent(source, deterministic=entry["deterministic"], **entry.get("options", {}))
+    return load_agent(
+        source, deterministic=entry.get("deterministic", False), **entry.get("options", {})
+    )
 
 
 def _open_controls(path: Path) -> dict[int, Array]:

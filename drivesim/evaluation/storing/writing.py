@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from drivesim.agents.base import Agent
 from drivesim.agents.registry import drivers
 from drivesim.errors import DrivesimError
 from drivesim.evaluation.result import AgentRecord, Result
@@ -57,12 +58,22 @@ def _write_agent(folder: Path, index: int, record: AgentRecord) -> dict[str, Any
     if agent.runs_user_code:
         kept: dict[str, Any] = {str(episode): x for episode, x in record.controls.items()}
         np.savez(folder / f"controls-{index}.npz", **kept)
-    elif agent.model is not None:
-        agent.model.save(folder / f"agent-{index}.json")
-    else:
-        entry["built_in"] = next(name for name, d in drivers().items() if d.agent is type(agent))
-    if not agent.runs_user_code:
-        entry["options"] = agent.options.model_dump()
+        return entry
+    return entry | _describe(folder, str(index), agent)
+
+
+def _describe(folder: Path, label: str, agent: Agent) -> dict[str, Any]:
+    """What builds one of drivesim's own agents again."""
+    if agent.parts:
+        return {
+            "parts": [_describe(folder, f"{label}-{n}", part) for n, part in enumerate(agent.parts)]
+        }
+    entry: dict[str, Any] = {"options": agent.options.model_dump()}
+    if agent.model is None:
+        return entry | {
+            "built_in": next(name for name, d in drivers().items() if d.agent is type(agent))
+        }
+    agent.model.save(folder / f"agent-{label}.json")
     return entry
 
 

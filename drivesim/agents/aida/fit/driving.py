@@ -14,7 +14,7 @@ from drivesim.core.compiled import Array
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.envs.car_following.settings import CarFollowingSettings
 
-BODY = {"reaction_time": 0.3, "pedal_lag": 0.12, "braking_limit": 8.6, "headway_habit": 0.85}
+BODY = {"reaction_time": 0.3, "pedal_lag": 0.12, "braking_limit": 8.6, "headway_habit": 0.95}
 """What is not learned. The limit is the 90th percentile of people's peaks in near-crashes."""
 
 DELAY = round(BODY["reaction_time"] * RATE)  # steps

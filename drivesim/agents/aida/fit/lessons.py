@@ -35,7 +35,7 @@ def _behind(lead: np.ndarray, speed: np.ndarray, gap: np.ndarray, gaze: np.ndarr
     opening = (lead[1:] + lead[:-1]) / 2 - speed
     gaps = gap + np.vstack([np.zeros_like(gap), np.cumsum(opening, axis=0) * DT])
     columns = (gaps, np.broadcast_to(speed, lead.shape), lead)
-    return Following(*(column.astype(np.float32) for column in columns), gaze)
+    return Following._make([*(column.astype(np.float32) for column in columns), gaze])
 
 
 def _lead_speeds(count: int, steps: int, rng: np.random.Generator, **settings: Any) -> np.ndarray:

@@ -35,9 +35,9 @@ def _jerk(driven: Driven) -> Array:
 def recorded(driven: Driven, person: Following, style: Array) -> Terms:
     """Be where the person was. Nobody is asked to keep more room than they did."""
     return {
-        "position": jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
+        "position": 2 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
         "nearness": _nearness(driven, person, person.gap[1:]),
-        "jerk": 0.04 * _jerk(driven),
+        "jerk": 0.1 * _jerk(driven),
     }
 
 
@@ -59,7 +59,7 @@ def steady(driven: Driven, windows: Following, style: Array) -> Terms:
     time = jnp.arange(1, len(driven.gap) + 1)[:, None] * DT / _SETTLING
     wanted = preferred + (windows.gap[0] - preferred) * (1 + time) * jnp.exp(-time)
     return {
-        "settling": 0.25 * jnp.log1p(jnp.abs(driven.gap - wanted).mean(0) / 2).mean(),
+        "settling": 0.2 * jnp.log1p(jnp.abs(driven.gap - wanted).mean(0) / 2).mean(),
         "calm": 0.1 * jnp.sqrt((driven.acceleration**2).mean(0) + 0.01).mean(),
     }
 

@@ -32,7 +32,7 @@ from drivesim.recordings.dataset import Dataset
 
 STATES = 48
 STEPS = 3000
-_BATCH = {"recorded": 56, "traffic": 14, "steady": 14, "emergencies": 20, "near_crashes": 24}
+_BATCH = {"recorded": 64, "traffic": 14, "steady": 14, "emergencies": 20, "near_crashes": 16}
 _MAP_WEIGHT = 0.004
 _DEGREE, _OWN_PACE, _ACTION_PACE = 3, 0.3, 0.25  # see `_changed`
 _SPEED_BAND = 5.0  # m/s
@@ -73,7 +73,8 @@ def _terms(driver: Driver, drives: Drives, sizes: dict[str, int]) -> losses.Term
     plan, windows = driver.plan(), drives.windows
     style = style_of(windows) + drives.style
     driven, beliefs, views = drive(driver, plan, drives._replace(style=style))
-    terms, first = {}, 0
+    terms: losses.Terms = {}
+    first = 0
     for kind, size in sizes.items():
         own, first = slice(first, first + size), first + size
         part = type(driven)(*(column[:, own] for column in driven))
@@ -154,7 +155,7 @@ def _first_driver(job: Job, training: Following, pools: Parts) -> Driver:
 def _sampler(training: Following, rng: np.random.Generator) -> Callable[[int], Following]:
     """Rare speeds get more than their share, so that one common regime does not take all states."""
     bands = (training.speed.mean(0) // _SPEED_BAND).astype(int)
-    chances = np.bincount(bands)[bands] ** -0.4
+    chances = np.bincount(bands)[bands] ** -0.3
     return lambda count: training.take(rng.choice(training.size, count, p=chances / chances.sum()))
 
 

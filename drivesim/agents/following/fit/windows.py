@@ -64,7 +64,7 @@ def _cut(data: Dataset, steps: int, stride: int) -> tuple[Following, Windows]:
         windows.columns[name].T.astype(np.float32) for name in ("gap", "speed", "lead_speed")
     )
     gaze = windows.columns.get("gaze", np.zeros_like(windows.columns["gap"]))
-    return Following(*columns, gaze.T.astype(np.int8)), windows
+    return Following._make([*columns, gaze.T.astype(np.int8)]), windows
 
 
 def split_windows(data: Dataset, rng: np.random.Generator) -> tuple[Following, Following]:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -58,12 +59,12 @@ def describe_failure(error: BaseException) -> str:
 
 
 @contextmanager
-def failing_as(name: str) -> Iterator[None]:
+def failing_as(name: str, kind: str = "agent") -> Iterator[None]:
     """Report any failure inside as one of loading the agent `name`."""
     try:
         yield
     except FAILURES as error:
-        raise AgentError(f"your agent {name} failed to load: {describe_failure(error)}") from error
+        raise AgentError(f"your {kind} {name} failed to load: {describe_failure(error)}") from error
 
 
 @contextmanager
@@ -128,8 +129,8 @@ class UserCode:
         try:
             yield
         finally:
-            added = list(sys.modules.items())[count:]
-            self.modules = {name: module for name, module in added if _place(module)}
+            added = islice(reversed(sys.modules.items()), max(len(sys.modules) - count, 0))
+            self.modules = {name: module for name, module in list(added) if _place(module)}
             sys.path.remove(str(self.folder))
             for name in self.modules:
                 del sys.modules[name]
@@ -181,14 +182,14 @@ def _from_source() -> Iterator[None]:
         del SourceFileLoader.get_code
 
 
-def import_reference(reference: str) -> tuple[Any, UserCode]:
+def import_reference(reference: str, kind: str = "agent") -> tuple[Any, UserCode]:
     """The object behind `file.py:name` or `module:name`, and the code that came with it."""
     place, _, name = reference.rpartition(":")
     is_file = place.endswith(".py")
     if is_file and not Path(place).is_file():
         raise DrivesimError(f"there is no file {place}")
     code = UserCode(Path(place).resolve().parent if is_file else Path.cwd())
-    with failing_as(reference), _from_source(), code.running():
+    with failing_as(reference, kind), _from_source(), code.running():
         module = _import_file(Path(place).resolve()) if is_file else importlib.import_module(place)
     if not hasattr(module, name):
         raise unknown(f"name in {place}:", name, [n for n in vars(module) if n[0] != "_"])

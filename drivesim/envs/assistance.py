@@ -1,0 +1,101 @@
+"""Assistance inside a step: systems that see the sensors and the driver's controls, and act first.
+
+A user's own system has the same form as the built-in ones, without `memory` if it needs none.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from drivesim.core.compiled import Array
+from drivesim.errors import AgentError, DrivesimError, unknown
+from drivesim.user_code import FAILURES, describe_failure, import_reference
+
+Signals = dict[str, Array]
+"""One value per row, by name."""
+
+System = Callable[..., tuple[Array, Signals]]
+"""From sensors, controls and `memory[rows, MEMORY]`, to who is warned and the controls applied."""
+
+MEMORY = 4
+COLLISION_WARNING, LANE_WARNING, OWN_WARNING = 1, 2, 4
+"""The bits of the `warning` code."""
+
+_BITS = {"fcw": COLLISION_WARNING, "ldw": LANE_WARNING}
+ACTING_ONLY = ("aeb", "lka")
+
+
+def silent(sensors: Signals, controls: Signals) -> tuple[bool, Signals]:
+    """A system that does nothing, and so leaves the `warning` column at 0."""
+    return False, controls
+
+
+def parts_of(assist: Any) -> list[Any]:
+    """The names or the function that the setting `assist` holds."""
+    if assist is None or callable(assist):
+        return [assist] * (assist is not None)
+    return [part.strip() for part in assist.split("+")]
+
+
+def is_users(part: Any) -> bool:
+    """Whether one of those parts is the user's own code."""
+    return part is not silent and (callable(part) or ":" in part)
+
+
+def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> None:
+    """Refuse a built-in system that this scenario does not have."""
+    for part in parts_of(assist):
+        if not (callable(part) or is_users(part) or part in built_in):
+            raise unknown(f"assistance in {scenario}", part, built_in)
+
+
+def lasting(memory: Array, holds: Array, seconds: float, rate: int) -> Array:
+    """Whether a condition has held for longer than a latency. `memory` counts its steps."""
+    memory[:] = (memory + 1) * holds
+    return memory > round(seconds * rate)
+
+
+class Assistance:
+    """The systems of one env, in the order in which they act.
+
+    Args:
+        settings: The env's.
+        built_in: The scenario's systems by name. Each takes the settings first.
+    """
+
+    def __init__(self, settings: Any, built_in: Mapping[str, System]) -> None:
+        self.names = settings.action_form.names
+        self.systems = [self._load(part, settings, built_in) for part in parts_of(settings.assist)]
+
+    @staticmethod
+    def _load(part: Any, settings: Any, built_in: Mapping[str, System]) -> tuple[str, System, bool]:
+        if part in built_in:
+            return part, partial(built_in[part], settings), True
+        system = part if callable(part) else import_reference(part, "assistance")[0]
+        if not callable(system):
+            raise DrivesimError(f"{part} must be a function of the sensors and the controls")
+        name = part if isinstance(part, str) else getattr(part, "__name__", "function")
+        return name, system, "memory" in inspect.signature(system).parameters
+
+    def act(self, sensors: Signals, controls: Array, memory: Array) -> tuple[Array, Array]:
+        """The warning codes, and the controls `[rows, width]` that are applied."""
+        applied, codes = controls.copy(), np.zeros(len(controls), np.int64)
+        for place, (name, system, remembers) in enumerate(self.systems):
+            asked = {key: applied[:, n].copy() for n, key in enumerate(self.names)}
+            try:
+                warned, given = system(
+                    sensors, asked, **{"memory": memory[place]} if remembers else {}
+                )
+                codes |= _BITS.get(name, OWN_WARNING) * np.asarray(warned, bool)
+                for key, values in given.items():
+                    applied[:, self.names.index(key)] = values
+            except FAILURES as error:
+                raise AgentError(
+                    f"your assistance {name} failed: {describe_failure(error)}"
+                ) from error
+            if not np.isfinite(applied).all():
+                raise AgentError(f"your assistance {name} gave NaN or infinity")
+        return codes, applied

@@ -1,0 +1,43 @@
+"""The whole driving task, at 25 Hz."""
+
+from typing import ClassVar
+
+from drivesim.envs.car_following import PEDAL, CarFollowing
+from drivesim.envs.lane_keeping import STEERING, LaneKeeping
+from drivesim.scenarios import Layout, Scenario, late
+
+_LANE, _FOLLOWING = LaneKeeping.recording, CarFollowing.recording
+
+
+class Driving(Scenario):
+    """Steer, work the pedals behind a lead, and share one pair of eyes with a display.
+
+    Actions: steering-wheel rate (rad/s), pedal and gaze, in [-1, 1].
+    Observations: those of lane keeping, then gap, relative speed, inverse tau, and whether the lead
+        is seen.
+    Rewards: the terms of lane keeping and of car following together.
+    Start: in the lane centre, behind the lead as in car following.
+    End: terminated at contact with the lead or a barrier; truncated after `duration`.
+    """
+
+    name = "driving"
+    summary = "steer, follow and glance at once"
+    rate = LaneKeeping.rate
+    controls = (STEERING, PEDAL)
+    recording = Layout(
+        tuple(dict.fromkeys((*_LANE.columns[:-2], *_FOLLOWING.columns, *_LANE.columns))),
+        marks=_LANE.marks + _FOLLOWING.marks,
+    )
+    env_ids: ClassVar = {"drivesim/Driving-v0": {}}
+    training_id = "drivesim/Driving-v0"
+    training_settings: ClassVar = {"observe": "belief"}
+    default_agents = ("slqg+aida",)
+    demo: ClassVar = {"episode": "worst", "lead": "conflict", "assist": "fcw", "duration": 12}
+
+    simulation = late(f"{__name__}.simulation:DrivingSimulation")
+    measures = late(f"{__name__}.measures:DrivingMeasures")
+    view = late(f"{__name__}.view:DrivingView")
+    plot = late(f"{__name__}.figures:DrivingPlot")
+
+
+SCENARIO = Driving
