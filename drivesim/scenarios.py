@@ -5,7 +5,7 @@ which is light: whatever needs Numba, pygame or matplotlib is named here and loa
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, get_args
@@ -17,6 +17,7 @@ from drivesim.errors import unknown
 if TYPE_CHECKING:
     from drivesim.envs.effects import Scorecard
     from drivesim.envs.measures import Measures
+    from drivesim.envs.pixels import Painter
     from drivesim.envs.simulation import Simulation
     from drivesim.reports.figures import EpisodePlot
     from drivesim.viewer.view import View
@@ -110,6 +111,7 @@ class Scenario:
     simulation: ClassVar["type[Simulation]"]
     measures: ClassVar["type[Measures]"]
     scorecard: ClassVar["type[Scorecard] | None"] = None  # what `validate` holds a driver to
+    pixels: ClassVar["Sequence[Painter]"] = ()  # what `observe="pixels"` draws, back to front
     view: ClassVar["type[View]"]
     plot: ClassVar["type[EpisodePlot]"]
 

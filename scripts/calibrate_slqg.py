@@ -40,7 +40,7 @@ REWARDS = {
     "glance_utility": 0.55,
     "switch_cost": 3.6,
 }
-SPREADS = {"care_spread": 0.9, "utility_spread": 0.3, "look_spread": 0.6, "watch_spread": 0.5}
+SPREADS = {"care_spread": 1.2, "utility_spread": 0.1, "look_spread": 1.3, "watch_spread": 1.2}
 
 # Each figure with the miss that counts as one unit. The scorecard gives the sources.
 TARGETS = {

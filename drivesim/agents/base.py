@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from drivesim.agents import binding
+from drivesim.agents.variants import ByVariant
 from drivesim.checked import Checked
 from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
@@ -45,6 +46,9 @@ class Agent:
     is_person: ClassVar[bool] = False  # whether it stands for the person in a recording
     reads_gaze = True  # false if, as a follower in `driving`, it takes only the plain columns
     has_lead = False  # whether `watch_lead` will be called
+    takes_any_form = True  # whether it is translated to and from the env's form; see `reset`
+    plans = True  # whether what it does depends on the env's settings
+    observes: tuple[str, ...] = ("sensors",)  # the readings that it can take, by preference
     needs_every_step = True  # false if it remembers nothing from one step to the next
 
     name = "agent"
@@ -54,6 +58,7 @@ class Agent:
     code = UserCode()  # where a user's agent came from
     settings: Any
     _env: Any = None
+    _by_variant: ByVariant | None = None
 
     def __init__(self, model: Model | None = None, **options: Any) -> None:
         fitted = model.values(self.options_type.model_fields) if model else {}
@@ -97,7 +102,7 @@ class Agent:
     def adapt(self, settings: Settings) -> Settings:
         """The settings under which `evaluate` runs this agent: its own form of input and output."""
         plain = {key: forms[0] for key, forms in settings.forms.items()}
-        return settings.replace(**plain).for_agent_without_gaze()
+        return settings.replace(**plain | {"observe": self.observes[0]}).for_agent_without_gaze()
 
     def check(self, settings: Any) -> None:
         """Raise if the agent cannot drive under these settings."""
@@ -107,28 +112,52 @@ class Agent:
     # What its users call
 
     def reset(self, env: Any) -> None:
-        """Take the settings of a single or vector env, and forget any earlier drive."""
+        """Take the settings of a single or vector env, and forget any earlier drive.
+
+        A built-in driver also labels data for a learner: behind scaling or pixels it reads the
+        env's own readings, and it answers with the nearest action of the env's form.
+        """
         core, settings = binding.unwrap(env)
         self.check(settings)
-        needed = self.adapt(settings)
-        for key in settings.forms:
-            if (form := getattr(needed, key)) != getattr(settings, key):
-                raise DrivesimError(f"{self.name} needs an env made with {key}={form!r}")
-        binding.refuse_wrappers(self.name, env, settings)
-        self._env, self.settings = core, settings
-        self.size = len(binding.clocks_of(core))
-        self._shape = (self.size, len(settings.columns))
-        self._observation_type = observation_type(settings.columns)
-        self._warned = settings.warns
+        self._env, self.size = core, len(binding.per_row(core, "clocks"))
+        self._env_form = settings.action_form
+        self._reads_env = self.takes_any_form and binding.is_transformed(env, settings)
+        self.settings = own = self._own_settings(settings)
+        if not self._reads_env:
+            binding.refuse_observation_wrappers(self.name, env, settings)
+        binding.refuse_action_wrappers(self.name, env)
+        self._shape = (self.size, *own.observation_space.shape)
+        self._observation_type = observation_type(own.columns)
         self._last_steps = np.full(self.size, binding.UNSTARTED)
-        with self.running():
-            self.prepare()
+        self._warned, self._single_rank = own.warns, len(settings.observation_space.shape)
+        self._by_variant = ByVariant(self, core) if own.drawn and self.plans else None
+        if self._by_variant is None:
+            with self.running():
+                self.prepare()
+
+    def _own_settings(self, settings: Settings) -> Settings:
+        """The env's settings as `decide` sees them."""
+        needed, form = self.adapt(settings), {key: getattr(settings, key) for key in settings.forms}
+        if self.takes_any_form:
+            taken = settings.readings if settings.readings in self.observes else needed.readings
+            form = {"actions": "box", "observe": taken}
+            wrong = {"observe": taken} if taken != settings.readings else {}
+        else:
+            wrong = {key: getattr(needed, key) for key in form if getattr(needed, key) != form[key]}
+        for key, value in wrong.items():
+            raise DrivesimError(f"{self.name} needs an env made with {key}={value!r}")
+        return settings.replace(**{k: x for k, x in form.items() if getattr(settings, k) != x})
 
     def act(self, observation: Any) -> Any:
         """The action for one observation, or a batch of actions for a batch."""
         if self._env is None:
             raise DrivesimError("call agent.reset(env) before agent.act")
-        observations = np.array(observation, np.float32, copy=None, ndmin=2, order="C")
+        is_single = np.ndim(observation) == self._single_rank
+        if self._reads_env:
+            observations = binding.per_row(self._env, "readings")
+        else:
+            kind = self.settings.observation_space.dtype
+            observations = np.array(observation, kind, copy=None, ndmin=len(self._shape), order="C")
         if observations.shape != self._shape:
             raise DrivesimError(
                 f"expected observations of shape {self._shape}, not {observations.shape}"
@@ -140,12 +169,24 @@ class Agent:
                 "it cannot drive behind action repeat or frame skip"
             )
         with self.running():
-            actions = self.decide(observations, clocks)
-        if self.settings.actions == "box":
+            actions = self.actions_for(observations, clocks)
+        if self._env_form.form == "box":
             actions = np.asarray(actions, np.float32)
-        if np.ndim(observation) == 2:
+        if not is_single:
             return actions
         return {k: part[0] for k, part in actions.items()} if type(actions) is dict else actions[0]
+
+    def actions_for(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        """What it decides, in the env's form."""
+        actions = (self._by_variant or self).decide(observations, clocks)
+        if self._env_form.form == self.settings.actions:
+            return actions
+        displays = self.named(observations)["display"] if self.settings.has_gaze else None
+        return self._env_form.of_box(actions, displays)
+
+    def driver_of(self, row: int) -> tuple["Agent", int]:
+        """Who drives this row, which is a copy where settings are drawn, and its row there."""
+        return self._by_variant.driver_of(row) if self._by_variant else (self, row)
 
     def named(self, observations: np.ndarray) -> np.ndarray:
         """A batch of observations as records: `named(observations)["speed"]` is a column."""
@@ -153,7 +194,7 @@ class Agent:
 
     def clocks(self) -> np.ndarray:
         """Each row's episode and step, in the env that it is bound to."""
-        return binding.clocks_of(self._env)
+        return binding.per_row(self._env, "clocks")
 
     def warnings(self, named: np.ndarray) -> np.ndarray:
         """The `warning` column of named observations, which is empty where nothing can warn."""
@@ -172,7 +213,7 @@ class Agent:
 
     def release(self) -> None:
         """Let go of the env, and of anything planned for it."""
-        self._env = None
+        self._env = self._by_variant = None
 
     # What `evaluate` asks
 

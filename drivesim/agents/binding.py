@@ -8,8 +8,8 @@ from gymnasium.wrappers import ClipAction, vector
 
 from drivesim.core.compiled import Array, kernel
 from drivesim.core.random import CLOCK
+from drivesim.envs.scaling import MARK
 from drivesim.envs.settings import Settings
-from drivesim.envs.spaces import observation_space
 from drivesim.errors import DrivesimError
 
 UNSTARTED = -2
@@ -24,12 +24,14 @@ def unwrap(env: Any) -> tuple[Any, Settings]:
     return core, core.get_attr("settings")[0] if hasattr(core, "get_attr") else core.settings
 
 
-def clocks_of(core: Any) -> np.ndarray:
-    """Each row's episode and step, also where the rows are separate envs."""
+def per_row(core: Any, name: str) -> np.ndarray:
+    """An env's `clocks`, `readings` or `variants`, also where the rows are separate envs."""
     if not hasattr(core, "get_attr"):
-        return core.clocks
-    parts = (clock.tobytes() for clock in core.get_attr("clocks"))
-    return np.frombuffer(bytearray().join(parts), CLOCK)
+        return getattr(core, name)
+    parts = core.get_attr(name)
+    kind = CLOCK if name == "clocks" else parts[0].dtype
+    whole = np.frombuffer(bytearray().join(part.tobytes() for part in parts), kind)
+    return whole.reshape(-1, *parts[0].shape[1:])
 
 
 def _changes_actions(env: Any) -> bool:
@@ -40,11 +42,23 @@ def _changes_actions(env: Any) -> bool:
     return any(map(_changes_actions, inner))
 
 
-def refuse_wrappers(name: str, env: Any, settings: Settings) -> None:
-    """Raise if what the agent would see or do is not what the env means by it."""
-    shown = getattr(env, "single_observation_space", getattr(env, "observation_space", None))
-    if shown is not None and shown != observation_space(settings.columns):
+def _shown_space(env: Any) -> Any:
+    return getattr(env, "single_observation_space", getattr(env, "observation_space", None))
+
+
+def is_transformed(env: Any, settings: Settings) -> bool:
+    """Whether observations are drivesim's own images of the readings, or its own scaling."""
+    return settings.observe == "pixels" or hasattr(_shown_space(env), MARK)
+
+
+def refuse_observation_wrappers(name: str, env: Any, settings: Settings) -> None:
+    """Raise if what the agent would see is not what the env means by it."""
+    if _shown_space(env) not in (None, settings.observation_space):
         raise DrivesimError(f"{name} needs the env's own observations, without a wrapper")
+
+
+def refuse_action_wrappers(name: str, env: Any) -> None:
+    """The same for what it would do."""
     if _changes_actions(env):
         raise DrivesimError(f"{name} needs the env's own actions, without a wrapper")
 

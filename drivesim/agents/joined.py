@@ -62,6 +62,7 @@ class Joined(Agent):
             for part in (keeper, follower)
         )
         self.keeper.has_lead = True
+        self.observes = self.keeper.observes
         self.name = f"{self.keeper.name}+{self.follower.name}"
 
     def __copy__(self) -> Self:
@@ -105,13 +106,16 @@ class Joined(Agent):
         self._settings_of_parts(settings)
 
     def adapt(self, settings: Settings) -> Settings:
-        lane = self._settings_of_parts(settings)[0]
+        lane, behind = self._settings_of_parts(settings)
+        if "pixels" in (lane.observe, behind.observe):
+            raise DrivesimError(f"the parts of {self.name} take readings, not pixels")
         return settings.replace(actions="box", observe=lane.observe, sensor_noise=lane.sensor_noise)
 
     def prepare(self) -> None:
         settings = self.settings
         if self._parts_for is None or self._parts_for[0] is not settings:
-            self._parts_for = settings, *self._settings_of_parts(settings)
+            lane, behind = self._settings_of_parts(settings)
+            self._parts_for = settings, lane.replace(observe=settings.observe), behind
         clocks = self.clocks()
         self._own_clocks, self._starting = clocks.copy(), np.ones(self.size, bool)
         for part, own in zip(self.parts, self._parts_for[1:], strict=True):

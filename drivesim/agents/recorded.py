@@ -13,6 +13,8 @@ class Recorded(Agent):
     """Does what the recorded person did. In `evaluate` the car keeps to their recorded path."""
 
     is_person = True
+    plans = False
+    observes = ("sensors", "belief", "state")
     needs_every_step = False
 
     def check(self, settings: Settings) -> None:

@@ -16,6 +16,7 @@ _HOMES = (
     "classic",
     "cloning",
     "joined",
+    "timer",
     "recorded",
     "simple",
 )

@@ -20,7 +20,8 @@ def _uniform_actions(clocks: Array, width: int) -> Array:
 class Random(Agent):
     """Uniformly random actions."""
 
-    needs_every_step = False
+    needs_every_step = plans = False
+    observes = ("sensors", "belief")
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         return _uniform_actions(clocks, self.settings.action_form.width)
@@ -29,7 +30,8 @@ class Random(Agent):
 class Idle(Agent):
     """Hands and feet off, eyes on the road."""
 
-    needs_every_step = False
+    needs_every_step = plans = False
+    observes = ("sensors", "belief")
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         return np.zeros((self.size, self.settings.action_form.width), np.float32)

@@ -7,6 +7,7 @@ from drivesim.core.longitudinal import CAR_LENGTH, first_contact, positive
 
 WHEEL_LOCK = 10.0  # rad, a little over one and a half turns
 GENTLE_BEND = 0.001  # 1/m; a driver foresees bends up to this as well as a straight
+_LINE_MARGIN = 0.25  # m
 PREVIEW_TIMES = (0.0, 0.5, 1.0, 1.5, 2.0)  # s ahead at which the driver knows the curvature
 
 
@@ -30,6 +31,12 @@ def advance(
         heading + distance * (bend + turn / 2),
         wheel + rate * dt,
     )
+
+
+@formula
+def jerk(rate: Array, speed: Array, gain: Array) -> Array:
+    """The lateral jerk (m/s³) from turning the wheel at `rate` rad/s."""
+    return speed**2 * gain * rate
 
 
 @formula
@@ -66,6 +73,13 @@ def disturbances(car: Record, speed: float, curvature: float, dt: float) -> tupl
 def is_over_line(offset: Array, width: float, lane_width: float) -> Array:
     """Whether a tyre of a car `width` metres wide is beyond a line of its lane."""
     return abs(offset) > (lane_width - width) / 2
+
+
+@formula
+def nearness_to_line(offset: Array, room: float) -> Array:
+    """From 0 a quarter of a metre inside the line to 1 with a tyre on it, at `room` metres."""
+    share = 1 + (abs(offset) - room) / _LINE_MARGIN
+    return positive(share) - positive(share - 1)
 
 
 @formula

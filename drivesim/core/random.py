@@ -29,6 +29,7 @@ CLOCK = record_type(Clock)
 # Streams of one episode. Its own key is the stream of per-step disturbances and sensor noise.
 START, ROUTE, GLANCES, AGENT, DRIVER = range(1, 6)
 SECOND = 6  # a second key, for the other half of an episode that has both a lane and a lead
+VARIANT, CONFLICTS, EYES = 7, 8, 9
 
 _GOLDEN = Key(0x9E3779B97F4A7C15)
 _LAYERS = 256

@@ -5,12 +5,22 @@ from typing import Any
 import numpy as np
 
 from drivesim.envs.settings import Settings
+from drivesim.envs.simulation import check_count
 from drivesim.envs.spaces import Column
 from drivesim.envs.trace import drive_of, history_trace
-from drivesim.errors import KeywordError, unknown
+from drivesim.errors import DrivesimError, KeywordError, unknown
 from drivesim.scenarios import scenario_named
 
 RENDER_MODES = ["rgb_array", "human"]
+
+
+def _checked_size(size: Any) -> tuple[int, int] | None:
+    if size is None:
+        return None
+    if np.shape(size) != (2,):
+        raise DrivesimError(f"a frame's size is its width and its height in pixels, not {size!r}")
+    width, height = (check_count("a frame's side", side, 16, 4096) for side in size)
+    return width, height
 
 
 class Adapter:
@@ -25,7 +35,8 @@ class Adapter:
         if render_mode not in (None, *RENDER_MODES):
             raise unknown("render mode", render_mode, RENDER_MODES)
         kind = scenario_named(scenario).simulation
-        for key in keywords.keys() - (known := kind.settings_type.model_fields):
+        self._render_size = _checked_size(keywords.pop("render_size", None))
+        for key in keywords.keys() - {"base_reward", *(known := kind.settings_type.model_fields)}:
             hint = unknown("setting", key, known)
             raise KeywordError(f"unexpected keyword argument {key!r} ({hint})")
         self.simulation = kind(kind.settings_type.checked(keywords), size)
@@ -45,6 +56,16 @@ class Adapter:
         return self.simulation.clocks
 
     @property
+    def readings(self) -> np.ndarray:
+        """Each row's latest observation as the plain numbers that built-in drivers take."""
+        return self.simulation.observations
+
+    @property
+    def variants(self) -> np.ndarray:
+        """Which of `settings.variants` each row's episode has drawn."""
+        return self.simulation.variants
+
+    @property
     def observation_columns(self) -> tuple[Column, ...]:
         """The name and unit of each number in an observation."""
         return self.settings.columns
@@ -62,7 +83,7 @@ class Adapter:
         if self.render_mode == "human":
             self._show(0)
 
-    def _show(self, row: int) -> np.ndarray | None:
+    def _show(self, row: int, size: Any = None) -> np.ndarray | None:
         if not self._history:
             raise RuntimeError("call reset() before render()")
         if self._screen is None:
@@ -71,7 +92,9 @@ class Adapter:
             self._screen = Screen(windowed=self.render_mode == "human")
         steps = int(self.clocks["step"][row])
         trace = history_trace(self.simulation, self._history[-steps - 1 :], row)
-        return self._screen.show(drive_of(self.simulation, row, trace))
+        return self._screen.show(
+            drive_of(self.simulation, row, trace), _checked_size(size) or self._render_size
+        )
 
     def _close_screen(self) -> None:
         if getattr(self, "_screen", None) is not None:

@@ -1,11 +1,11 @@
 """Assistance inside a step: systems that see the sensors and the driver's controls, and act first.
 
-A user's own system has the same form as the built-in ones, without `memory` if it needs none.
+A user's own system has the same form as the built-in ones, without `memory` or `settings` if it
+needs none.
 """
 
 import inspect
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,10 +52,18 @@ def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> N
             raise unknown(f"assistance in {scenario}", part, built_in)
 
 
+def function_of(given: Any, setting: str) -> tuple[str, Callable[..., Any]]:
+    """The name of a user's function and the function, from itself or from `file.py:name`."""
+    function = given if callable(given) else import_reference(given, setting)[0]
+    if not callable(function):
+        raise DrivesimError(f"{setting}={given} must be a function")
+    return given if isinstance(given, str) else getattr(given, "__name__", "function"), function
+
+
 def lasting(memory: Array, holds: Array, seconds: float, rate: int) -> Array:
     """Whether a condition has held for longer than a latency. `memory` counts its steps."""
     memory[:] = (memory + 1) * holds
-    return memory > round(seconds * rate)
+    return memory > np.round(seconds * rate)
 
 
 class Assistance:
@@ -63,32 +71,29 @@ class Assistance:
 
     Args:
         settings: The env's.
-        built_in: The scenario's systems by name. Each takes the settings first.
+        built_in: The scenario's systems by name.
     """
 
     def __init__(self, settings: Any, built_in: Mapping[str, System]) -> None:
         self.names = settings.action_form.names
-        self.systems = [self._load(part, settings, built_in) for part in parts_of(settings.assist)]
+        self.systems = [self._load(part, built_in) for part in parts_of(settings.assist)]
 
     @staticmethod
-    def _load(part: Any, settings: Any, built_in: Mapping[str, System]) -> tuple[str, System, bool]:
-        if part in built_in:
-            return part, partial(built_in[part], settings), True
-        system = part if callable(part) else import_reference(part, "assistance")[0]
-        if not callable(system):
-            raise DrivesimError(f"{part} must be a function of the sensors and the controls")
-        name = part if isinstance(part, str) else getattr(part, "__name__", "function")
-        return name, system, "memory" in inspect.signature(system).parameters
+    def _load(part: Any, built_in: Mapping[str, System]) -> tuple[str, System, set[str]]:
+        """A system's name, its function, and which of the optional arguments that takes."""
+        name, system = (part, built_in[part]) if part in built_in else function_of(part, "assist")
+        return name, system, inspect.signature(system).parameters.keys() & {"memory", "settings"}
 
-    def act(self, sensors: Signals, controls: Array, memory: Array) -> tuple[Array, Array]:
+    def act(
+        self, sensors: Signals, controls: Array, memory: Array, settings: Any
+    ) -> tuple[Array, Array]:
         """The warning codes, and the controls `[rows, width]` that are applied."""
         applied, codes = controls.copy(), np.zeros(len(controls), np.int64)
-        for place, (name, system, remembers) in enumerate(self.systems):
+        for place, (name, system, taken) in enumerate(self.systems):
             asked = {key: applied[:, n].copy() for n, key in enumerate(self.names)}
+            offered = {"memory": memory[place], "settings": settings}
             try:
-                warned, given = system(
-                    sensors, asked, **{"memory": memory[place]} if remembers else {}
-                )
+                warned, given = system(sensors, asked, **{key: offered[key] for key in taken})
                 codes |= _BITS.get(name, OWN_WARNING) * np.asarray(warned, bool)
                 for key, values in given.items():
                     applied[:, self.names.index(key)] = values

@@ -19,8 +19,8 @@ def plan_glance(car: Car, clock: Clock, world: World, habit: Array, wait: float)
     `habit` holds equally likely seconds: first those of looks, then those of glances.
     """
     key, n, looks = stream(clock.key, GLANCES), 3 * clock.step, world.look_count
-    look = max(habit[choice(key, n, looks)], world.dt)
-    glance = habit[looks + choice(key, n + 1, len(habit) - looks)]
+    look = max(habit[world.habit_start + choice(key, n, looks)], world.dt)
+    glance = habit[world.habit_start + looks + choice(key, n + 1, world.glance_count)]
     car.glance_start = clock.step + round(given_or(wait, look) * world.rate)
     car.glance_end = car.glance_start + round(glance * world.rate)
 
@@ -30,7 +30,7 @@ def start(car: Car, clock: Clock, world: World, habit: Array, person: Array) -> 
     """Put the eyes where an episode begins. `person` is the recorded gaze `[track, step]`."""
     if world.person_gaze_steps:
         car.gaze = person[car.track, 0]
-    if len(habit):
+    if world.look_count:
         plan_glance(car, clock, world, habit, world.first_glance)
 
 
@@ -62,7 +62,7 @@ def _target(
             if _alerted(car, clock, world) and not own_drive
             else int(person[car.track, clock.step + 1])
         )
-    if len(habit):
+    if world.look_count:
         if _alerted(car, clock, world) or clock.step >= car.glance_end:
             plan_glance(car, clock, world, habit, math.nan)
         return car.display if clock.step >= car.glance_start else ROAD

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from drivesim.envs.spaces import Column
+from drivesim.errors import DrivesimError
 
 LIMIT = 10.0
 MARK = "drivesim"
@@ -32,6 +33,15 @@ class Scaler:
         """The scaler for observations with these columns."""
         return cls([column.centre for column in columns], [column.scale for column in columns])
 
+    @classmethod
+    def of_env(cls, env: Any) -> "Scaler":
+        """The scaler for the observations of an env of drivesim's."""
+        if hasattr(env, "step_async") and hasattr(env, "env_is_wrapped"):
+            raise DrivesimError("a VecEnv scales by itself, as in DrivesimVecEnv(id, scale=True)")
+        if env.unwrapped.settings.observe == "pixels":
+            raise DrivesimError("pixels need no scaling")
+        return cls.of(env.unwrapped.observation_columns)
+
     def __call__(self, observations: np.ndarray) -> np.ndarray:
         return LIMIT * np.tanh((observations - self.centre) / (self.scale * LIMIT))
 
@@ -47,9 +57,10 @@ class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConst
     """
 
     def __init__(self, env: gymnasium.Env) -> None:
+        scaler = Scaler.of_env(env)
         gymnasium.utils.RecordConstructorArgs.__init__(self)
         gymnasium.ObservationWrapper.__init__(self, env)
-        self.scaler = Scaler.of(env.get_wrapper_attr("observation_columns"))
+        self.scaler = scaler
         self.observation_space = self.scaler.space
 
     def observation(self, observation: np.ndarray) -> np.ndarray:
@@ -67,8 +78,8 @@ class ScaleVectorObservation(gymnasium.vector.VectorObservationWrapper):
     """
 
     def __init__(self, env: Any) -> None:
+        self.scaler = Scaler.of_env(env)
         super().__init__(env)
-        self.scaler = Scaler.of(env.unwrapped.observation_columns)
         self.single_observation_space = self.scaler.space
         self.observation_space = gymnasium.vector.utils.batch_space(self.scaler.space, env.num_envs)
 

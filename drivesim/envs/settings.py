@@ -2,65 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from itertools import pairwise
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
-from pydantic import AfterValidator, Field, field_serializer, field_validator, model_validator
+from gymnasium.spaces import Box
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from drivesim.checked import Checked, number, setting
 from drivesim.core.gaze import ECCENTRICITY, TARGETS, WIDEST_VIEW, shift_time
 from drivesim.core.kalman import UNSEEN
-from drivesim.envs import assistance
-from drivesim.envs.spaces import WARNING, ActionForm, Column
+from drivesim.envs import assistance, drawing
+from drivesim.envs.spaces import WARNING, ActionForm, Column, observation_space
+from drivesim.envs.values import (
+    MAX_DURATION,
+    Eyes,
+    Glance,
+    Moment,
+    Noise,
+    Pixels,
+    Reward,
+)
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset, Windows
 from drivesim.recordings.durations import LONGEST, read_durations
 from drivesim.scenarios import INSTANT_GAZE, scenario_named
-
-MAX_SPEED = 70.0  # m/s
-MAX_DURATION = 3600.0  # s
-
-Speed = Annotated[float, Field(ge=0, le=MAX_SPEED)]
-Speeds = Annotated[list[Speed], Field(min_length=1)]
-Place = Annotated[float, Field(ge=0)]
-Glance = Annotated[float, Field(ge=0, le=LONGEST)]
-Moment = Annotated[float, Field(ge=0, le=1e6)]
-Eyes = Literal["agent", "recorded", "slqg"]
-Noise = tuple[float, float] | None
-Target = Literal["R", "H", "C", "N"]
-
-
-def _rising(knots: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    if not knots or any(later[0] <= earlier[0] for earlier, later in pairwise(knots)):
-        raise ValueError("knots must rise")
-    return knots
-
-
-RISING = AfterValidator(_rising)
-SpeedKnots = Annotated[list[tuple[Place, Speed]], RISING]
-
-
-def weight(default: float, meaning: str) -> Any:
-    """Declare the weight of a term of the reward."""
-    return number(default, meaning, "a weight", 0, 1e6)
-
-
-class Reward(Checked):
-    """The weights of the reward's terms, per step."""
-
-    glance: float = weight(0.25, "pay for a step of work on the task")
-    switch: float = weight(0.25, "cost of moving the gaze")
-    alive: float = weight(1.0, "pay for a step without a collision")
-    collision: float = weight(10.0, "cost of a collision")
-
-
-class ResetOptions(Checked):
-    """The `options` of `reset`. Each scenario adds numbers that set the start."""
-
-    episode: int | None = setting(
-        None, "which episode of evaluate to drive", "an episode number from 0", ge=0, lt=2**62
-    )
 
 
 class Settings(Checked):
@@ -70,7 +35,10 @@ class Settings(Checked):
     default_duration: ClassVar[float]  # s
     window_duration: ClassVar[float]  # s, of the episodes cut from a recording
     needs_gaze: ClassVar[bool] = False  # whether an action without the gaze is a mistake
-    forms: ClassVar[dict[str, tuple[str, ...]]] = {"actions": ("box", "hybrid", "discrete")}
+    forms: ClassVar[dict[str, tuple[str, ...]]] = {
+        "actions": ("box", "hybrid", "discrete"),
+        "observe": ("sensors", "pixels"),
+    }
     """The settings that each agent may choose for itself. Built-in ones take the first values."""
 
     duration: float | None = number(None, "length of an episode", "seconds", 0.04, MAX_DURATION)
@@ -109,6 +77,12 @@ class Settings(Checked):
     actions: Literal["box", "hybrid", "discrete"] = setting(
         "box", "form of the actions", "box, hybrid or discrete"
     )
+    observe: Literal["sensors", "pixels"] = setting(
+        "sensors", "readings, or an image of them", "sensors or pixels"
+    )
+    image_size: tuple[Pixels, Pixels] = setting(
+        (84, 84), "width and height of observe=pixels", "one or two numbers from 32 to 512"
+    )
     data: Dataset | None = setting(
         None, "a recording, whose windows become the episodes", "a file name or a DataFrame"
     )
@@ -125,6 +99,28 @@ class Settings(Checked):
     )
     sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
     reward: Reward = setting(Reward(), "the reward", "weights from 0 to 1e6, by term")
+    own_reward: str | Callable[..., Any] | None = setting(
+        None, "a reward of your own, which reward= takes too", "a function of info, or file.py:name"
+    )
+    drawn: dict[str, list[Any]] = setting(
+        {}, "the settings that were given as lists to draw from", "a list for each"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sort_out(cls, given: Any) -> Any:
+        """`base_reward` holds the weights of an env's id, which `reward` changes one by one."""
+        if not isinstance(given, Mapping):
+            return given
+        given = dict(given)
+        if callable(reward := given.get("reward")) or (isinstance(reward, str) and ":" in reward):
+            given["own_reward"] = given.pop("reward")
+        base = given.pop("base_reward", None)
+        if base and isinstance(weights := given.get("reward", {}), Mapping):
+            given["reward"] = {**base, **weights}
+        if isinstance(size := given.get("image_size"), int):
+            given["image_size"] = size, size
+        return drawing.set_lists_aside(given)
 
     @model_validator(mode="before")
     @classmethod
@@ -151,9 +147,9 @@ class Settings(Checked):
     def _source(self, data: Dataset | None) -> str | None:
         return None if data is None else data.source
 
-    @field_serializer("assist")
-    def _assist_name(self, assist: Any) -> str | None:
-        return f"function:{getattr(assist, '__name__', 'assist')}" if callable(assist) else assist
+    @field_serializer("assist", "own_reward")
+    def _function_name(self, given: Any) -> str | None:
+        return f"function:{getattr(given, '__name__', 'own')}" if callable(given) else given
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -174,6 +170,23 @@ class Settings(Checked):
                 f"warm_up leaves nothing of the {self.steps / self.rate:g} s episodes to drive"
             )
         return self
+
+    def given(self) -> dict[str, Any]:
+        return self.with_values(self.drawn)
+
+    def with_values(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The keywords that were given, with these in place of the lists to draw from."""
+        given = {key: x for key, x in super().given().items() if key != "drawn"}
+        return drawing.with_values(given, values)
+
+    def variant(self, values: Mapping[str, Any]) -> Self:
+        """The settings of an episode that has drawn these values."""
+        return self.checked(self.with_values(values))
+
+    @cached_property
+    def variants(self) -> list[Self]:
+        """The settings under each combination of the values that are drawn."""
+        return list(map(self.variant, drawing.combinations(self.drawn))) if self.drawn else [self]
 
     def refuse_beside_data(self, *keys: str) -> None:
         """Raise if any of these settings was given, since the recording decides them."""
@@ -279,6 +292,18 @@ class Settings(Checked):
         return ActionForm(self.actions, scenario_named(self.scenario).controls, self.has_gaze)
 
     @property
+    def readings(self) -> str:
+        """The form of the numbers that are observed, or that the image is drawn from."""
+        return "sensors" if self.observe == "pixels" else self.observe
+
+    @cached_property
+    def observation_space(self) -> Box:
+        """The Gymnasium space of one observation."""
+        if self.observe == "pixels":
+            return Box(0, 255, (*self.image_size[::-1], 1), np.uint8)
+        return observation_space(self.columns)
+
+    @property
     def own_columns(self) -> tuple[Column, ...]:
         """The scenario's columns of the observation."""
         raise NotImplementedError
@@ -300,8 +325,9 @@ class Settings(Checked):
 
     @property
     def runs_user_code(self) -> bool:
-        """Whether the assistance is the user's own."""
-        return any(map(assistance.is_users, assistance.parts_of(self.assist)))
+        """Whether the assistance or the reward is the user's own."""
+        parts = assistance.parts_of(self.assist)
+        return self.own_reward is not None or any(map(assistance.is_users, parts))
 
     @property
     def alert_steps(self) -> tuple[int, int]:
@@ -349,8 +375,11 @@ class Settings(Checked):
     def stored(self) -> dict[str, Any]:
         """The settings for a run directory, with those defaults spelt out that may change."""
         keys = self.model_fields_set | self._changeable()
-        given = self.model_dump(mode="json", include=keys, exclude={"data"})
-        return given | {key: self.describe()[key] for key in ("duration", "sensor_noise")}
+        given = self.model_dump(mode="json", include=keys, exclude={"data", "drawn"})
+        noise_is_drawn = any(key.startswith("eccentricity") for key in self.drawn)
+        spelt_out = ("duration",) if noise_is_drawn else ("duration", "sensor_noise")
+        given |= {key: self.describe()[key] for key in spelt_out}
+        return drawing.with_values(given, self.drawn)
 
     @classmethod
     def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
@@ -366,4 +395,5 @@ class Settings(Checked):
         """Every setting, ready for JSON."""
         noise = {target: pair and list(pair) for target, pair in self.noise_by_target.items()}
         resolved = {"duration": self.steps / self.rate, "sensor_noise": noise}
-        return {"name": self.scenario} | self.model_dump(mode="json") | resolved
+        plain = self.model_dump(mode="json", exclude={"drawn"})
+        return drawing.with_values({"name": self.scenario} | plain | resolved, self.drawn)

@@ -11,11 +11,15 @@ import numpy as np
 from drivesim.core.compiled import Array, kernel, record_type
 from drivesim.core.gaze import ROAD, display_code
 from drivesim.core.random import CLOCK
+from drivesim.envs import drawing
 from drivesim.envs.assistance import MEMORY, Assistance, System
 from drivesim.envs.habits import habit
+from drivesim.envs.own_reward import OwnReward
+from drivesim.envs.pixels import paint
 from drivesim.envs.reporting import UNWANTED, Report
-from drivesim.envs.settings import ResetOptions, Settings
+from drivesim.envs.settings import Settings
 from drivesim.envs.stepping import BAD_ACTION, Car, World
+from drivesim.envs.values import ResetOptions
 from drivesim.errors import DrivesimError
 
 MAX_ROWS = 1_000_000
@@ -42,10 +46,12 @@ def _note_assistance(
     cars: Array, clocks: Array, codes: Array, asked: Array, applied: Array
 ) -> None:
     for row in range(len(cars)):
-        car, acts = cars[row], (asked[row] != applied[row]).any()
+        car, acts = cars[row], 0
+        for control in range(asked.shape[1]):
+            acts |= (asked[row, control] != applied[row, control]) << control
         if not clocks[row].done:
             car.warnings += (codes[row] & ~car.warning) > 0
-            car.interventions += acts and not car.intervening
+            car.interventions += (acts & ~car.intervening) > 0
             car.warning, car.intervening = codes[row], acts
 
 
@@ -78,6 +84,23 @@ class Simulation:
     drawn_fields: tuple[str, ...] = ()  # what a picture needs besides
 
     def __init__(self, settings: Settings, size: int) -> None:
+        self._set_up(settings)
+        if settings.drawn:
+            variants = [copy.copy(self) for _ in settings.variants]
+            for variant, own in zip(variants, settings.variants, strict=True):
+                variant._set_up(own)
+            self.join_variants(variants)
+        self.drawn = drawing.drawn_columns(settings.drawn)
+        self.assistance = None if settings.assist is None else Assistance(settings, self.systems)
+        self.own_reward = settings.own_reward and OwnReward(settings.own_reward)
+        self.info_fields = self.report.info_fields
+        if self.assistance:
+            self.info_fields += _ASSISTED
+            self.drawn_fields += _ASSISTED
+        self._no_options = self._start_values(self.options_type.checked({}))
+        self._allocate(check_count("the number of envs", size, 1, MAX_ROWS))
+
+    def _set_up(self, settings: Settings) -> None:
         self.settings, self.action_form = settings, settings.action_form
         self.world = np.zeros(1, record_type(self.world_fields))
         task = settings.task_time
@@ -96,20 +119,56 @@ class Simulation:
         )
         looks, glances = habit(settings)
         self.habit = np.concatenate([looks, glances])
-        self.configure(look_count=len(looks), first_glance=settings.first_glance)
+        self.configure(
+            look_count=len(looks),
+            glance_count=len(glances),
+            first_glance=settings.first_glance,
+            response_steps=settings.alert_steps[0],
+            alert_steps=settings.alert_steps[1],
+        )
         self.person_gaze = _person_gaze(settings)
         self._let_person_drive(settings.warm_up_steps)
-        self.assistance = None if settings.assist is None else Assistance(settings, self.systems)
-        self.info_fields = self.report.info_fields
-        if self.assistance:
-            self.info_fields += _ASSISTED
-            self.drawn_fields += _ASSISTED
-            self.configure(
-                response_steps=settings.alert_steps[0], alert_steps=settings.alert_steps[1]
-            )
-        self._no_options = self._start_values(self.options_type.checked({}))
         self.build()
-        self._allocate(check_count("the number of envs", size, 1, MAX_ROWS))
+
+    def join_variants(self, variants: Sequence[Any]) -> None:
+        """Take in the constants and tables of each combination of the drawn settings."""
+        self.world = np.array([variant.world[0] for variant in variants], self.world.dtype)
+        sizes = np.array([len(variant.habit) for variant in variants])
+        self.habit = np.concatenate([variant.habit for variant in variants])
+        self.configure(habit_start=sizes.cumsum() - sizes)
+
+    @property
+    def readings(self) -> np.ndarray:
+        """`observations`, under the name that an env has for them."""
+        return self.observations
+
+    @property
+    def variants(self) -> np.ndarray:
+        """Which of `settings.variants` each row's episode has drawn."""
+        return self.cars["variant"]
+
+    def settings_of(self, row: int) -> Any:
+        """The settings of this row's episode, with the values that it drew."""
+        return self.settings.variants[self.cars["variant"][row]]
+
+    def per_step(self, by_row: Array, columns: dict[str, Array]) -> Array:
+        """A value of each row, at each step of tidy `columns` of this batch's episodes."""
+        rows = np.searchsorted(self.clocks["episode"], columns["episode"])
+        return np.broadcast_to(by_row, self.size)[rows]
+
+    def observed(self) -> np.ndarray:
+        """What a learner gets: a copy of `observations`, or images of them."""
+        if self.settings.observe == "pixels":
+            return paint(self)
+        return self.observations.copy()
+
+    def info(self) -> dict[str, Array]:
+        """The entries of `info`, with a value for each row."""
+        return {name: self.cars[name].copy() for name in self.info_fields} | self.drawn_info()
+
+    def drawn_info(self) -> dict[str, Array]:
+        """Those that say what each row drew from the lists."""
+        return {name: values[self.cars["variant"]] for name, values in self.drawn.items()}
 
     def configure(self, **constants: Any) -> None:
         """Set fields of `world`. None becomes NaN, which kernels read as not set."""
@@ -134,6 +193,9 @@ class Simulation:
         self._memory = np.zeros(
             (len(self.assistance.systems) if self.assistance else 0, size, MEMORY)
         )
+        self.by_row: Any = self.settings
+        if self.settings.drawn:
+            self.by_row = drawing.ByRow(self.settings.variants, self.cars)
         self.reported = UNWANTED
         self.finished = np.zeros(size, np.int64)  # starts with the rows that the last step ended
         self.clocks = np.zeros(size, CLOCK)
@@ -193,20 +255,25 @@ class Simulation:
         columns = self.report.named(*report)
         if self.assistance:
             columns |= {name: self.cars[name].copy() for name in _ASSISTED}
-        return finished, columns
+        if self.own_reward:
+            columns["reward"] = self.cars["reward"].copy()
+        return finished, columns | self.drawn_info() if self.drawn else columns
 
     def advance(self, controls: Array) -> int:
         """The same for actions that are already decoded."""
         if self.assistance and np.isfinite(controls).all():
             controls = self._assisted(self.assistance, controls)
+        driving = ~(self.clocks["done"] | self.cars["collided"]) if self.own_reward else None
         finished = self.step_rows(controls)
         if finished == BAD_ACTION:
             raise DrivesimError("the action contains NaN or infinity")
+        if self.own_reward:
+            self.own_reward.pay(self.cars, self.info(), driving)
         return finished
 
     def _assisted(self, assistance: Assistance, controls: Array) -> Array:
         """Let the assistance warn and act on what is true now, and count what it begins."""
-        codes, applied = assistance.act(self.sensors(), controls, self._memory)
+        codes, applied = assistance.act(self.sensors(), controls, self._memory, self.by_row)
         _note_assistance(self.cars, self.clocks, codes, controls, applied)
         if self.settings.warns:
             self.observations[:, -1] = self.cars["warning"]
@@ -241,6 +308,10 @@ class Simulation:
         """Change whatever differs between `evaluate` and a Gymnasium loop."""
         if person_drives:
             self._let_person_drive(self.settings.steps)
+
+    def prepare_for_fitting(self) -> None:
+        """Change whatever lets a model be compared with the recorded person, step by step."""
+        self.prepare_for_scoring(person_drives=False)
 
     def person_controls(self) -> np.ndarray:
         """`[rows, controls]`: what the recorded person did at the step that each row is at."""

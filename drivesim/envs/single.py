@@ -1,5 +1,6 @@
 """Gymnasium's single env over a batch of one."""
 
+import copy
 from functools import cached_property
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from drivesim.envs.adapter import Adapter
 from drivesim.envs.simulation import check_seed
-from drivesim.envs.spaces import observation_space
 
 _ONLY_ROW = np.arange(1)
 
@@ -28,7 +28,7 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
 
     def __init__(self, scenario: str, render_mode: str | None = None, **settings: Any) -> None:
         self._open(scenario, 1, render_mode, settings)
-        self.observation_space = observation_space(self.settings.columns)
+        self.observation_space = copy.deepcopy(self.settings.observation_space)
         self.action_space = self.simulation.action_form.space()
         self._running = False
 
@@ -63,12 +63,15 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
         values = self._report.item(0)
         info = dict(zip(simulation.info_fields, values, strict=False))
         reward, terminated, truncated = values[-3:]
+        if simulation.drawn:
+            info |= {name: drawn.item() for name, drawn in simulation.drawn_info().items()}
         if self.render_mode:
             self._remember()
-        return simulation.observations[0].copy(), reward, terminated, truncated, info
+        return simulation.observed()[0], reward, terminated, truncated, info
 
-    def render(self) -> Any:
-        return self._show(0) if self.render_mode else None
+    def render(self, size: tuple[int, int] | None = None) -> Any:
+        """The frame, at this width and height or else at the keyword `render_size`'s."""
+        return self._show(0, size) if self.render_mode else None
 
     def close(self) -> None:
         self._close_screen()

@@ -77,11 +77,19 @@ class ActionForm:
         controls = [_numbers(actions[name], (*batch, 1)).ravel() for name in self.names]
         return np.column_stack([*controls, _choices(actions["gaze"], batch, len(TARGETS))])
 
+    def of_box(self, actions: np.ndarray, displays: Any) -> Any:
+        """The nearest actions of this form to Box actions, for rows with tasks on `displays`."""
+        controls = np.array(actions, np.float32)
+        if self.width > len(self.names):
+            away = controls[:, -1] > 0
+            controls[:, -1] = away * displays if self.form == "hybrid" else np.where(away, 1, -1)
+        return self.encode(controls)
+
     def encode(self, controls: np.ndarray) -> Any:
         """The batch of actions that `decode` turns into these controls."""
         if self.form == "hybrid":
             parts = {name: controls[:, [place]] for place, name in enumerate(self.names)}
-            return parts | {"gaze": controls[:, -1]}
+            return parts | {"gaze": controls[:, -1].astype(np.int64)}
         if self.form == "discrete":
             return np.abs(self.choices - controls[:, None]).sum(axis=2).argmin(axis=1)
         return controls
@@ -90,7 +98,12 @@ class ActionForm:
 def _numbers(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
     try:
         numbers = np.asarray(actions, np.float64, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError) as error:
+        if "Tracer" in type(error).__name__:
+            raise DrivesimError(
+                "the step is not a JAX function, so it cannot take a traced action; call it "
+                "outside jit, scan and vmap, or through jax.experimental.io_callback"
+            ) from None
         raise DrivesimError(f"an action must be numbers of shape {shape}") from None
     if numbers.shape != shape:
         raise DrivesimError(f"the action has shape {numbers.shape}, expected {shape}")

@@ -4,7 +4,7 @@ import math
 from typing import Annotated
 
 from drivesim.core.compiled import Array, formula
-from drivesim.core.random import START, Clock, choice, stream
+from drivesim.core.random import START, VARIANT, Clock, choice, stream
 
 BAD_ACTION = -1
 """What a kernel returns, before it changes anything, for an action that is not finite."""
@@ -36,9 +36,10 @@ class Car(Alert):
     task_steps: int  # steps of work on the task
     task_end: int  # the step at which the task was done
     warning: int  # the code of the assistance's warnings
-    intervening: int  # 1 while the assistance changes a control
+    intervening: int  # a bit for each control that the assistance is changing
     warnings: int  # how many have begun
     interventions: int
+    variant: int  # which combination of the settings that are drawn
     track: int  # which start, or which window of a recording
     collided: bool
     terminated: bool
@@ -61,7 +62,9 @@ class World:
     shift_steps: Annotated[Array, (4,)]  # between the road and each target
     shortest_steps: int  # of a look, after its shift
     first_glance: float  # s
-    look_count: int  # how many of the habit's durations are looks at the road
+    habit_start: int  # where its habit begins: first the looks at the road, then the glances
+    look_count: int
+    glance_count: int
     response_steps: int  # see `Settings.alert_steps`
     alert_steps: int
     person_steps: int  # for which the recorded person drives
@@ -89,6 +92,13 @@ def clip(value: float, limit: float) -> float:
 def given_or(given: float, default: float) -> float:
     """`given`, unless it is NaN, which stands for not set."""
     return default if math.isnan(given) else given
+
+
+@formula
+def pick_world(car: Car, clock: Clock, variants: int) -> int:
+    """Draw the episode's combination of the settings that were given as lists."""
+    car.variant = choice(stream(clock.key, VARIANT), 0, variants)
+    return car.variant
 
 
 @formula

@@ -1,5 +1,6 @@
 """Gymnasium's vector env over a batch, with all three kinds of autoreset."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,6 @@ from gymnasium.vector.utils import batch_space
 from drivesim.envs.adapter import Adapter
 from drivesim.envs.reporting import ENDINGS
 from drivesim.envs.simulation import check_seed
-from drivesim.envs.spaces import observation_space
 from drivesim.errors import DrivesimError, unknown
 
 
@@ -51,7 +51,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self.num_envs = num_envs
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = observation_space(self.settings.columns)
+        self.single_observation_space = copy.deepcopy(self.settings.observation_space)
         self.single_action_space = self.simulation.action_form.space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -61,11 +61,10 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
 
     def _masks(self, mask: np.ndarray) -> dict[str, np.ndarray]:
         mask.flags.writeable = False  # every key shares it
-        return {f"_{name}": mask for name in self.simulation.info_fields}
+        return {f"_{name}": mask for name in (*self.simulation.info_fields, *self.simulation.drawn)}
 
     def _info(self, masks: dict[str, np.ndarray]) -> dict[str, Any]:
-        cars = self.simulation.cars
-        return {name: cars[name].copy() for name in self.simulation.info_fields} | masks
+        return self.simulation.info() | masks
 
     def reset(
         self,
@@ -95,7 +94,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         if self.render_mode:
             self._remember(rewritten=rows)
         info = self._info(self._masks(mask))
-        return self.simulation.observations.copy(), info
+        return self.simulation.observed(), info
 
     def step(
         self, actions: Any
@@ -111,12 +110,12 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
             info = self._restart_at_once(info, terminated | truncated)
         if self.render_mode:
             self._remember()
-        return simulation.observations.copy(), rewards, terminated, truncated, info
+        return simulation.observed(), rewards, terminated, truncated, info
 
     def _restart_at_once(self, final_info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
-        last_seen = np.full(self.num_envs, None)
+        last_seen, observed = np.full(self.num_envs, None), self.simulation.observed()
         for row in self._resting:
-            last_seen[row] = self.simulation.observations[row].copy()
+            last_seen[row] = observed[row].copy()
         self.simulation.restart(self._resting)
         self._resting = self._resting[:0]
         return self._info(self._all_masks) | {
@@ -126,10 +125,10 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
             "_final_info": ended.copy(),
         }
 
-    def render(self) -> Any:
+    def render(self, size: tuple[int, int] | None = None) -> Any:
         """One frame per row. The window of `render_mode="human"` shows row 0."""
         if self.render_mode == "rgb_array":
-            return tuple(self._show(row) for row in range(self.num_envs))
+            return tuple(self._show(row, size) for row in range(self.num_envs))
         return self._show(0) if self.render_mode else None
 
     def close_extras(self, **kwargs: Any) -> None:

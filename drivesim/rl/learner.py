@@ -4,55 +4,59 @@ import copy
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from unittest.mock import patch
 
 import numpy as np
 import stable_baselines3 as sb3
+import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from drivesim.envs.scaling import MARK, Scaler
+from drivesim.envs.scaling import MARK
 from drivesim.files import atomic
 from drivesim.progress import Advance
+from drivesim.rl.infos import Infos
 from drivesim.rl.recipes import RECIPES
 from drivesim.rl.vec_env import DrivesimVecEnv
 
 _SAVE_EVERY = 30.0  # s
+_WORST_STEP = 3.0  # the most that a step can cost a learner
 
 
 class _Prepared(VecEnvWrapper):
-    """Scales observations, shifts rewards, and notes the true return of each episode.
+    """Shifts rewards, and notes the true return of each episode.
 
     The pay for staying on the road is most of the reward, and hides the differences that matter.
-    It is taken off every step and charged at a crash as its discounted sum, which leaves the best
-    policy as it was.
+    Where it rises to keep a step from going negative, it also hides which way is better. So it is
+    taken off every step, and charged at a crash as its discounted sum.
     """
 
     def __init__(self, venv: DrivesimVecEnv, discount: float) -> None:
-        self.scaler = Scaler.of(venv.env.observation_columns)
-        super().__init__(venv, self.scaler.space)
-        self._pay = venv.env.settings.reward.alive
-        self._forfeit = self._pay * discount / (1 - discount)
+        super().__init__(venv)
+        settings = venv.env.settings
+        self._shifts = settings.own_reward is None
+        self._forfeit = _WORST_STEP * settings.reward.alive * discount / (1 - discount)
         self._returns, self._steps = np.zeros(venv.num_envs), 0
         self.finished: list[tuple[int, float, bool]] = []
 
     def reset(self) -> np.ndarray:
-        return self.scaler(np.asarray(self.venv.reset()))
+        return np.asarray(self.venv.reset())
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, done, infos = self.venv.step_wait()
+        columns = cast(Infos, infos).columns
         self._returns += rewards
         self._steps += self.num_envs
-        rewards -= self._pay
+        if self._shifts:
+            rewards = np.maximum(rewards - columns["reward_alive"], -_WORST_STEP)
+            rewards -= self._forfeit * columns["collided"]
         for row in np.flatnonzero(done):
-            info = infos[row]
-            info["terminal_observation"] = self.scaler(info["terminal_observation"])
-            rewards[row] -= self._forfeit * info["collided"]
-            self.finished.append((self._steps, self._returns[row], info["collided"]))
+            self.finished.append((self._steps, self._returns[row], columns["collided"][row]))
             self._returns[row] = 0
-        return self.scaler(np.asarray(observations)), rewards, done, infos
+        return observations, rewards.astype(np.float32), done, infos
 
 
 class _Watch(BaseCallback):
@@ -73,22 +77,31 @@ class Learner:
         self, env_id: str, settings: dict[str, Any], algo: str, seed: int, out: Path
     ) -> None:
         recipe, self.out = RECIPES[algo], out
-        self.env = _Prepared(
-            DrivesimVecEnv(env_id, recipe.envs, **settings), recipe.options["gamma"]
-        )
+        pixels = settings.get("observe") == "pixels"
+        envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
+        self.env = _Prepared(envs, recipe.options["gamma"])
         self.model = getattr(sb3, algo.upper())(
-            "MlpPolicy",
+            "CnnPolicy" if pixels else "MlpPolicy",
             self.env,
             learning_rate=LinearSchedule(recipe.rate, 0.0, 1.0),
             seed=seed,
             device="cpu",
             **copy.deepcopy(recipe.options),
         )
-        setattr(self.model, MARK, self.env.scaler.constants)
+        if envs.scaler:
+            setattr(self.model, MARK, envs.scaler.constants)
 
     def save(self) -> None:
         with atomic(self.out) as scratch, scratch.open("wb") as file:
             self.model.save(file)
 
     def learn(self, steps: int, advance: Advance) -> None:
-        self.model.learn(steps, callback=_Watch(advance, self.save))
+        """One thread is as fast as several for these small networks, and never waits for one."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        # The library would read every row's info at every step, for a log that is not kept.
+        with patch.object(type(self.model), "_update_info_buffer", lambda *_: None):
+            try:
+                self.model.learn(steps, callback=_Watch(advance, self.save))
+            finally:
+                torch.set_num_threads(threads)

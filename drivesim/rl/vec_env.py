@@ -9,27 +9,39 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from drivesim.envs.scaling import Scaler
 from drivesim.envs.vector import NativeVectorEnv
 from drivesim.errors import DrivesimError
+from drivesim.rl.infos import Infos
 
 
 class DrivesimVecEnv(VecEnv):
-    """Equals, step for step, a `DummyVecEnv` of `gym.make(env_id, **settings)`."""
+    """Equals, step for step, a `DummyVecEnv` of `gym.make(env_id, **settings)`.
 
-    def __init__(self, env_id: str, num_envs: int = 64, **settings: Any) -> None:
+    Args:
+        env_id: Any of drivesim's.
+        num_envs: How many rows.
+        scale: Scale the observations to about ±1, as `ScaleObservation` does.
+        **settings: The env's, in SI units.
+
+    Example:
+        PPO("MlpPolicy", DrivesimVecEnv("drivesim/CarFollowing-v1", 64, scale=True))
+    """
+
+    def __init__(
+        self, env_id: str, num_envs: int = 64, *, scale: bool = False, **settings: Any
+    ) -> None:
         env = gymnasium.make_vec(
             env_id, num_envs, autoreset_mode=AutoresetMode.DISABLED, **settings
         )
         if not isinstance(env, NativeVectorEnv):
             raise DrivesimError(f"{env_id} is not a drivesim environment")
-        self.env = env
-        super().__init__(num_envs, env.single_observation_space, env.single_action_space)
+        self.env, self.scaler = env, Scaler.of_env(env) if scale else None
+        space = self.scaler.space if self.scaler else env.single_observation_space
+        super().__init__(num_envs, space, env.single_action_space)
 
-    def _infos(self, rows: Any) -> list[dict[str, Any]]:
-        simulation = self.env.simulation
-        names = simulation.info_fields
-        columns = [simulation.cars[name][rows].tolist() for name in names]
-        return [dict(zip(names, values, strict=True)) for values in zip(*columns, strict=True)]
+    def _shown(self, observations: np.ndarray) -> np.ndarray:
+        return self.scaler(observations) if self.scaler else observations
 
     def reset(self) -> np.ndarray:
         rows = np.arange(self.num_envs)
@@ -41,26 +53,27 @@ class DrivesimVecEnv(VecEnv):
                 observations, _ = self.env.reset(
                     seed=self._seeds, options=options | {"reset_mask": rows == row}
                 )
-        self.reset_infos = self._infos(rows)
+        self.reset_infos = list(Infos(self.env.simulation.info()))
         self._reset_seeds()
         self._reset_options()
-        return observations
+        return self._shown(observations)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, _ = self.env.step(self._actions)
-        done = terminated | truncated
-        infos = self._infos(slice(None))
-        for info, timed_out in zip(infos, truncated.tolist(), strict=True):
-            info["TimeLimit.truncated"] = timed_out
-        if len(rows := np.flatnonzero(done)):
+        observations, rewards, terminated, truncated, columns = self.env.step(self._actions)
+        observations, done = self._shown(observations), terminated | truncated
+        columns = {name: column for name, column in columns.items() if name[0] != "_"}
+        infos: Any = Infos(columns | {"TimeLimit.truncated": truncated})
+        if len(rows := np.flatnonzero(done).tolist()):
             for row in rows:
                 infos[row]["terminal_observation"] = observations[row]
-            observations, _ = self.env.reset(options={"reset_mask": done})
-            for row, info in zip(rows, self._infos(rows), strict=True):
-                self.reset_infos[row] = info
+            observations, columns = self.env.reset(options={"reset_mask": done})
+            observations = self._shown(observations)
+            started = Infos({name: x for name, x in columns.items() if name[0] != "_"})
+            for row in rows:
+                self.reset_infos[row] = started[row]
         return observations, rewards.astype(np.float32), done, infos
 
     def close(self) -> None:
@@ -70,8 +83,10 @@ class DrivesimVecEnv(VecEnv):
         return self.env.render() if self.render_mode == "rgb_array" else [None] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        if attr_name == "clocks":
-            return [self.env.clocks[row : row + 1] for row in self._get_indices(indices)]
+        if attr_name in ("clocks", "readings", "variants"):
+            return [
+                getattr(self.env, attr_name)[row : row + 1] for row in self._get_indices(indices)
+            ]
         return [getattr(self.env, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:

@@ -26,7 +26,7 @@ from drivesim.progress import progress_bar
 from drivesim.scenarios import scenario_named, scenarios
 from drivesim.studies.validation import FILES, Row, Validation
 
-_PARTS = 10  # independent parts of the episodes, whose scatter gives the intervals
+_PARTS = 10  # of the episodes; leaving each out in turn gives the intervals (a jackknife)
 
 
 def drive_condition(
@@ -75,7 +75,7 @@ def _scenario_of(agent: Agent) -> str:
 def _row(effect: Effect, found: Found, calibrated: bool) -> Row:
     parts = [
         {
-            name: {key: x[part::_PARTS] for key, x in columns.items()}
+            name: {key: np.delete(x, np.s_[part::_PARTS], axis=0) for key, x in columns.items()}
             for name, columns in found.items()
         }
         for part in range(_PARTS)
@@ -86,8 +86,8 @@ def _row(effect: Effect, found: Found, calibrated: bool) -> Row:
         value, values = math.nan, np.array([])
     values = values[np.isfinite(values)]
     margin = math.nan
-    if len(values) > 1:
-        margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    if len(values) > 1 and np.ptp(values) > 0:
+        margin = stdtrit(len(values) - 1, 0.975) * values.std() * math.sqrt(len(values) - 1)
     slack = margin if effect.within_chance and margin > 0 else 1e-6
     met = bool(effect.low - slack <= value <= effect.high + slack)
     return Row(effect, value, value - margin, value + margin, met, calibrated)

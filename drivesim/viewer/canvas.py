@@ -168,9 +168,10 @@ class Canvas:
                 self.box(colour, (left - 22, y - 1, 16, 3))
             right = left - 34
 
-    def pixels(self) -> np.ndarray:
-        width, height = self.surface.get_size()
-        data = bytearray(pygame.image.tobytes(self.surface, "RGB"))
+    def pixels(self, size: tuple[int, int] | None = None) -> np.ndarray:
+        picture = self.surface if size is None else pygame.transform.smoothscale(self.surface, size)
+        width, height = picture.get_size()
+        data = bytearray(pygame.image.tobytes(picture, "RGB"))
         return np.frombuffer(data, np.uint8).reshape(height, width, 3)
 
 

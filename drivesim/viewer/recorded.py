@@ -9,7 +9,7 @@ import numpy as np
 from drivesim.agents.loading import load_agent
 from drivesim.drive import Drive
 from drivesim.envs.measures import Measures
-from drivesim.envs.settings import MAX_DURATION
+from drivesim.envs.values import MAX_DURATION
 from drivesim.errors import DrivesimError
 from drivesim.evaluation.episodes.again import drive_again
 from drivesim.evaluation.episodes.comparison import Participant

@@ -59,10 +59,10 @@ class Screen:
         self._open = windowed and open_window(SIZE) is not None
         self._clock = pygame.time.Clock()
 
-    def show(self, drive: Drive) -> np.ndarray | None:
+    def show(self, drive: Drive, size: tuple[int, int] | None = None) -> np.ndarray | None:
         if not self.windowed:
             draw_frame(self.canvas, [drive], duration([drive]))
-            return self.canvas.pixels()
+            return self.canvas.pixels(size)
         if self._open and pygame.display.get_init():
             draw_frame(self.canvas, [drive], duration([drive]))
             present(self.canvas)

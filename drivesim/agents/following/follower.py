@@ -33,7 +33,7 @@ class Follower(Agent):
         raise NotImplementedError
 
     def adapt(self, settings: Settings) -> Settings:
-        return settings.replace(actions="box")
+        return settings.replace(actions="box", observe="sensors")
 
     def as_in_version_1(self) -> None:
         self.chooses_glances = False

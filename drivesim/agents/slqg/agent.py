@@ -20,6 +20,7 @@ from drivesim.errors import DrivesimError
 from drivesim.models import Model
 
 _FARTHEST_DRAW = 3.0  # SDs
+_SHORT_SIDE = 0.25  # the spread towards shorter looks and glances, over that towards longer
 _SLOWEST_IF_WATCHFUL = 5.0  # m/s
 _PLANNED_AT_ONCE = 100_000  # entries of a population's tables; more would leave the cache
 
@@ -189,13 +190,12 @@ class Slqg(HumanLaneKeeper):
             options.look_spread,
             options.watch_spread,
         ]
-        logs = (
-            options.spread
-            * np.array(spreads)[:, None]
-            * normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
-        )
+        draws = normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
+        # People's looks and glances have a floor and a long tail, so those draws are lopsided.
+        draws[2:] = np.maximum(draws[2:], _SHORT_SIDE * draws[2:])
+        logs = options.spread * np.array(spreads)[:, None] * draws
         care, utility = np.exp(logs[0]), np.exp(logs[1]) * options.glance_utility
-        watchfulness = np.exp(logs[3]) * options.watchfulness
+        watchfulness = np.exp(-logs[3]) * options.watchfulness
         worth = brought.worth(utility, watchfulness, care)
         switch_cost = glances.switch_cost_for(worth, brought.look, leave_odds - logs[2])
         return Drivers(care, utility, switch_cost, watchfulness)

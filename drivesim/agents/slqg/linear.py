@@ -18,10 +18,16 @@ from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import AGENT, normal, stream, uniform
 from drivesim.envs.eyes import alerted
 from drivesim.envs.lane_keeping import LaneKeeping
-from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
+from drivesim.envs.lane_keeping.settings import COLUMNS, LaneKeepingSettings
+from drivesim.envs.spaces import observation_type
 from drivesim.envs.stepping import Alert
 
 _STATES, _PREVIEWS = 4, len(lateral.PREVIEW_TIMES)
+_SENSORS = observation_type(COLUMNS["sensors"])
+_AS_SENSORS = [  # a belief has no `seen`, and the driver then needs none
+    [column.name for column in COLUMNS["belief"]].index(name.replace("seen", "offset_sd"))
+    for name in _SENSORS.names or ()
+]
 
 
 class Memory(belief.Belief, Alert):
@@ -48,6 +54,7 @@ class Knowledge:
     calm_below: float
     room: float
     caution: float
+    is_told_belief: bool  # whether the env filters for it
     response_steps: int  # see `Settings.alert_steps`
     alert_steps: int
     bends_per_sharpness: float  # m; it turns a bend's sharpness into the place of its plan
@@ -94,6 +101,8 @@ def _perceive(memory: Memory, seen: Record, step: int, known: Knowledge, speeds:
             (wheel - memory.wheel) * RATE,
         )
         belief.track(memory, before, memory.rate, known.steering_gain, pushes, reading, noise, DT)
+        if known.is_told_belief:
+            memory.offset_mean, memory.heading_mean = reading
         memory.dwell = min(memory.dwell * (away == memory.away) + 1, LONGEST_GLANCE)
     if step == 0 or speed != memory.speed:
         memory.speed_index = nearest_speed(speeds, speed)
@@ -164,6 +173,7 @@ class LinearDriver(Agent):
     """Filters, steers and glances by the `Tables` that a subclass plans."""
 
     scenario = LaneKeeping.name
+    observes = ("sensors", "belief")
     settings: LaneKeepingSettings
     caution = 0.0  # what a tyre on the line adds to the log odds of looking at the road
     first_dwell: Array = 1  # steps that the gaze has been where it is when an episode starts
@@ -199,7 +209,7 @@ class LinearDriver(Agent):
             known[name] = getattr(settings, name)
         known["offset_disturbance"], known["heading_disturbance"] = settings.disturbance
         known["response_steps"], known["alert_steps"] = settings.alert_steps
-        known["caution"] = self.caution
+        known["caution"], known["is_told_belief"] = self.caution, settings.observe == "belief"
         known["bends_per_sharpness"] = (len(bends) - 1) / (bends[-1] or 1)
         known["display_slots"] = np.searchsorted(displays, range(4)).clip(max=len(displays) - 1)
         gains, switches, looks = self.plan()
@@ -209,6 +219,8 @@ class LinearDriver(Agent):
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         seen = self.named(observations)
+        if self.settings.observe == "belief":
+            seen = observations.take(_AS_SENSORS, axis=1).view(_SENSORS)[:, 0]
         return _decide(
             self.memories,
             clocks,
@@ -216,7 +228,7 @@ class LinearDriver(Agent):
             *self.tables,
             self.speeds,
             self._knowledge,
-            self.warnings(seen),
+            self.warnings(self.named(observations)),
         )
 
     def inner_state(self, row: int) -> dict[str, Any]:

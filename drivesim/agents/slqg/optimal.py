@@ -4,13 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents.slqg import steering
+from drivesim.agents.slqg import cycle, steering
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
 from drivesim.agents.slqg.linear import LinearDriver, Tables, gain_table
 from drivesim.agents.slqg.policy import Situation
 from drivesim.agents.slqg.schedule import best_schedule
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.errors import DrivesimError
+
+_EXTRA_COSTS = (
+    0.0,
+    0.02,
+    0.04,
+    0.07,
+    0.11,
+    0.17,
+    0.25,
+    0.4,
+    0.7,
+    1.5,
+    4.0,
+)  # per unit of the price
 
 
 class EyesOnRoad(LinearDriver):
@@ -27,18 +41,37 @@ class EyesOnRoad(LinearDriver):
         """Steps on the road and steps away in one cycle, with this steering."""
         return 1, 0
 
+    def _best(self, places: list[Situation]) -> tuple[steering.Steering, list[tuple[int, int]]]:
+        """The steering for one speed, and a schedule for each bend and display.
+
+        The price of a departure is not quadratic. It acts as a higher cost of the offset would, so
+        several are planned for, and the plan that earns most under the true reward wins.
+        """
+        settings, speed = self.settings, np.array(places[0].speed)
+        weights, plans = cycle.steering_weights(settings, speed), []
+        for extra in _EXTRA_COSTS if settings.reward.departure else (0.0,):
+            raised = (weights[0] + extra * settings.reward.departure, *weights[1:])
+            wheel = steering.stationary(np, raised, speed, settings.steering_gain)
+            plans.append((wheel, [self.schedule(wheel, at) for at in places]))
+
+        def earned(plan: Any) -> float:
+            pairs = zip(places, plan[1], strict=True)
+            return sum(cycle.mean_reward(settings, plan[0], at, steps) for at, steps in pairs)
+
+        return max(plans, key=earned) if len(plans) > 1 else plans[0]
+
     def plan(self) -> Tables:
-        reward, everywhere = self.settings.reward, np.broadcast_arrays(*self.situation)
-        weights = reward.offset, reward.lateral_speed, reward.wheel_angle, reward.steering_rate, 0.0
-        wheel = steering.stationary(np, weights, self.speeds, self.settings.steering_gain)
-        looks = np.zeros(everywhere[0].shape, int)
+        everywhere = np.broadcast_arrays(*self.situation)
+        looks, gains = np.zeros(everywhere[0].shape, int), []
         switches = np.zeros((*looks.shape, LONGEST_GLANCE + 1))
-        for place in np.ndindex(looks.shape):
-            own = steering.Steering(*(part[place[0]] for part in wheel))
-            looks[place], glance = self.schedule(own, Situation(*(x[place] for x in everywhere)))
-            switches[place][max(glance, 1) :], switches[place][0] = looks[place] > 0, glance > 0
-        gains = gain_table(wheel, np.zeros(len(self.speeds)))
-        return Tables(gains[None, None], switches[None, None, ..., None, :], looks)
+        for speed in range(len(self.speeds)):
+            places = [(speed, *rest) for rest in np.ndindex(looks.shape[1:])]
+            wheel, cycles = self._best([Situation(*(x[at] for x in everywhere)) for at in places])
+            gains.append(gain_table(wheel, np.zeros(())))
+            for place, (look, glance) in zip(places, cycles, strict=True):
+                looks[place] = look
+                switches[place][max(glance, 1) :], switches[place][0] = look > 0, glance > 0
+        return Tables(np.array(gains)[None, None], switches[None, None, ..., None, :], looks)
 
 
 class Optimal(EyesOnRoad):
@@ -53,7 +86,7 @@ class Optimal(EyesOnRoad):
             eyes.pushes(at.speed, at.sharpness),
             (tuple(eyes.sensor_noise[ROAD]), tuple(eyes.sensor_noise[at.display])),
             tuple(wheel.feedback[:2]),
-            wheel.stiffness,
+            float(wheel.stiffness),
             (settings.reward.glance, settings.reward.switch),
             (
                 round(settings.resume_time * settings.rate),

@@ -16,6 +16,7 @@ _SIZE_NAMES = ("n", "size", "batch", "batch_size", "num_envs", "n_envs")
 class Wrapped(Agent):
     """Runs the user's code on a batch. Attributes `observe` and `actions` on it choose its form."""
 
+    takes_any_form = plans = False
     needs_every_step = False  # that is for its author to say
 
     def __init__(self, target: Any, name: str) -> None:

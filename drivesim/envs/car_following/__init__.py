@@ -6,6 +6,8 @@ from drivesim.scenarios import INSTANT_GAZE, Control, Layout, Scenario, late
 
 # -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s²
 PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75))
+FIRST_REWARD = {"jerk": 0}
+"""The weights that the `-v0` id has, unless others are set."""
 
 
 class CarFollowing(Scenario):
@@ -26,7 +28,8 @@ class CarFollowing(Scenario):
     recording = Layout(("gap", "speed", "lead_speed"), marks=(("gap", "lead_speed"),))
     env_ids: ClassVar = {
         "drivesim/CarFollowing-v1": {},
-        "drivesim/CarFollowing-v0": INSTANT_GAZE | {"glances": "agent"},
+        "drivesim/CarFollowing-v0": INSTANT_GAZE
+        | {"glances": "agent", "base_reward": FIRST_REWARD},
     }
     training_id = "drivesim/CarFollowing-v1"
     demo: ClassVar = {
@@ -39,6 +42,7 @@ class CarFollowing(Scenario):
     simulation = late(f"{__name__}.simulation:CarFollowingSimulation")
     measures = late(f"{__name__}.measures:FollowingMeasures")
     scorecard = late(f"{__name__}.scorecard:FollowingScorecard")
+    pixels = late(f"{__name__}.pixels:PAINTERS")
     view = late(f"{__name__}.view:FollowingView")
     plot = late(f"{__name__}.figures:FollowingPlot")
 

@@ -53,7 +53,7 @@ def lead_sensors(cars: Array) -> Signals:
 
 
 def warn_of_collision(
-    settings: Any, sensors: Signals, controls: Signals, memory: Array
+    sensors: Signals, controls: Signals, memory: Array, settings: Any
 ) -> tuple[Array, Signals]:
     """Warn while a collision is nearer than `fcw_ttc`."""
     near = (sensors["time_to_collision"] < settings.fcw_ttc) & (
@@ -63,7 +63,7 @@ def warn_of_collision(
 
 
 def brake(
-    settings: Any, sensors: Signals, controls: Signals, memory: Array
+    sensors: Signals, controls: Signals, memory: Array, settings: Any
 ) -> tuple[bool, Signals]:
     """Brake from `aeb_ttc` on, until the car stands or the danger is over."""
     near = (sensors["time_to_collision"] < settings.aeb_ttc) & (

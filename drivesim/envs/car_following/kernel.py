@@ -44,6 +44,8 @@ class Car(stepping.Car, lead.Lead):
     reward_headway: float
     reward_closing: float
     reward_acceleration: float
+    reward_jerk: float
+    jerk: float  # m/s³
     impact_step: int
 
 
@@ -53,6 +55,9 @@ class World(stepping.World):
     headway_weight: float
     closing_weight: float
     acceleration_weight: float
+    jerk_weight: float
+    conflict_share: float
+    gap: float
     headway: float
     lead_speed: float
     deceleration: float
@@ -60,6 +65,7 @@ class World(stepping.World):
     brake_to: float
     lead: int
     display: int
+    has_gaze: bool  # whether actions and observations have their columns for the eyes
     through_contact: bool  # whether an episode goes on after a collision
 
 
@@ -103,10 +109,10 @@ def see_lead(out: Array, row: int, first: int, car: Car, noise: Pair, key: Key, 
 
 @formula
 def _observe(out: Array, row: int, car: Car, world: World, clock: Clock) -> None:
-    noise = eyes.blur(car, world.sensor_sd) if world.display and clock.step else (0.0, 0.0)
+    noise = eyes.blur(car, world.sensor_sd) if world.has_gaze and clock.step else (0.0, 0.0)
     seen = see_lead(out, row, 0, car, noise, clock.key, clock.step)
     out[row, 3] = car.speed
-    if world.display:
+    if world.has_gaze:
         out[row, 4], out[row, 5], out[row, 6] = seen, car.gaze, car.display
 
 
@@ -173,13 +179,13 @@ def line_up(
         gap = conflict.draw_gap(stream(clock.key, ROUTE), car.speed, car.lead_speed)
     if not math.isnan(world.headway):
         gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
-    car.gap = given_or(given.gap, given_or(track.gap, gap))
+    car.gap = given_or(given.gap, given_or(track.gap, given_or(world.gap, gap)))
 
 
 @formula
-def time_braking(car: Car, clock: Clock, world: World, habit: Array) -> None:
+def time_braking(car: Car, clock: Clock, world: World) -> None:
     """A lead that waits for a glance brakes at a random moment of the first imposed one."""
-    if len(habit) and world.brake_at == math.inf:
+    if world.look_count and world.brake_at == math.inf:
         moment = uniform(stream(clock.key, GLANCES), 2, car.glance_start, car.glance_end)
         car.segment_end = moment * world.dt
 
@@ -202,7 +208,8 @@ def work_pedal(
     if ends:
         car.gap = 0.0
     car.lead_speed = car.lead_motion + car.lead_bias
-    car.acceleration = demand if ends else (car.speed - speed_before) * world.rate
+    acceleration = demand if ends else (car.speed - speed_before) * world.rate
+    car.jerk, car.acceleration = (acceleration - car.acceleration) * world.rate, acceleration
     return ends
 
 
@@ -214,7 +221,8 @@ def pay(car: Car, world: World) -> float:
     car.reward_headway = -world.headway_weight * ((gap - wanted) / (gap + wanted)) ** 2
     car.reward_closing = -world.closing_weight * closing**2
     car.reward_acceleration = -world.acceleration_weight * car.acceleration**2
-    return car.reward_headway + car.reward_closing + car.reward_acceleration
+    car.reward_jerk = -world.jerk_weight * abs(car.jerk)  # its sum is the same at any rate of steps
+    return car.reward_headway + car.reward_closing + car.reward_acceleration + car.reward_jerk
 
 
 @kernel
@@ -233,16 +241,17 @@ def start(
     options: Array,
 ) -> None:
     """Begin the next episode in each of `rows`."""
-    world, raw = worlds[0], raw_views(cars)
+    raw = raw_views(cars)
     given = options[0]
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
+        world = worlds[stepping.pick_world(car, clock, len(worlds))]
         car.track = stepping.pick_track(clock, world, len(tracks))
         line_up(car, clock, world, script, tracks[car.track], given)
         car.display = world.display
         eyes.start(car, clock, world, habit, person_gaze)
-        time_braking(car, clock, world, habit)
+        time_braking(car, clock, world)
         _observe(observations, row, car, world, clock)
         _report(words, flags, raw, row)
 
@@ -264,13 +273,14 @@ def step(
     """Advance every unfinished row; list those that end in `ended`, and count them."""
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world, raw = worlds[0], raw_views(cars)
+    raw = raw_views(cars)
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
         if clock.done:
             continue
-        if world.display:
+        world = worlds[np.uint64(car.variant)]
+        if world.has_gaze:
             eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
         had_collided = car.collided
         ends = work_pedal(car, clock, world, script, controls[row, 0], True)

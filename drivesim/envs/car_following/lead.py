@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivesim.core.compiled import Array, Record, formula, record_type
-from drivesim.core.random import ROUTE, START, Key, normal, stream, uniform
+from drivesim.core.random import CONFLICTS, ROUTE, START, Key, normal, stream, uniform
 from drivesim.envs.car_following import CarFollowing, conflict
 from drivesim.envs.stepping import given_or
 
@@ -15,6 +15,7 @@ TRAFFIC, CONSTANT, BRAKE, STOP_AND_GO, CONFLICT, SCRIPTED = range(6)
 START_SPEEDS = ((0.0, 35.0), (10.0, 30.0), (10.0, 30.0), (6.0, 12.0))  # m/s, by kind
 TOP_SPEED = 35.0  # m/s, of traffic
 BRAKE_TIMES = (3.0, 8.0)  # s
+HARD_STOPS = (3.0, 8.0)  # m/s², about the hardest third of the leads in real conflicts
 
 _RATE = CarFollowing.rate  # of the lead's manoeuvres, in every scenario
 _DT = 1 / _RATE
@@ -34,6 +35,7 @@ class Lead:
     manoeuvre_steps: float
     manoeuvre_step: float
     segment: int  # how many have begun
+    in_conflict: bool  # whether the manoeuvre is a hard stop
 
 
 class Segment:
@@ -102,16 +104,23 @@ def _draw_manoeuvre(kind: int, speed: float, key: Key, n: int) -> tuple[float, f
 
 
 @formula
-def _continue_manoeuvre(car: Lead, kind: int, key: Key) -> None:
+def _continue_manoeuvre(car: Lead, kind: int, conflict_share: float, key: Key) -> None:
     if car.manoeuvre_step >= car.manoeuvre_steps:
         car.lead_motion = car.manoeuvre_from = car.manoeuvre_to
         car.manoeuvre_to, seconds = _draw_manoeuvre(
             kind, car.manoeuvre_from, stream(key, ROUTE), 4 * car.segment
         )
+        rare, n = stream(key, CONFLICTS), 2 * car.segment
+        car.in_conflict = uniform(rare, n) < conflict_share and car.lead_motion > 1
+        if car.in_conflict:
+            braking = uniform(rare, n + 1, HARD_STOPS[0], HARD_STOPS[1])
+            car.manoeuvre_to, seconds = 0.0, car.lead_motion / braking
         car.manoeuvre_step, car.manoeuvre_steps = 0.0, math.ceil(seconds / _DT)
     car.manoeuvre_step += 1
     share = car.manoeuvre_step / car.manoeuvre_steps
     change = (car.manoeuvre_to - car.manoeuvre_from) * share**2 * (3 - 2 * share)
+    if car.in_conflict:  # it brakes at once, without easing in
+        change = -car.manoeuvre_from * share
     car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) * _RATE
     car.segment_end = (car.segment + 1) * _DT
 
@@ -140,7 +149,7 @@ def next_segment(car: Record, world: Record, script: Array, key: Key) -> None:
     elif world.lead == CONSTANT:
         car.segment_end = math.inf
     elif world.lead in (TRAFFIC, STOP_AND_GO):
-        _continue_manoeuvre(car, world.lead, key)
+        _continue_manoeuvre(car, world.lead, world.conflict_share, key)
     elif car.segment == 0:
         early, late = conflict.BRAKE_TIMES if world.lead == CONFLICT else BRAKE_TIMES
         car.segment_end = given_or(world.brake_at, uniform(stream(key, ROUTE), 0, early, late))

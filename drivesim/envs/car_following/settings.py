@@ -9,21 +9,21 @@ from pydantic import Field, model_validator
 from drivesim.checked import number, setting
 from drivesim.core import longitudinal
 from drivesim.core.gaze import ROAD, TARGETS
-from drivesim.envs.car_following import CarFollowing
-from drivesim.envs.settings import (
+from drivesim.envs.car_following import FIRST_REWARD, CarFollowing
+from drivesim.envs.settings import Settings
+from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
+from drivesim.envs.values import (
     MAX_SPEED,
     Moment,
     Noise,
     ResetOptions,
     Reward,
-    Settings,
     Speed,
     SpeedKnots,
     Speeds,
     Target,
     weight,
 )
-from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset
 
@@ -52,6 +52,7 @@ class FollowingReward(Reward):
     headway: float = weight(2.0, "cost of the squared relative error of the gap")
     closing: float = weight(2.0, "cost of the squared rate of closing in")
     acceleration: float = weight(0.05, "cost of the squared acceleration")
+    jerk: float = weight(0.01, "cost of the size of the jerk")
 
 
 class FollowingOptions(ResetOptions):
@@ -87,6 +88,9 @@ class CarFollowingSettings(Settings):
         None, "when a braking lead starts to", "seconds from 0, or glance"
     )
     brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
+    conflict_share: float = number(
+        0.0, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
+    )
     fcw_ttc: float = number(2.4, "time to collision at which fcw warns", "seconds", 0, 10)
     fcw_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
     fcw_speed: float = number(10 / 3.6, "least speed at which fcw works", "m/s", 0, MAX_SPEED)
@@ -120,10 +124,13 @@ class CarFollowingSettings(Settings):
             raise DrivesimError("lead_speed cannot be set together with a lead profile")
         if self.lead == "conflict" and self.lead_speed is not None:
             raise DrivesimError("lead=conflict draws the lead's speed, so it takes no lead_speed")
-        timing = set() if self.lead == "conflict" else {"brake_at"}
-        if self.lead != "brake" and (idle := given & {"deceleration", "brake_to", *timing}):
+        leads = self.drawn.get("lead", [self.lead])
+        timing = set() if "conflict" in leads else {"brake_at"}
+        if "brake" not in leads and (idle := given & {"deceleration", "brake_to", *timing}):
             raise DrivesimError(f"{min(idle)} needs lead=brake")
-        if self.display is None and (self.actions == "hybrid" or self.brake_at == "glance"):
+        drawn_none = "display" in self.model_fields_set and self.brake_at != "glance"
+        needs_display = self.actions == "hybrid" or self.brake_at == "glance"
+        if self.display is None and needs_display and not drawn_none:
             raise DrivesimError("hybrid actions and brake_at=glance need a display")
         return self
 
@@ -152,11 +159,12 @@ class CarFollowingSettings(Settings):
 
     @classmethod
     def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return {"display": None} | super().from_version_1(stored)
+        return {"display": None, "base_reward": FIRST_REWARD} | super().from_version_1(stored)
 
     def in_ordinary_driving(self) -> Self:
-        if self.data is not None or self.lead in ("traffic", "stop-and-go"):
-            return super().in_ordinary_driving()
+        leads = self.drawn.get("lead", [self.lead])
+        if self.data is not None or all(lead in ("traffic", "stop-and-go") for lead in leads):
+            return self.replace(conflict_share=0) if self.conflict_share else self
         staged = {
             "lead",
             "lead_speed",
@@ -168,7 +176,8 @@ class CarFollowingSettings(Settings):
             "brake_to",
         }
         staged |= {"glances", "road_look", "first_glance", "task_time", "duration"}
-        return self.checked({key: x for key, x in self.given().items() if key not in staged})
+        kept = {key: x for key, x in self.given().items() if key not in staged}
+        return self.checked(kept | {"conflict_share": 0})
 
     def remarks(self) -> list[str]:
         per_conflict = (
@@ -176,5 +185,14 @@ class CarFollowingSettings(Settings):
         )
         return super().remarks() + [per_conflict] * (self.lead == "conflict")
 
+    def variant(self, values: Mapping[str, Any]) -> Self:
+        """What only a braking lead takes is left out where another one is drawn."""
+        lead, given = values.get("lead", self.lead), self.with_values(values)
+        idle = {"deceleration", "brake_to", *["brake_at"] * (lead != "conflict")}
+        return self.checked({k: x for k, x in given.items() if lead == "brake" or k not in idle})
+
     def _changeable(self) -> set[str]:
-        return super()._changeable() | ({"deceleration"} if self.lead == "brake" else set())
+        return super()._changeable() | {
+            "conflict_share",
+            *["deceleration"] * (self.lead == "brake"),
+        }

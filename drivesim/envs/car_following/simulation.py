@@ -1,5 +1,6 @@
 """Car following as a batch: settings turned into the tables that the kernel reads."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,7 +33,7 @@ class CarFollowingSimulation(Simulation):
         settings = self.settings
         starts: dict[str, Any] = {
             "speed": np.array(settings.speed, float, ndmin=1),
-            "gap": settings.gap,
+            "gap": np.nan,
         }
         self.script = np.zeros((1, 1), lead.SEGMENT)
         kind = lead.SCRIPTED
@@ -53,12 +54,19 @@ class CarFollowingSimulation(Simulation):
         self.configure(
             lead=kind,
             display=display_code(settings.display),
+            has_gaze=settings.has_gaze,
+            conflict_share=settings.conflict_share,
+            gap=settings.gap,
             headway=settings.headway,
             lead_speed=settings.lead_speed,
             deceleration=settings.deceleration,
             brake_at=np.inf if settings.brake_at == "glance" else settings.brake_at,
             brake_to=settings.brake_to,
         )
+
+    def join_variants(self, variants: Sequence[Any]) -> None:
+        super().join_variants(variants)
+        self.configure(has_gaze=self.settings.has_gaze)
 
     def prepare_for_scoring(self, *, person_drives: bool) -> None:
         """Behind a recorded lead the drive goes on after a contact, so ADE covers all of it."""

@@ -13,8 +13,8 @@ class Driving(Scenario):
     """Steer, work the pedals behind a lead, and share one pair of eyes with a display.
 
     Actions: steering-wheel rate (rad/s), pedal and gaze, in [-1, 1].
-    Observations: those of lane keeping, then gap, relative speed, inverse tau, and whether the lead
-        is seen.
+    Observations: those of lane keeping, then gap, relative speed, inverse tau, whether the lead
+        is seen, the car's acceleration, and how long the gaze has been where it is.
     Rewards: the terms of lane keeping and of car following together.
     Start: in the lane centre, behind the lead as in car following.
     End: terminated at contact with the lead or a barrier; truncated after `duration`.
@@ -36,6 +36,7 @@ class Driving(Scenario):
 
     simulation = late(f"{__name__}.simulation:DrivingSimulation")
     measures = late(f"{__name__}.measures:DrivingMeasures")
+    pixels = late(f"{__name__}.pixels:PAINTERS")
     view = late(f"{__name__}.view:DrivingView")
     plot = late(f"{__name__}.figures:DrivingPlot")
 

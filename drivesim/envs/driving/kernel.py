@@ -2,6 +2,8 @@
 
 from typing import Annotated
 
+import numpy as np
+
 from drivesim.core.compiled import Array, formula, kernel
 from drivesim.core.longitudinal import CAR_LENGTH, CAR_WIDTH, MAX_ACCELERATION
 from drivesim.core.random import SECOND, Clock, begin_episode, stream
@@ -10,7 +12,7 @@ from drivesim.envs.car_following import kernel as following
 from drivesim.envs.driving.settings import DrivingReward
 from drivesim.envs.lane_keeping import kernel as lane
 from drivesim.envs.reporting import Report, raw_views
-from drivesim.envs.settings import MAX_SPEED
+from drivesim.envs.values import MAX_SPEED
 
 NEXT_LEAD = 200.0  # m ahead of a lead that has been passed
 _TOP_SPEED = MAX_SPEED - MAX_ACCELERATION / 10  # m/s; the roads are laid out for no more
@@ -40,6 +42,7 @@ def _see_lead(out: Array, row: int, car: Car, clock: Clock, world: World) -> Non
     noise = eyes.blur(car, world.lead_sd) if blurred else (0.0, 0.0)
     first, key = world.lead_column, stream(clock.key, SECOND)
     out[row, first + 3] = following.see_lead(out, row, first, car, noise, key, clock.step)
+    out[row, first + 4], out[row, first + 5] = car.acceleration, car.dwell * world.dt
 
 
 @kernel
@@ -60,16 +63,17 @@ def start(
     options: Array,
 ) -> None:
     """Begin the next episode in each of `rows`."""
-    world, raw, given = worlds[0], raw_views(cars), options[0]
+    raw, given = raw_views(cars), options[0]
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
+        world = worlds[stepping.pick_world(car, clock, len(worlds))]
         car.track = stepping.pick_track(clock, world, len(starts))
         following.line_up(car, clock, world, script, starts[car.track], given)
         track = tracks[car.track % len(tracks)]
         lane.enter_lane(car, world, roads, row, track, given, stream(clock.key, SECOND))
         eyes.start(car, clock, world, habit, person_gaze)
-        following.time_braking(car, clock, world, habit)
+        following.time_braking(car, clock, world)
         lane.observe_start(observations, row, car, world, roads)
         _see_lead(observations, row, car, clock, world)
         _report(words, flags, raw, row)
@@ -94,12 +98,13 @@ def step(
     """Advance every unfinished row; list those that end in `ended`, and count them."""
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world, raw = worlds[0], raw_views(cars)
+    raw = raw_views(cars)
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
         if clock.done:
             continue
+        world = worlds[np.uint64(car.variant)]
         had_collided = car.collided
         eyes.look(car, clock, world, habit, person_gaze, controls[row, 2])
         move = lane.steer(car, clock, world, person, controls[row, 0])

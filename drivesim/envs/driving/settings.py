@@ -11,14 +11,19 @@ from drivesim.envs import assistance
 from drivesim.envs.car_following import settings as following
 from drivesim.envs.driving import Driving
 from drivesim.envs.lane_keeping import settings as lane
-from drivesim.envs.settings import MAX_SPEED, Speed, Speeds, Target
 from drivesim.envs.spaces import SEEN, Column
+from drivesim.envs.values import MAX_DURATION, MAX_SPEED, Speed, Speeds, Target
 from drivesim.recordings.dataset import Dataset
 
 PLANNED_SPEEDS = np.geomspace(7, 40, 10)
 """m/s. A driver who sets their own speed plans steering and glances for the nearest of these."""
 
-LEAD_COLUMNS = (*following.COLUMNS[:3], SEEN._replace(name="lead_seen"))
+LEAD_COLUMNS = (
+    *following.COLUMNS[:3],
+    SEEN._replace(name="lead_seen"),
+    Column("acceleration", "m/s²", -10, 10, 0, 1.5),
+    Column("look_time", "s", 0, MAX_DURATION, 0.5, 0.5),
+)
 _EYES = ("display", "eccentricity", "gaze_shift", "shortest_look", "warning_response")
 _LANE = (
     *("curvature", "steering_gain", "lane_width", "shoulder", "vehicle_width", "disturbance"),
@@ -34,7 +39,7 @@ class DrivingOptions(lane.LaneOptions, following.FollowingOptions):
     """The `options` of `reset` in driving."""
 
 
-class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
+class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):  # type: ignore[misc]
     """The keywords of driving."""
 
     scenario = Driving.name
@@ -47,6 +52,9 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     )
     calm_below: float = number(
         10.0, "speed below which the disturbances fade to nothing", "m/s", 0, MAX_SPEED
+    )
+    conflict_share: float = number(
+        0.01, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
     )
     lead_noise: dict[Target, following.LeadNoise | None] = setting(
         {},
@@ -62,7 +70,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
 
     @property
     def own_columns(self) -> tuple[Column, ...]:
-        return (*lane.COLUMNS[self.observe], *LEAD_COLUMNS)
+        return (*lane.COLUMNS[self.readings], *LEAD_COLUMNS)
 
     @property
     def plain_columns(self) -> tuple[Column, ...]:
@@ -86,7 +94,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         given = self._shared(_EYES + _LANE) | {"speed": PLANNED_SPEEDS, "reward": weights}
         if self.windows is not None:
             given["curvature"] = [(0, 0), (1, np.abs(self.curvatures).max())]
-        if "observe" not in self.model_fields_set:
+        if "observe" not in self.model_fields_set or self.observe == "pixels":
             del given["observe"]
         return lane.LaneKeepingSettings.checked(given)
 
@@ -100,6 +108,8 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         return super().describe() | {"lead_noise": self.following_part.describe()["sensor_noise"]}
 
     def stored(self) -> dict[str, Any]:
+        if any(key.startswith("eccentricity") for key in self.drawn):
+            return super().stored()
         return super().stored() | {"lead_noise": self.describe()["lead_noise"]}
 
     def _changeable(self) -> set[str]:

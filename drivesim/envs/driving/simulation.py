@@ -44,7 +44,7 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):  # type:
     def sensors(self) -> dict[str, Array]:
         """The radar sees no threat in a lead that the car will pass."""
         found = super().sensors()
-        beside = np.abs(found["offset"]) >= (self.settings.vehicle_width + CAR_WIDTH) / 2
+        beside = np.abs(found["offset"]) >= (self.by_row.vehicle_width + CAR_WIDTH) / 2
         found["time_to_collision"][beside] = np.inf
         return found
 

@@ -6,6 +6,8 @@ from drivesim.scenarios import INSTANT_GAZE, Control, Layout, Scenario, late
 
 STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5))  # rad/s
 PAPER: dict[str, Any] = INSTANT_GAZE | {"curve_disturbance": 0, "senses": "paper"}
+FIRST_REWARD = {"lateral_jerk": 0, "departure": 0}
+"""The weights that the `-v0` ids have, unless others are set."""
 
 
 class LaneKeeping(Scenario):
@@ -31,8 +33,8 @@ class LaneKeeping(Scenario):
     env_ids: ClassVar = {
         "drivesim/LaneKeeping-v1": {},
         "drivesim/LaneKeepingBelief-v1": {"observe": "belief"},
-        "drivesim/LaneKeeping-v0": PAPER,
-        "drivesim/LaneKeepingBelief-v0": PAPER | {"observe": "belief"},
+        "drivesim/LaneKeeping-v0": PAPER | {"base_reward": FIRST_REWARD},
+        "drivesim/LaneKeepingBelief-v0": PAPER | {"base_reward": FIRST_REWARD, "observe": "belief"},
     }
     training_id = "drivesim/LaneKeepingBelief-v1"  # a policy without memory needs the belief
     demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 20}
@@ -40,6 +42,7 @@ class LaneKeeping(Scenario):
     simulation = late(f"{__name__}.simulation:LaneKeepingSimulation")
     measures = late(f"{__name__}.measures:LaneMeasures")
     scorecard = late(f"{__name__}.scorecard:LaneScorecard")
+    pixels = late(f"{__name__}.pixels:PAINTERS")
     view = late(f"{__name__}.view:LaneView")
     plot = late(f"{__name__}.figures:LanePlot")
 

@@ -24,7 +24,7 @@ def lane_sensors(cars: Array, room: float) -> Signals:
 
 
 def warn_of_departure(
-    settings: Any, sensors: Signals, controls: Signals, memory: Array
+    sensors: Signals, controls: Signals, memory: Array, settings: Any
 ) -> tuple[Array, Signals]:
     """Warn while a line is nearer than `ldw_tlc`, or crossed."""
     near = (sensors["time_to_line"] <= settings.ldw_tlc) & (sensors["speed"] > settings.ldw_speed)
@@ -32,7 +32,7 @@ def warn_of_departure(
 
 
 def steer_back(
-    settings: Any, sensors: Signals, controls: Signals, memory: Array
+    sensors: Signals, controls: Signals, memory: Array, settings: Any
 ) -> tuple[bool, Signals]:
     """Steer from `lka_tlc` on, until the car is in the lane and heading for its centre."""
     offset, drift, speed = sensors["offset"], sensors["lateral_speed"], sensors["speed"]

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from drivesim.core import belief, lateral
 from drivesim.core.compiled import Array, Record, formula, kernel
 from drivesim.core.kalman import UNSEEN, Pair
@@ -32,6 +34,8 @@ class Car(stepping.Car, belief.Belief):
     reward_lateral_speed: float
     reward_wheel_angle: float
     reward_steering_rate: float
+    reward_lateral_jerk: float
+    reward_departure: float
     road: int
     departed: bool  # whether a tyre is over the line now
 
@@ -43,6 +47,8 @@ class World(stepping.World):
     lateral_speed_weight: float
     wheel_angle_weight: float
     steering_rate_weight: float
+    lateral_jerk_weight: float
+    departure_weight: float
     steering_gain: float
     lane_width: float
     vehicle_width: float
@@ -53,7 +59,10 @@ class World(stepping.World):
     curve_disturbance: float
     calm_below: float
     observe: int
+    task_display: int  # its code, or -1 for the recorded person's
+    first_road: int  # where this world's roads begin
     motorway: bool
+    replaying: bool  # whether the disturbances are the recorded ones, and readings exact
 
 
 class Pose:
@@ -62,6 +71,13 @@ class Pose:
     offset: float  # m
     heading: float  # rad
     wheel_angle: float  # rad
+
+
+class Recorded(Pose):
+    """A step of a recording, with what pushed the car beyond what its wheel explains."""
+
+    offset_push: float  # m
+    heading_push: float  # rad
 
 
 class Track(Pose):
@@ -113,10 +129,11 @@ def enter_lane(
     car: Car, world: World, roads: Array, row: int, track: Track, given: Record, key: Key
 ) -> None:
     """Lay a row's road, and put the car on it as the track and the `given` options say."""
-    car.road, car.gaze, car.display = track.road, track.gaze, track.display
+    car.road, car.gaze = world.first_road + track.road, track.gaze
+    car.display = track.display if world.task_display < 0 else world.task_display
     if world.motorway:
-        car.road = row
-        lay_motorway(roads, row, stream(key, ROUTE))
+        car.road = len(roads) - 1 - row
+        lay_motorway(roads, car.road, stream(key, ROUTE))
     car.offset = given_or(given.offset, track.offset)
     car.heading = given_or(given.heading, track.heading)
     _place(car, world, roads)
@@ -144,8 +161,11 @@ def steer(car: Car, clock: Clock, world: World, person: Array, control: float) -
     )
     disturbance = lateral.disturbances(world, speed, curvature, world.dt)
     push = normal_pair(clock.key, 2 * clock.step)
-    offset += disturbance[0] * push[0]
-    heading += disturbance[1] * push[1]
+    if world.replaying:
+        pose = person[car.track, clock.step + 1]
+        offset, heading = offset + pose.offset_push, heading + pose.heading_push
+    else:
+        offset, heading = offset + disturbance[0] * push[0], heading + disturbance[1] * push[1]
     if clock.step < world.person_steps:
         pose = person[car.track, clock.step + 1]
         offset, heading, wheel = pose.offset, pose.heading, pose.wheel_angle
@@ -161,7 +181,7 @@ def arrive(
     """Show the driver the lane from where the car now is; return whether it touches a barrier."""
     _place(car, world, roads)
     noise, blur = eyes.blur(car, world.sensor_sd), normal_pair(clock.key, 2 * clock.step + 1)
-    seen = noise[0] < UNSEEN
+    seen, blur = noise[0] < UNSEEN, (0.0, 0.0) if world.replaying else blur
     reading = ((car.offset + noise[0] * blur[0]) * seen, (car.heading + noise[1] * blur[1]) * seen)
     if world.observe == BELIEF:
         rate, before, disturbance = move
@@ -177,9 +197,13 @@ def pay(car: Car, world: World, move: Move) -> float:
     car.reward_lateral_speed = -world.lateral_speed_weight * (car.speed * car.heading) ** 2
     car.reward_wheel_angle = -world.wheel_angle_weight * car.wheel_angle**2
     car.reward_steering_rate = -world.steering_rate_weight * move[0] ** 2
-    return (car.reward_offset + car.reward_lateral_speed) + (
-        car.reward_wheel_angle + car.reward_steering_rate
-    )
+    jerk = lateral.jerk(move[0], car.speed, world.steering_gain)
+    car.reward_lateral_jerk = -world.lateral_jerk_weight * jerk**2
+    room = (world.lane_width - world.vehicle_width) / 2
+    car.reward_departure = -world.departure_weight * lateral.nearness_to_line(car.offset, room)
+    path = car.reward_offset + car.reward_lateral_speed
+    wheel = car.reward_wheel_angle + car.reward_steering_rate
+    return path + wheel + (car.reward_lateral_jerk + car.reward_departure)
 
 
 @kernel
@@ -199,11 +223,12 @@ def start(
     options: Array,
 ) -> None:
     """Begin the next episode in each of `rows`."""
-    world, raw = worlds[0], raw_views(cars)
+    raw = raw_views(cars)
     given = options[0]
     for row in rows:
         car, clock = cars[row], clocks[row]
         begin_episode(clock)
+        world = worlds[stepping.pick_world(car, clock, len(worlds))]
         car.track = stepping.pick_track(clock, world, len(tracks))
         car.speed = speeds[car.track, 0]
         enter_lane(car, world, roads, row, tracks[car.track], given, clock.key)
@@ -231,12 +256,13 @@ def step(
     """Advance every unfinished row; list those that end in `ended`, and count them."""
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
-    world, raw = worlds[0], raw_views(cars)
+    raw = raw_views(cars)
     finished = 0
     for row in range(len(cars)):
         car, clock = cars[row], clocks[row]
         if clock.done:
             continue
+        world = worlds[np.uint64(car.variant)]
         move = steer(car, clock, world, person, controls[row, 0])
         car.distance += car.speed * world.dt
         car.speed = speeds[car.track, min(clock.step + 1, speeds.shape[1] - 1)]

@@ -9,22 +9,22 @@ from pydantic import Field, model_validator
 from drivesim.checked import number, setting
 from drivesim.core import lateral
 from drivesim.core.gaze import NO_TASK, display_code
-from drivesim.envs.lane_keeping import PAPER, LaneKeeping
-from drivesim.envs.settings import (
+from drivesim.envs.lane_keeping import FIRST_REWARD, PAPER, LaneKeeping
+from drivesim.envs.settings import Settings
+from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
+from drivesim.envs.values import (
     MAX_SPEED,
     RISING,
     Noise,
     Place,
     ResetOptions,
     Reward,
-    Settings,
     Speed,
     SpeedKnots,
     Speeds,
     Target,
     weight,
 )
-from drivesim.envs.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.errors import DrivesimError
 from drivesim.recordings.dataset import Dataset
 
@@ -66,6 +66,8 @@ class LaneReward(Reward):
     lateral_speed: float = weight(0.5, "cost of the squared lateral speed")
     wheel_angle: float = weight(0.5, "cost of the squared wheel angle")
     steering_rate: float = weight(0.5, "cost of the squared wheel rate")
+    lateral_jerk: float = weight(0.01, "cost of the squared jerk from turning the wheel")
+    departure: float = weight(2.0, "cost of a tyre over the line, which begins just inside it")
 
 
 class LaneOptions(ResetOptions):
@@ -83,7 +85,7 @@ class LaneKeepingSettings(Settings):
     default_duration = 40.0
     window_duration = 40.0
     needs_gaze = True
-    forms: ClassVar = Settings.forms | {"observe": tuple(COLUMNS)}
+    forms: ClassVar = Settings.forms | {"observe": (*COLUMNS, "pixels")}
 
     speed: Speed | Speeds | SpeedKnots = setting(
         [80 / 3.6, 90 / 3.6, 110 / 3.6],
@@ -129,8 +131,10 @@ class LaneKeepingSettings(Settings):
     lka_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
     lka_limit: float = number(1.5, "lateral acceleration that lka may add", "m/s²", 0, 9)
     lka_speed: float = number(60 / 3.6, "least speed at which lka works", "m/s", 0, MAX_SPEED)
-    observe: Literal["sensors", "belief", "state"] = setting(
-        "sensors", "noisy readings, their Kalman filter, or the truth", "sensors, belief or state"
+    observe: Literal["sensors", "belief", "state", "pixels"] = setting(  # type: ignore[assignment]
+        "sensors",
+        "noisy readings, their Kalman filter, the truth, or an image of the readings",
+        "sensors, belief, state or pixels",
     )
     reward: LaneReward = setting(LaneReward(), "the reward", "weights from 0 to 1e6, by term")
 
@@ -158,7 +162,7 @@ class LaneKeepingSettings(Settings):
 
     @classmethod
     def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return PAPER | super().from_version_1(stored)
+        return PAPER | {"base_reward": FIRST_REWARD} | super().from_version_1(stored)
 
     def describe(self) -> dict[str, Any]:
         decided = {"speed", "curvature", "display"} - self.model_fields_set if self.data else ()
@@ -166,7 +170,7 @@ class LaneKeepingSettings(Settings):
 
     @property
     def own_columns(self) -> tuple[Column, ...]:
-        return COLUMNS[self.observe]
+        return COLUMNS[self.readings]
 
     @property
     def shows_true_state(self) -> bool:
@@ -195,6 +199,8 @@ class LaneKeepingSettings(Settings):
         """Curvatures (1/m) that span all that an episode may meet."""
         if self.windows is not None:
             return self.windows.columns["curvature"]
+        if "curvature" in self.drawn:
+            return np.hstack([variant.curvatures for variant in self.variants])
         if isinstance(self.curvature, list):
             return np.append(0, np.array(self.curvature)[:, 1])
         return np.array([lateral.GENTLE_BEND if self.curvature == "motorway" else self.curvature])
@@ -215,9 +221,15 @@ class LaneKeepingSettings(Settings):
         return np.interp(np.arange(self.steps + 1) / self.rate, *given.T)[None]
 
     @property
+    def has_recorded_displays(self) -> bool:
+        """Whether each episode has its task where the recorded person had it."""
+        return self.data is not None and "display" not in self.model_fields_set
+
+    @property
     def displays(self) -> np.ndarray:
         """`[tracks]`: the code of the task's display. A recording's apply unless one is set."""
-        if self.windows is not None and "display" not in self.model_fields_set:
+        if self.has_recorded_displays:
+            assert self.windows is not None
             return self.windows.columns["display"][:, 0].astype(np.int64)
         return np.full(len(self.speeds), display_code(self.display))
 

@@ -1,10 +1,13 @@
 """Lane keeping as a batch: settings turned into the tables that the kernel reads."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from drivesim.core import lateral
 from drivesim.core.compiled import Array, record_type
+from drivesim.core.gaze import display_code
 from drivesim.envs.lane_keeping import assistance, kernel, road
 from drivesim.envs.lane_keeping.settings import COLUMNS, LaneKeepingSettings, LaneOptions
 from drivesim.envs.simulation import Simulation
@@ -32,11 +35,11 @@ class LaneKeepingSimulation(Simulation):
         self.tracks["display"] = settings.displays
         length = self.speeds.max() * settings.steps * (1 / settings.rate)
         self.motorway = settings.windows is None and settings.curvature == "motorway"
-        self.person: Array = np.empty((0, 0), record_type(kernel.Pose))
+        self.person: Array = np.empty((0, 0), record_type(kernel.Recorded))
 
         if settings.windows is not None:
             recorded = settings.windows.columns
-            self.person = np.empty(recorded["offset"].shape, self.person.dtype)
+            self.person = np.zeros(recorded["offset"].shape, self.person.dtype)
             for name in ("offset", "heading", "wheel_angle"):
                 self.person[name], self.tracks[name] = recorded[name], recorded[name][:, 0]
             self.tracks["gaze"] = recorded["gaze"][:, 0]
@@ -58,7 +61,7 @@ class LaneKeepingSimulation(Simulation):
             self.roads = np.full_like(road.grid(length, self.spacing), bend)[None]
 
         if settings.observe == "belief":
-            self.drawn_fields += ("offset_mean", "offset_variance")
+            self.drawn_fields = (*type(self).drawn_fields, "offset_mean", "offset_variance")
         self.configure(
             steering_gain=settings.steering_gain,
             lane_width=settings.lane_width,
@@ -69,14 +72,37 @@ class LaneKeepingSimulation(Simulation):
             heading_disturbance=settings.disturbance[1],
             curve_disturbance=settings.curve_disturbance,
             calm_below=settings.calm_below,
-            observe=list(COLUMNS).index(settings.observe),
+            observe=list(COLUMNS).index(settings.readings),
+            task_display=-1 if settings.has_recorded_displays else display_code(settings.display),
             motorway=self.motorway,
         )
 
+    def join_variants(self, variants: Sequence[Any]) -> None:
+        super().join_variants(variants)
+        if "curvature" in self.settings.drawn:
+            bends = [variant.roads[0, 0] for variant in variants]
+            self.roads = np.outer(bends, np.ones(self.roads.shape[1]))
+            self.motorway = self.world["motorway"].any()
+            self.configure(first_road=np.arange(len(variants)))
+
+    def prepare_for_fitting(self) -> None:
+        """The car meets the pushes that the person's did, so that only the steering differs."""
+        super().prepare_for_fitting()
+        assert self.settings.windows is not None
+        at, rate = self.settings.windows.columns, self.settings.rate
+        state = (at[name][:, :-1] for name in ("offset", "heading", "wheel_angle"))
+        road = at["speed"][:, :-1], at["curvature"][:, :-1], self.settings.steering_gain, 1 / rate
+        offset, heading, wheel = state
+        moved = lateral.advance(offset, heading, wheel, np.diff(at["wheel_angle"]) * rate, *road)
+        for name, expected in zip(("offset", "heading"), moved, strict=False):
+            self.person[f"{name}_push"][:, 1:] = at[name][:, 1:] - expected
+        self.configure(replaying=True, barrier=1000)
+
     def _allocate(self, size: int) -> None:
         super()._allocate(size)
-        if self.motorway:
-            self.roads = np.zeros((size, self.roads.shape[1]))
+        if self.motorway:  # each row lays its own, behind the roads that all share
+            shared = self.roads[: len(self.world)]
+            self.roads = np.vstack([shared, np.zeros((size, shared.shape[1]))])
 
     def _state(self, *rest: Array) -> tuple[Any, ...]:
         tables = self.world, self.speeds, self.roads, self.habit, self.person_gaze
@@ -89,13 +115,13 @@ class LaneKeepingSimulation(Simulation):
         return kernel.step(*self._state(self.person, controls, self.finished))
 
     def sensors(self) -> dict[str, Array]:
-        return super().sensors() | assistance.lane_sensors(self.cars, self.settings.room)
+        return super().sensors() | assistance.lane_sensors(self.cars, self.by_row.room)
 
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
         columns = super().tidied(columns)
         if "lane_width" not in self.settings.model_fields_set:
             return columns
-        return columns | {"lane_width": np.full(len(columns["offset"]), self.settings.lane_width)}
+        return columns | {"lane_width": self.per_step(self.by_row.lane_width, columns)}
 
     def person_controls(self) -> np.ndarray:
         wheel, track, step = self.person["wheel_angle"], self.cars["track"], self.clocks["step"]
@@ -103,7 +129,7 @@ class LaneKeepingSimulation(Simulation):
         return turn[:, None] * self.settings.rate
 
     def scenery(self, row: int) -> dict[str, Any]:
-        settings = self.settings
+        settings = self.settings_of(row)
         return super().scenery(row) | {
             "road": self.roads[self.cars["road"][row]].copy(),
             "road_spacing": self.spacing,

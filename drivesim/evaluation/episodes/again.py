@@ -22,6 +22,8 @@ class Unavailable(Agent):
 class Playback(Agent):
     """Repeats the kept controls `[step, control]` of one episode."""
 
+    takes_any_form = plans = False
+
     def __init__(self, controls: Array) -> None:
         super().__init__()
         self.controls = controls
@@ -40,19 +42,20 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
 
     def watch(*_: object) -> None:
         for row, kept in states.items():
-            kept.append(agent.inner_state(row))
+            driver, own = agent.driver_of(row)
+            kept.append(driver.inner_state(own))
 
     with batch.driver() as agent, threadpool_limits(1):
         fields = simulation.measured_fields + simulation.drawn_fields
         steps = roll_out(simulation, agent, fields, watch)
         if any(kept[0] for kept in states.values()):  # one more look, for the last step's belief
-            agent.decide(simulation.observations, simulation.clocks)
+            agent.actions_for(simulation.observations, simulation.clocks)
             watch()
     found = {}
     for row, kept in states.items():
         count = simulation.lengths[row] + 1
         drive = drive_of(simulation, row, steps[:count, row])
         drive.columns |= {name: np.array([now[name] for now in kept[:count]]) for name in kept[0]}
-        drive.scenery |= agent.legend()
+        drive.scenery |= agent.driver_of(row)[0].legend()
         found[batch.episodes[row]] = drive, float(simulation.cars["total_reward"][row])
     return found

@@ -160,7 +160,8 @@ class Comparison:
         """The two ends of the score's scale drive too, if a user's agent or the optimum does."""
         own = (d for d in drivers().values() if d.agent.scenario == self.settings.scenario)
         ends = {driver.score: driver for driver in own if driver.score is not None}
-        if not (ends and self.settings.has_task and self.settings.glances == "agent"):
+        has_choice = self.settings.has_task and self.settings.glances == "agent"
+        if not (ends and has_choice and self.settings.own_reward is None):
             return []
         agents = [participant.agent for participant in self.participants.values()]
         if not any(agent.runs_user_code or isinstance(agent, ends[1].agent) for agent in agents):

@@ -30,9 +30,11 @@ def roll_out(
     controls: Any = None
     try:
         agent.reset(simulation)
+        sees_images = agent.settings.observe == "pixels"
         while running:
             controls = None
-            actions = agent.decide(simulation.observations, simulation.clocks)
+            seen = simulation.observed() if sees_images else simulation.observations
+            actions = agent.actions_for(seen, simulation.clocks)
             controls = simulation.action_form.decode(actions, batch)
             replaced = intervene(step, controls) if intervene else None
             running -= simulation.advance(controls if replaced is None else replaced)

@@ -19,6 +19,7 @@ _FIRST = {
     "collision_rate": Metric("Episodes with a collision", SHARE, "rate", "collided"),
 }
 _GLANCES = {
+    "task_share": Metric("Time at work on the task", SHARE, "mean", "task_share"),
     "glance_count": Metric("Glances per episode", "", "mean", "glance_count"),
     "glance_median": Metric("Glance, median", "s", "glances"),
     "glance_p85": Metric("Glance, 85th percentile", "s", "glances"),
@@ -66,7 +67,8 @@ class Scores:
         self.rates = {}
         self._unseen: dict[str, tuple[float, float]] = {}  # see `statistics.interval`
         for name, metric in all_metrics().items():
-            if metric.column not in columns or (name in _TASK_ONLY and not tasks):
+            known = metric.column in columns and (not metric.per or metric.per in columns)
+            if not known or (name in _TASK_ONLY and not tasks):
                 continue
             if metric.how == "rate":
                 self.rates[name] = columns[metric.column]

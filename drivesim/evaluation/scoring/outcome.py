@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drivesim.core.compiled import Array
-from drivesim.envs.measures import Measures
+from drivesim.core.gaze import NO_TASK
+from drivesim.envs.measures import Measured, Measures
 from drivesim.envs.settings import Settings
 from drivesim.envs.simulation import Simulation
 from drivesim.evaluation.scoring.glances import Histograms, measure_glances
@@ -35,9 +36,30 @@ def _ends(simulation: Simulation) -> tuple[Array, Array]:
     settings, cars, driven = simulation.settings, simulation.cars, simulation.lengths
     if (after := settings.measured_after_task) is None:
         return driven, cars["collided"]
-    done = cars["task_end"] if settings.has_task else simulation.world["task_steps"]
+    work = simulation.world["task_steps"][cars["variant"]]
+    had_task = (cars["task_end"] > 0) | (cars["display"] != NO_TASK)
+    done = np.where(had_task, cars["task_end"], work)
     end = np.where(done > 0, np.minimum(done + after, driven), driven)
     return end, cars["collided"] & (end == driven)
+
+
+def _measured(simulation: Simulation, steps: Array, lengths: Array, collided: Array) -> Measured:
+    """The scenario's measures, each episode's under the settings that it drew."""
+    if not simulation.settings.drawn:
+        return measures_of(simulation.settings).of_steps(steps, lengths, collided)
+    groups = [np.flatnonzero(simulation.variants == n) for n in np.unique(simulation.variants)]
+    parts = [
+        measures_of(simulation.settings_of(rows[0])).of_steps(
+            steps.take(rows, axis=1), lengths[rows], collided[rows]
+        )
+        for rows in groups
+    ]
+    order = np.concatenate(groups).argsort()
+    columns, extremes = (
+        {name: np.concatenate([part[name] for part in same], -1)[..., order] for name in same[0]}
+        for same in zip(*parts, strict=True)
+    )
+    return Measured(columns | simulation.drawn_info(), extremes)
 
 
 def measure_batch(
@@ -54,7 +76,7 @@ def measure_batch(
     )
     (end, collided), start = _ends(simulation), settings.warm_up_steps
     steps, lengths = steps[start:], np.maximum(end - start, 1)
-    found, extremes = measures.of_steps(steps, lengths, collided)
+    found, extremes = _measured(simulation, steps, lengths, collided)
     outcome = Outcome(
         {"return": cars["total_reward"], "duration": lengths / settings.rate, "collided": collided}
         | measures.of_simulation(simulation, collided)
@@ -65,10 +87,15 @@ def measure_batch(
         outcome.columns["time_driven"] = simulation.clocks["step"] / settings.rate
     if settings.has_gaze:
         glances, outcome.glances = measure_glances(steps, lengths, *groups, settings.rate)
+        if settings.task_time is None and settings.has_task:
+            glances["task_share"] = cars["task_steps"] / simulation.clocks["step"]
         if settings.task_time is not None and settings.has_task:
-            glances["task_done"] = cars["task_steps"] >= simulation.world["task_steps"]
+            glances["task_done"] = (
+                cars["task_steps"] >= simulation.world["task_steps"][cars["variant"]]
+            )
+            glances["task_done"] |= cars["display"] == NO_TASK
             glances["task_duration"] = np.where(
-                glances["task_done"], cars["task_end"] / settings.rate, np.nan
+                cars["task_end"] > 0, cars["task_end"] / settings.rate, np.nan
             )
             glances["nhtsa_total_ok"] &= glances["task_done"]
         else:

@@ -59,8 +59,8 @@ class _StoredResult(Result):
         if self.settings.runs_user_code:
             kept = ", ".join(map(str, sorted(next(iter(self.records.values())).drives)))
             raise DrivesimError(
-                "this run had your own assistance, and a run directory never runs code by itself; "
-                f"these episodes are stored whole: {kept}"
+                "this run had your own assistance or reward, and a run directory never runs code "
+                f"by itself; these episodes are stored whole: {kept}"
             )
 
     def recorded_return(self, agent: str, episode: int) -> float:

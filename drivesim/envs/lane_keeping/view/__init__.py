@@ -84,5 +84,5 @@ class LaneView(View):
         return int(np.abs(drive["offset"]).argmax())
 
     def person_controls(self, held: Controls, simulation: Simulation) -> list[float]:
-        wanted = held.left * _FULL_CURVATURE / simulation.world["steering_gain"][0]
+        wanted = held.left * _FULL_CURVATURE / simulation.settings_of(0).steering_gain
         return [(wanted - simulation.cars["wheel_angle"][0]) / _WHEEL_LAG]

@@ -1,0 +1,61 @@
+"""Tune the timer baselines for the highest return under the default settings.
+
+python scripts/tune_timers.py [NAME ...]
+
+The cross-entropy method moves the logarithms of all the numbers, on fresh episodes each round.
+"""
+
+import sys
+
+import numpy as np
+
+import drivesim
+from drivesim.agents.registry import drivers
+from drivesim.fitting.job import plain
+
+STEERING = {
+    "look": 0.5,
+    "glance": 1.3,
+    "on_offset": 1.5,
+    "on_drift": 2.2,
+    "on_wheel": 5,
+    "slowest": 6,
+}
+PEDAL = {
+    "headway": 2,
+    "standstill_gap": 3,
+    "on_gap": 0.08,
+    "on_speed": 0.4,
+    "on_danger": 0.6,
+    "pedal_lag": 0.3,
+}
+STARTS = {"timer": STEERING, "timer-driving": STEERING | PEDAL}
+ROUNDS, CANDIDATES, KEPT, EPISODES = 14, 32, 8, 800
+FIRST_SEED = 1000  # not those that are reported
+
+
+def model_of(name: str, logs: np.ndarray) -> drivesim.Model:
+    values = dict(zip(STARTS[name], np.exp(logs).clip(0.04, 100), strict=True))
+    return drivesim.Model(name, plain(values), fitted_with={"method": "tuned for the return"})
+
+
+def tune(name: str) -> drivesim.Model:
+    rng, scenario = np.random.default_rng(0), str(drivers()[name].agent.scenario)
+    mean, spread = np.log(list(STARTS[name].values())), np.full(len(STARTS[name]), 0.35)
+    for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
+        tried = rng.normal(mean, spread, (CANDIDATES, len(mean)))
+        runs = (
+            drivesim.evaluate(scenario, model_of(name, logs), episodes=EPISODES, seed=seed)
+            for logs in tried
+        )
+        returns = np.array([run.columns[name]["return"].mean() for run in runs])
+        best = tried[np.argsort(-returns)[:KEPT]]
+        spread = (spread + np.sqrt(((best - mean) ** 2).mean(axis=0))) / 2
+        mean = best.mean(axis=0)
+        print(f"{name}: best {returns.max():.1f}, median {np.median(returns):.1f}", flush=True)
+    return model_of(name, mean)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or STARTS:
+        tune(name).save(str(drivers()[name].model))
