@@ -29,6 +29,7 @@ _HOMES = {
     "ScaleVectorObservation": "envs.scaling",
     "SweepResult": "studies.result",
     "Training": "rl.training",
+    "driver": "agents.laws.declaring",
     "evaluate": "api",
     "explain": "reports.explain",
     "fit": "fitting.fit",
@@ -48,6 +49,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from drivesim.agents.base import Agent
     from drivesim.agents.joined import Joined
+    from drivesim.agents.laws.declaring import driver
     from drivesim.agents.loading import load_agent
     from drivesim.agents.registry import Driver, register_driver
     from drivesim.api import evaluate
@@ -91,6 +93,7 @@ __all__ = [
     "SweepResult",
     "Training",
     "Validation",
+    "driver",
     "evaluate",
     "explain",
     "fit",

@@ -31,6 +31,8 @@ def evaluate(
     scheduler: str | None = None,
     out: PathLike | None = None,
     trajectories: PathLike | None = None,
+    minari: str | None = None,
+    scaled: bool = False,
     force: bool = False,
     progress: bool = False,
     **keywords: Any,
@@ -48,6 +50,9 @@ def evaluate(
         scheduler: The address of a Dask scheduler to run on.
         out: A run directory to write, with `report.html`.
         trajectories: A CSV or Parquet file for every step.
+        minari: The id of a Minari dataset to write, as in "drivesim/aida-v0". The agent then drives
+            in the form that `observe` and `actions` ask for.
+        scaled: Give that dataset the observations of `ScaleObservation`.
         force: Replace files that drivesim did not write.
         progress: Show a progress bar.
         **keywords: The env's settings in SI units, and `driver={...}` for the drivers' own.
@@ -57,12 +62,14 @@ def evaluate(
         print(result)
     """
     refuse_singular(keywords)
+    if scaled and minari is None:
+        raise DrivesimError("--scaled describes the observations of --minari")
     study = load_study(scenario)
     how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
     if study.has_conditions:
         from drivesim.studies.sweep import sweep
 
-        if trajectories is not None:
+        if trajectories is not None or minari is not None:
             raise DrivesimError(f"{scenario} has several conditions; trajectories need just one")
         how |= {"episodes": episodes, "seed": seed, "deterministic": deterministic}
         return sweep(scenario, agents, out=out, force=force, **how, **keywords)
@@ -73,12 +80,15 @@ def evaluate(
         load_agents(study.drivers(agents), deterministic),
         study.episodes if episodes is None else episodes,
         seed,
+        teaching=minari is not None,
     )
     outputs = Outputs(scenario, agents, study.settings, keywords, force=force)
     if trajectories is not None:
         outputs.file(trajectories, TABLE_SUFFIXES)
     folder = None if out is None else check_run_folder(outputs, out, trajectories)
-    result = run_comparison(comparison, trajectories=trajectories, **how)
+    result = run_comparison(
+        comparison, trajectories=trajectories, minari=minari, scaled=scaled, **how
+    )
     if folder is not None:
         from drivesim.reports.page import run_page  # matplotlib is slow to load
 

@@ -40,9 +40,9 @@ def refuse_singular(keywords: Iterable[str]) -> None:
         raise unknown("keyword", "agent", ["agents"])
 
 
-def require_extra(extra: str, purpose: str) -> None:
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Raise unless the optional dependencies that `purpose` needs are installed."""
-    if not all(find_spec(module) for module in EXTRAS[extra]):
+    if not all(find_spec(module) for module in modules or EXTRAS[extra]):
         raise DrivesimError(
             f"{purpose} needs the [{extra}] extra: "
             f"run pip install '.[{extra}]' in the drivesim checkout"

@@ -3,14 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from drivesim.errors import DrivesimError
 from drivesim.files import PathLike, read_versioned, write_json
 
-VERSION = 1
+if TYPE_CHECKING:
+    import pandas as pd
+
+VERSION = 2
+OWN = "own"
+"""The kind of a model of the user's own function."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +27,7 @@ class Model:
         parameters: The numbers, in SI units.
         ranges: The lowest and highest speed, gap and so on that the fit saw.
         fitted_with: The fit's data, seed and findings.
+        law: The user's function, if it was fitted in this Python. No file holds it.
 
     Example:
         model = drivesim.fit("idm", "following.csv")
@@ -33,6 +39,7 @@ class Model:
     parameters: dict[str, Any]
     ranges: dict[str, list[float]] = field(default_factory=dict)
     fitted_with: dict[str, Any] = field(default_factory=dict)
+    law: Any = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"<{self.kind} model with {', '.join(self.parameters)}>"
@@ -56,7 +63,17 @@ class Model:
 
     def content(self) -> dict[str, Any]:
         """What its file holds."""
-        return {"format": "drivesim-model", "version": VERSION, **vars(self)}
+        numbers = {key: value for key, value in vars(self).items() if key != "law"}
+        return {"format": "drivesim-model", "version": VERSION, **numbers}
+
+    @property
+    def drivers(self) -> "pd.DataFrame":
+        """Each driver's parameters, after a fit with `per_driver`."""
+        import pandas as pd  # slow to load
+
+        if "by_driver" not in self.parameters:
+            raise DrivesimError("this model is of one driver; fit it with --per-driver for a table")
+        return pd.DataFrame(self.fitted_with["drivers"] | self.parameters["by_driver"])
 
     def save(self, path: PathLike) -> None:
         """Write the model file, replacing any file of that name."""

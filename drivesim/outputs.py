@@ -20,7 +20,7 @@ def _files_in(given: Any) -> Iterator[str]:
             yield from _files_in(part)
     elif isinstance(given, str | os.PathLike):
         name = os.fspath(given)
-        yield from filter(os.path.isfile, (name, name.rpartition(":")[0]))
+        yield from filter(os.path.isfile, (name, name.rpartition(":")[0], name.rpartition("@")[2]))
     elif hasattr(given, "attrs"):  # a DataFrame that `read_recording` gave
         yield from _files_in(given.attrs.get("source"))
 

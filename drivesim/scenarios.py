@@ -54,6 +54,8 @@ class Control(NamedTuple):
 
     name: str
     levels: tuple[float, ...]  # the values that `actions="discrete"` offers
+    exploration: float = 0.3  # the SD of a learner's first tries
+    part: str = ""  # of the car, if that has another name
 
 
 class Layout(NamedTuple):

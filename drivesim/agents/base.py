@@ -17,8 +17,8 @@ from drivesim.errors import DrivesimError
 from drivesim.models import Model
 from drivesim.user_code import UserCode
 
-KINDS: dict[str, type["Agent"]] = {}
-"""The class that drives each kind of model file."""
+KINDS: dict[str, Callable[[Model], "Agent"]] = {}
+"""What makes the driver of each kind of model file."""
 
 _NO_WARNINGS = np.empty(0, np.float32)
 
@@ -47,6 +47,8 @@ class Agent:
     reads_gaze = True  # false if, as a follower in `driving`, it takes only the plain columns
     has_lead = False  # whether `watch_lead` will be called
     takes_any_form = True  # whether it is translated to and from the env's form; see `reset`
+    is_learner = False  # whether tables lead with its return
+    is_scored = False  # whether it is set on the scenario's yardstick, as a user's agent is
     plans = True  # whether what it does depends on the env's settings
     observes: tuple[str, ...] = ("sensors",)  # the readings that it can take, by preference
     needs_every_step = True  # false if it remembers nothing from one step to the next

@@ -63,6 +63,7 @@ class Joined(Agent):
         )
         self.keeper.has_lead = True
         self.observes = self.keeper.observes
+        self.is_learner = any(part.is_learner for part in self.parts)
         self.name = f"{self.keeper.name}+{self.follower.name}"
 
     def __copy__(self) -> Self:

@@ -7,11 +7,13 @@ from typing import Any
 
 from drivesim.agents.base import KINDS, Agent
 from drivesim.agents.joined import Joined
+from drivesim.agents.laws.agent import kind_of
+from drivesim.agents.laws.declaring import Law
 from drivesim.agents.registry import drivers
 from drivesim.agents.users.trained import Trained, is_trained, read_policy
 from drivesim.agents.users.wrapped import Wrapped
 from drivesim.errors import DrivesimError, unknown
-from drivesim.models import Model, read_model
+from drivesim.models import OWN, Model, read_model
 from drivesim.user_code import UserCode, failing_as, import_reference
 
 
@@ -22,7 +24,7 @@ def load_agent(
 
     Args:
         agent: A built-in name, a model or its file, a Stable-Baselines3 `.zip`, `file.py:name`,
-            `module:name`, or an object.
+            `module:name`, `file.py:name@model.json`, or an object.
         env: A single or vector env to bind the driver to.
         deterministic: Take mean actions instead of drawing them.
         **options: The driver's own settings, in SI units. `help(driver.options)` lists them.
@@ -45,7 +47,23 @@ def names_code(name: str) -> bool:
     return ":" in name or ".zip" in name.lower()
 
 
+def _with_model(law: Any, model: Model, name: str) -> Agent:
+    if not isinstance(law, Law):
+        raise DrivesimError(f"in {name}, only a function under @drivesim.driver takes a model file")
+    agent = kind_of(law)(model, law=law)
+    agent.name = name
+    return agent
+
+
 def _of_model(model: Model, name: str) -> Agent:
+    if model.law is not None:
+        return _with_model(model.law, model, name)
+    if model.kind == OWN:
+        function = model.fitted_with.get("model", "FILE.py:NAME")
+        raise DrivesimError(
+            f"{name} holds only the parameters of your own function, and a model file never runs "
+            f"code by itself; name both, as in --agent {function}@{name}"
+        )
     drivers()  # each home makes its kinds known as it loads
     try:
         if model.kind not in KINDS:
@@ -59,7 +77,7 @@ def _of_model(model: Model, name: str) -> Agent:
 
 def _load(agent: Any) -> Agent:
     if isinstance(agent, Model):
-        return _of_model(agent, agent.kind)
+        return _of_model(agent, agent.law.name if agent.law else agent.kind)
     if not isinstance(agent, str):
         return _of_object(agent)
     if agent in drivers():
@@ -68,6 +86,12 @@ def _load(agent: Any) -> Agent:
     if "+" in agent and not path.exists() and not Path(agent.rpartition(":")[0]).is_file():
         keeper, _, follower = agent.partition("+")
         return Joined(load_agent(keeper), load_agent(follower))
+    if "@" in agent and ":" in agent and not path.exists() and path.suffix == ".json":
+        reference, _, file = agent.rpartition("@")
+        law, code = import_reference(reference)
+        fitted = _with_model(law, read_model(file), agent)
+        fitted.code = code
+        return fitted
     if ":" in agent and not path.exists() and path.suffix not in (".json", ".zip"):
         return _of_object(*import_reference(agent), agent)
     if path.suffix == ".py":
@@ -85,7 +109,10 @@ def _of_object(target: Any, code: UserCode | None = None, reference: str | None 
     if inspect.isclass(target):
         with failing_as(name), (code or UserCode()).running():
             target = target()
-    if isinstance(target, Agent):
+    if isinstance(target, Law):
+        agent: Agent = kind_of(target)(law=target)
+        agent.name = name
+    elif isinstance(target, Agent):
         agent = target.with_options()
         agent.name = name if reference or agent.name == Agent.name else agent.name
     else:

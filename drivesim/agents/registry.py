@@ -35,6 +35,7 @@ class Driver:
         fit: `module:function`, from a `Job` and a `Dataset` to what was `Fitted`.
         methods: The names of the fit's methods. The last is the default.
         extra: The optional dependencies that the fit needs.
+        takes_bounds: Whether the fit takes `bounds` and `per_driver`.
         score: 0 or 1, if it is that end of its scenario's score.
 
     Example:
@@ -50,6 +51,7 @@ class Driver:
     methods: tuple[str, ...] = ()
     extra: str | None = None
     score: int | None = None
+    takes_bounds: bool = False
 
     def build(self) -> Agent:
         """A new agent with the shipped numbers."""

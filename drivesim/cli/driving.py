@@ -15,13 +15,17 @@ from drivesim.errors import DrivesimError
 
 def evaluate(
     scenario: opt.Scenario,
+    printing: opt.Printing,
     run: opt.Run,
     scene: opt.Scene,
     out: Annotated[Path | None, Option(help="A run directory to write, with report.html.")] = None,
     trajectories: Annotated[
         Path | None, Option(help="A .csv or .parquet file for every step.")
     ] = None,
-    as_json: opt.Json = False,
+    minari: Annotated[
+        str | None, Option(metavar="ID", help="Write the episodes as this Minari dataset.")
+    ] = None,
+    scaled: Annotated[bool, Option("--scaled", help="Scale that dataset's observations.")] = False,
 ) -> None:
     """Drive several agents through the same episodes and compare them."""
     with redirect_stdout(sys.stderr):  # a user's agent may print
@@ -29,17 +33,20 @@ def evaluate(
             scenario,
             out=out,
             trajectories=trajectories,
+            minari=minari,
+            scaled=scaled,
             progress=True,
             **vars(run),
             **scene.keywords(scenario),
         )
-    opt.show(result.grids(), result.report, as_json)
+    printing.show(result)
     if out:
         opt.tell(f"Wrote {out / 'report.html'}")
 
 
 def sweep(
     scenario: opt.Scenario,
+    printing: opt.Printing,
     run: opt.Run,
     scene: opt.Scene,
     over: Annotated[
@@ -49,11 +56,14 @@ def sweep(
     metrics: Annotated[
         list[str] | None, Option("--metric", help="A metric to print and plot.")
     ] = None,
+    baseline: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="The condition to set the others against."),
+    ] = None,
     out: Annotated[
         Path | None,
         Option(help="The folder for cells and plots; by default one named after the sweep."),
     ] = None,
-    as_json: opt.Json = False,
 ) -> None:
     """Evaluate every combination of some settings. Run it again to resume."""
     asked = repr(
@@ -74,36 +84,37 @@ def sweep(
         result = drivesim.sweep(
             scenario,
             over=grid,
+            baseline={key: opt.value_of(x) for key, x in opt.pairs(baseline, "--baseline").items()},
             metrics=metrics or (),
             out=out,
             progress=True,
             **vars(run),
             **scene.keywords(scenario),
         )
-    opt.show(result.grids(), result.report, as_json)
+    printing.show(result)
     opt.tell(f"Wrote {out / 'report.html'}, with sweep.csv and the plots beside it")
 
 
 def measure(
     file: Annotated[Path, Argument(help="A recording.")],
+    printing: opt.Printing,
     reading: opt.Reading,
     settings: opt.Settings = None,
-    as_json: opt.Json = False,
 ) -> None:
     """Give the same metrics for the drives in a recording."""
     result = drivesim.measure(reading.recording(file), **opt.settings_of(settings))
-    opt.show(result.grids(), result.report, as_json)
+    printing.show(result)
 
 
 def validate(
     agent: Annotated[str, Argument(help="A built-in name, a model file, a .zip, or file.py:name.")],
+    printing: opt.Printing,
     out: Annotated[Path, Option(help="The folder for the scorecard.")] = Path("drivesim-validate"),
     scenario: Annotated[str | None, Option(help="For an agent that can drive several.")] = None,
     seed: opt.Seed = 0,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="driver.NAME=VALUE", help="A driver's setting.")
     ] = None,
-    as_json: opt.Json = False,
     force: opt.Force = False,
 ) -> None:
     """Set a lane keeper or a follower beside what is known of people."""
@@ -116,5 +127,5 @@ def validate(
         card = drivesim.validate(
             agent, out, scenario=scenario, seed=seed, force=force, progress=True, **given
         )
-    opt.show(card.grids(), card.report, as_json)
+    printing.show(card)
     opt.tell(f"Wrote {out / 'scorecard.png'}, with scorecard.csv beside it")

@@ -31,14 +31,37 @@ def _print_parameters(model: Any) -> None:
         print(f"{name:22}{value:>11}  {remark}".rstrip())
 
 
+def _print_drivers(model: Any) -> None:
+    """How the drivers differ, and what fitting each of them gains."""
+    table, report = model.drivers.drop(columns="driver"), model.fitted_with
+    print(f"{len(table)} drivers; {len(report['too_short'])} more had no whole window")
+    spread = table.quantile([0.1, 0.5, 0.9]).set_axis(["10%", "median", "90%"]).T
+    print(spread.to_string(float_format="{:.4g}".format), end="\n\n")
+    if held := report.get("held_out"):
+        print(
+            "Mean error of {column} on {windows} held-out windows of {drivers} drivers: "
+            "{pooled[value]:.3g} m pooled, {per_driver[value]:.3g} m per driver; "
+            "a gain of {gain[value]:.2g} m [{gain[low]:.2g}, {gain[high]:.2g}]\n".format_map(held)
+        )
+
+
 def fit(
-    model: Annotated[str, Argument(help="A driver that drivesim list marks as having a fit.")],
+    model: Annotated[str, Argument(help="A driver that list marks with *, or file.py:name.")],
     files: Annotated[list[Path], Argument(help="Recordings.")],
     out: Annotated[Path, Option(help="The model file to write (JSON).")],
     reading: opt.Reading,
     method: Annotated[
         str | None, Option(help="For a driver with several estimators, one's name or number.")
     ] = None,
+    bounds: Annotated[
+        list[str] | None,
+        Option(
+            "--bound", metavar="NAME=LOW,HIGH", help="A parameter's bounds; one number holds it."
+        ),
+    ] = None,
+    per_driver: Annotated[
+        bool, Option("--per-driver", help="Also fit each driver, for a table and a population.")
+    ] = False,
     seed: opt.Seed = 0,
     effort: Annotated[float, Option(help="A factor on the number of optimiser steps.")] = 1.0,
     settings: opt.Settings = None,
@@ -46,15 +69,18 @@ def fit(
 ) -> None:
     """Fit a driver model to recordings, and drive it beside the people in them."""
     from drivesim.evaluation.tables import side_by_side
-    from drivesim.fitting.fit import fittable
+    from drivesim.fitting.fit import driver_to_fit, drivers_file
 
-    scenario = fittable()[model].agent.scenario if model in fittable() else None
+    scenario = driver_to_fit(model)[0].agent.scenario
+    ends = {name: opt.values_of(text) for name, text in opt.pairs(bounds, "--bound").items()}
     recordings = [reading.recording(file, scenario) for file in files]
     fitted = drivesim.fit(
         model,
         recordings,
         out,
         method=method,
+        bounds={name: both * 2 if len(both) == 1 else both for name, both in ends.items()},
+        per_driver=per_driver,
         seed=seed,
         effort=effort,
         force=force,
@@ -63,13 +89,18 @@ def fit(
     )
     report = fitted.fitted_with
     _print_parameters(fitted)
+    if "resampled" in report:
+        print(f"Intervals resample the {report['resampled']}.\n")
+    if per_driver:
+        _print_drivers(fitted)
+        opt.tell(f"Wrote {drivers_file(out)}")
     if "validation_loss" in report:
         print(f"Loss on held-out data: {report['validation_loss']:.4g}\n")
     if report["check"]:
         opt.show(
             [side_by_side("Driven through its own recordings", report["check"])], {"notes": []}
         )
-    opt.tell(f"Wrote {out}; run it with --agent {out}")
+    opt.tell(f"Wrote {out}; run it with --agent {f'{model}@{out}' if fitted.law else out}")
 
 
 def train(

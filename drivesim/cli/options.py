@@ -20,6 +20,11 @@ _COMMAND_OPTIONS = frozenset(
     [
         "agents",
         "algo",
+        "baseline",
+        "bounds",
+        "minari",
+        "per_driver",
+        "scaled",
         "deterministic",
         "end",
         "episode",
@@ -200,6 +205,28 @@ class Run:
     force: Force = False
 
 
+@dataclass
+class Printing:
+    """How a result's tables are printed."""
+
+    as_json: Json = False
+    markdown: Annotated[bool, Option("--markdown", help="Print the tables as Markdown.")] = False
+    latex: Annotated[bool, Option("--latex", help="Print the tables as LaTeX.")] = False
+
+    def __post_init__(self) -> None:
+        if self.as_json + self.markdown + self.latex > 1:
+            raise DrivesimError("choose one of --json, --markdown and --latex")
+
+    def show(self, result: Any) -> None:
+        """Print it on standard output."""
+        if self.as_json:
+            print(json.dumps(result.report, allow_nan=False))
+        elif self.markdown or self.latex:
+            print(result.to_markdown() if self.markdown else result.to_latex())
+        else:
+            show(result.grids(), result.report)
+
+
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer should see it, with each dataclass of options spread into its fields."""
     own = inspect.signature(command).parameters.values()
@@ -229,11 +256,8 @@ def tell(*lines: object) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def show(grids: Sequence[Any], report: Mapping[str, Any], as_json: bool = False) -> None:
-    """Print tables with their notes, or the report as JSON."""
-    if as_json:
-        print(json.dumps(report, allow_nan=False))
-        return
+def show(grids: Sequence[Any], report: Mapping[str, Any]) -> None:
+    """Print tables with their notes."""
     from rich.console import Console
 
     from drivesim.evaluation.tables import render

@@ -24,6 +24,11 @@ MEMORY = 4
 COLLISION_WARNING, LANE_WARNING, OWN_WARNING = 1, 2, 4
 """The bits of the `warning` code."""
 
+WARNINGS = {
+    COLLISION_WARNING: "Collision warning",
+    LANE_WARNING: "Lane warning",
+    OWN_WARNING: "Warning",
+}
 _BITS = {"fcw": COLLISION_WARNING, "ldw": LANE_WARNING}
 ACTING_ONLY = ("aeb", "lka")
 

@@ -21,6 +21,14 @@ class Measured(NamedTuple):
     extremes: dict[str, tuple[Array, Array]]  # each drive's lowest and highest speed and so on
 
 
+class Spread(NamedTuple):
+    """Something whose distribution over the steps is compared with the recorded people's."""
+
+    label: str
+    unit: str
+    span: tuple[float, float]  # values beyond it count as at its ends
+
+
 def travelled(speeds: Array, rate: int) -> Array:
     """Metres driven up to each step, from speeds in m/s at `rate` steps a second."""
     return np.append(0, np.cumsum(speeds[1:] + speeds[:-1])) / 2 / rate
@@ -37,6 +45,8 @@ class Measures:
     headline: ClassVar[tuple[str, ...]] = ("collision_rate",)  # those that a sweep prints
     checked: ClassVar[tuple[str, ...]] = ()  # those in which a fitted model should be like its data
     spreads: ClassVar[Mapping[str, str]] = {}  # measures that the report plots, with their labels
+    distributions: ClassVar[Mapping[str, Spread]] = {}  # of what `samples` gives
+    risk: ClassVar[tuple[str, ...]] = ("collision_rate",)  # what time on the task is paid for with
     units: ClassVar[Mapping[str, str]] = {}  # of the extremes
     road_settings: ClassVar[tuple[str, ...]] = ()  # what a recording cannot tell of its road
 
@@ -46,6 +56,10 @@ class Measures:
     def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
         """Measure drives from their records `[step, drive]`, each up to its length in steps."""
         raise NotImplementedError
+
+    def samples(self, steps: Array) -> Columns:
+        """Values `[step, drive]` for each of `distributions`, NaN where one has no meaning."""
+        return {}
 
     def of_simulation(self, simulation: Simulation, collided: Array) -> Columns:
         """Measures that the steps do not show, from a batch that has been driven."""

@@ -7,6 +7,7 @@ from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.scoring.outcome import Outcome
+from drivesim.evaluation.storing.demonstrations import dataset_writer
 from drivesim.evaluation.summary import collect
 from drivesim.files import PathLike
 from drivesim.progress import progress_bar
@@ -18,9 +19,11 @@ def run_comparison(
     workers: int | None = None,
     scheduler: str | None = None,
     trajectories: PathLike | None = None,
+    minari: str | None = None,
+    scaled: bool = False,
     progress: bool = False,
 ) -> Result:
-    """Drive all episodes on the given workers, and stream their steps to `trajectories`."""
+    """Drive all episodes on the given workers, and stream their steps to the files."""
     with ExitStack() as stack:
         if trajectories is not None:
             from drivesim.recordings.writing import (
@@ -29,6 +32,8 @@ def run_comparison(
             )  # pyarrow is slow to load
 
             append = stack.enter_context(table_writer(trajectories))
+        if minari is not None:
+            teach = stack.enter_context(dataset_writer(minari, comparison, scaled))
         pool = stack.enter_context(Workers(workers, scheduler))
         advance = stack.enter_context(
             progress_bar("driving", comparison.episodes * len(comparison.participants), progress)
@@ -36,6 +41,8 @@ def run_comparison(
 
         def on_batch(name: str, outcome: Outcome) -> None:
             advance(len(outcome.columns["return"]))
+            if outcome.lessons:
+                teach(outcome.lessons)
             if (steps := outcome.trajectories) is not None:
                 columns: dict[str, Any] = {"episode": steps["episode"]}
                 if len(comparison.names) > 1:

@@ -18,10 +18,13 @@ from drivesim.evaluation import tables
 from drivesim.evaluation.episodes.again import Playback, Unavailable, drive_again
 from drivesim.evaluation.episodes.batch import batch_size
 from drivesim.evaluation.episodes.comparison import Participant
+from drivesim.evaluation.export import Tabled
 from drivesim.evaluation.notes import Note
+from drivesim.evaluation.scoring.metrics import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
 
 FIRST_KEPT = 5
 
@@ -55,13 +58,10 @@ def frame_of(rows: list[dict[str, Any]]) -> "pd.DataFrame":
 
 
 @dataclass(repr=False)
-class Reported:
+class Reported(Tabled):
     """Anything with a table of metrics, which is also what it prints as."""
 
     report: dict[str, Any]  # the content of summary.json
-
-    def __repr__(self) -> str:
-        return tables.text_of(self.grids(), self.report["notes"])
 
     def grids(self) -> list[tables.Grid]:
         """The tables, as text."""
@@ -83,6 +83,8 @@ class Result(Reported):
         records: What is kept of each agent besides its numbers.
         columns: The measures of each episode, by agent. `episodes` has them as a DataFrame.
         notes: The remarks below the tables, each with its kind.
+        distributions: With `data`, each agent's counts of headways and so on, by bin.
+        scores: What paired contrasts are made from.
 
     Example:
         result = drivesim.evaluate("car-following", ["aida", "idm"])
@@ -96,6 +98,14 @@ class Result(Reported):
     records: dict[str, AgentRecord]
     columns: Mapping[str, Mapping[str, Array]]
     notes: Sequence[Note] = ()
+    distributions: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    scores: Mapping[str, Scores] = field(default_factory=dict)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures of all episodes together, by name."""
+        from drivesim.reports.overview import overview  # matplotlib is slow to load
+
+        return overview(self)
 
     @property
     def differences(self) -> "pd.DataFrame":

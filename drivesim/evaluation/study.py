@@ -35,7 +35,11 @@ class Study(Checked):
         [], "conditions that are crossed with the grid", "tables of settings, each with a name"
     )
 
-    @field_validator("over", mode="before")
+    baseline: dict[str, Any] = setting(
+        {}, "the condition that the others are set against", "a table of swept settings"
+    )
+
+    @field_validator("over", "baseline", mode="before")
     @classmethod
     def _dotted(cls, given: Any) -> Any:
         """TOML reads `driver.time_headway` as a table within a table."""

@@ -16,6 +16,7 @@ from drivesim.evaluation.scoring.benefit import benefit
 from drivesim.evaluation.scoring.glances import add_histograms
 from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.scoring.outcome import Outcome, measures_of
+from drivesim.evaluation.scoring.realism import distance
 from drivesim.evaluation.scoring.statistics import Estimate
 
 
@@ -40,6 +41,8 @@ def _merge(
             whole.columns[name][span.start : span.stop] = values
         if outcome.glances is not None:
             whole.glances = add_histograms(whole.glances, outcome.glances)
+        for name, counts in outcome.distributions.items():
+            whole.distributions[name] = whole.distributions.get(name, 0) + counts
         outside.update(outcome.outside)
         if span.start == 0:
             whole.controls = outcome.controls
@@ -67,6 +70,16 @@ def _sensor_noise(comparison: Comparison, name: str) -> dict[str, Any]:
     return {"from": source, **comparison.participants[name].settings.describe()["sensor_noise"]}
 
 
+def _add_distances(
+    comparison: Comparison, merged: dict[str, Outcome], scores: dict[str, Scores]
+) -> None:
+    grouping, people = comparison.grouping, merged[str(comparison.person)].distributions
+    for agent in set(comparison.names) - {comparison.person}:
+        for name, spread in measures_of(comparison.settings).distributions.items():
+            apart = distance(merged[agent].distributions[name], people[name], spread, grouping)
+            scores[agent].replicates[f"{name}_distance"] = apart, grouping.units
+
+
 def collect(
     comparison: Comparison, outcomes: Iterator[Outcome], on_batch: Callable[[str, Outcome], None]
 ) -> Result:
@@ -91,6 +104,8 @@ def collect(
     }
     for name in comparison.names if comparison.yardsticks else ():
         scores[name].rescale(*(scores[end] for end in comparison.yardsticks))
+    if comparison.person is not None:
+        _add_distances(comparison, merged, scores)
     notes = notes_on(comparison, merged)
     report = {
         "scenario": settings.describe(),
@@ -117,6 +132,7 @@ def collect(
             for name in comparison.names
         },
         "notes": [note.text for note in notes],
+        "learner": any(comparison.participants[x].agent.is_learner for x in comparison.names),
         "true_state": [
             name
             for name in comparison.names
@@ -131,6 +147,11 @@ def collect(
         name: _record(comparison.participants[name], merged[name], len(comparison.spans[0]))
         for name in comparison.names
     }
-    return Result(
-        report, settings, records, {name: merged[name].columns for name in comparison.names}, notes
-    )
+    columns = {name: merged[name].columns for name in comparison.names}
+    distributions = {
+        name: {key: counts.sum(axis=0) for key, counts in merged[name].distributions.items()}
+        for name in comparison.shown
+        if comparison.person
+    }
+    shown = {name: scores[name] for name in comparison.shown}
+    return Result(report, settings, records, columns, notes, distributions, shown)

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from io import StringIO
 from typing import Any, NamedTuple
 
-from drivesim.evaluation.scoring.metrics import all_metrics
+from drivesim.evaluation.scoring.metrics import all_metrics, in_table_order
 from drivesim.scenarios import SHARE
 
+INTERVALS = "Brackets are 95% intervals."
 ABSENT = ("–", "")
 Cell = tuple[str, str]
 """A value and its interval."""
@@ -60,13 +61,28 @@ def cell(
     return text, "[no interval]" if low is None else f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
 
 
+def ratio_cell(estimate: Mapping[str, float | None] | None) -> Cell:
+    """A ratio and its interval. Over a risk of 0 it has no value and no upper end."""
+    if estimate is None or (estimate["value"] is None and not estimate["low"]):
+        return ABSENT
+    value, low, high = (
+        "∞" if x is None else f"{x:.{0 if x >= 100 else 1 if x >= 10 else 2}f}"
+        for x in map(estimate.get, ("value", "low", "high"))
+    )
+    return value, f"[{low}, {high}]"
+
+
 def side_by_side(
-    title: str, columns: Mapping[str, Mapping[str, Any]], *, signed: bool = False
+    title: str,
+    columns: Mapping[str, Mapping[str, Any]],
+    *,
+    signed: bool = False,
+    learner: bool = False,
 ) -> Grid:
     """A table with a row for each metric, from each column's estimates."""
-    present = [
-        name for name in all_metrics() if any(name in metrics for metrics in columns.values())
-    ]
+    present = in_table_order(
+        {name for found in columns.values() for name in found}, learner=learner
+    )
     rows = [
         (
             [heading(name)],
@@ -92,19 +108,23 @@ def agent_label(report: Mapping[str, Any], agent: str) -> str:
 
 def grids(report: Mapping[str, Any]) -> list[Grid]:
     """The agents side by side, then each one's paired difference from the first."""
-    first = next(iter(report["agents"]))
+    first, learner = next(iter(report["agents"])), report.get("learner", False)
     pairs = {
         agent_label(report, pair["agent"]): pair["metrics"]
         for pair in report["differences"]
         if pair["minus"] == first
     }
     paired = side_by_side(
-        f"Difference from {agent_label(report, first)} on the same episodes", pairs, signed=True
+        f"Difference from {agent_label(report, first)} on the same episodes",
+        pairs,
+        signed=True,
+        learner=learner,
     )
     return [
         side_by_side(
             report.get("title") or title_of(report),
             {agent_label(report, name): found for name, found in report["agents"].items()},
+            learner=learner,
         ),
         *[paired] * bool(pairs),
     ]
@@ -136,7 +156,7 @@ def render(tables: Sequence[Grid], notes: Sequence[str], console: Any) -> None:
             ):
                 break
         console.print(Text(grid.title, "bold"), table, "", sep="\n")
-    for note in ("Brackets are 95% intervals.", *notes):
+    for note in (INTERVALS, *notes):
         console.print(Text(note), soft_wrap=True)
 
 

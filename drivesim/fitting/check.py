@@ -32,6 +32,8 @@ def check_model(
             f"the fit ended on the bounds of {', '.join(fitted.on_bounds)}, so those values say "
             "more about the bounds than about the drivers."
         )
+    if unidentified := fitted.report.get("unidentified"):
+        warnings.append(f"this data cannot tell {', '.join(unidentified)}.")
     agents = load_agents({"model": model}, deterministic=False)  # refuses what is not finite
     try:
         comparison = Comparison(

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from drivesim import __version__
+from drivesim.agents.laws.agent import driver_of
+from drivesim.agents.laws.declaring import Law
 from drivesim.agents.registry import Driver, drivers
 from drivesim.envs.simulation import check_seed
 from drivesim.errors import DrivesimError, require_extra, unknown
@@ -17,14 +20,35 @@ from drivesim.evaluation.measure import measures_for
 from drivesim.files import TABLE_SUFFIXES, PathLike
 from drivesim.fitting.check import check_model
 from drivesim.fitting.job import Job, plain
-from drivesim.models import Model
+from drivesim.models import OWN, Model
 from drivesim.outputs import Outputs
 from drivesim.recordings.dataset import Dataset
+from drivesim.recordings.writing import write_table
+from drivesim.user_code import UserCode, import_reference
 
 
 def fittable() -> dict[str, Driver]:
     """The drivers that have a fit, by name."""
     return {name: driver for name, driver in drivers().items() if driver.fit}
+
+
+def driver_to_fit(model: Any) -> tuple[Driver, UserCode]:
+    """The driver that `fit` is asked for, and any code of the user's that comes with it."""
+    law, code = model, UserCode()
+    if isinstance(model, str) and ":" not in model:
+        if model not in fittable():
+            raise unknown("model", model, fittable())
+        return drivers()[model], code
+    if isinstance(model, str):
+        law, code = import_reference(model)
+    if not isinstance(law, Law):
+        raise DrivesimError(f"to fit {model}, declare its parameters with @drivesim.driver")
+    return driver_of(law), code
+
+
+def drivers_file(out: PathLike) -> Path:
+    """Where the table of each driver's parameters goes, beside the model file."""
+    return Path(out).with_suffix(".drivers.csv")
 
 
 def _method(driver: Driver, given: str | int | None) -> str:
@@ -40,11 +64,13 @@ def _method(driver: Driver, given: str | int | None) -> str:
 
 
 def fit(
-    model: str,
+    model: Any,
     recordings: Any,
     out: PathLike | None = None,
     *,
     method: str | int | None = None,
+    bounds: Mapping[str, Any] | None = None,
+    per_driver: bool = False,
     seed: int = 0,
     effort: float = 1.0,
     force: bool = False,
@@ -54,10 +80,15 @@ def fit(
     """Fit a driver to recordings, then drive it through them to see whether it is any good.
 
     Args:
-        model: The name of a driver that has a fit; `drivesim list` marks them.
+        model: The name of a driver that has a fit (`drivesim list` marks them), or a function
+            under `@drivesim.driver`, as itself or as `file.py:name`.
         recordings: A file or a DataFrame, or a list of them.
         out: The model file to write (JSON).
         method: For a driver with several estimators, one's name or number.
+        bounds: For such a function or a classic model, other `(low, high)` by parameter. One
+            number holds a parameter there.
+        per_driver: Also fit each driver, for a population. Their table is the model's `drivers`,
+            and is written beside `out`.
         seed: Decides the held-out data and the optimiser's draws.
         effort: A factor on the number of optimiser steps.
         force: Replace a file that drivesim did not write.
@@ -71,42 +102,49 @@ def fit(
         model = drivesim.fit("idm", "following.csv", "mine.json")
         print(drivesim.evaluate("car-following", model, data="other.csv"))
     """
-    if model not in fittable():
-        raise unknown("model", model, fittable())
-    driver = drivers()[model]
+    driver, code = driver_to_fit(model)
+    if (bounds or per_driver) and not driver.takes_bounds:
+        able = ", ".join(name for name, known in fittable().items() if known.takes_bounds)
+        raise DrivesimError(f"--bound and --per-driver are for {able} and your own functions")
     if not (math.isfinite(effort) and 0 < effort <= 100):
         raise DrivesimError(f"effort must be above 0 and at most 100, not {effort}")
-    job = Job(
-        np.random.default_rng(check_seed(seed)), effort, progress, model, _method(driver, method)
-    )
+    rng, method = np.random.default_rng(check_seed(seed)), _method(driver, method)
+    job = Job(rng, effort, progress, driver.name, method, driver.options, bounds or {}, per_driver)
     sources = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not sources:
         raise DrivesimError("a fit needs at least one recording")
     if out is not None:
         if Path(out).suffix.lower() in (".zip", ".py", *TABLE_SUFFIXES):
             raise DrivesimError(f"{out}: a model file is JSON; name it, say, {Path(out).stem}.json")
-        Outputs(sources, force=force).file(out)
+        for file in (out, *[drivers_file(out)] * per_driver):
+            Outputs(sources, model, force=force).file(file)
     if driver.extra:
         require_extra(driver.extra, f"fitting {model}")
 
     parts = [Dataset.of(source, driver.agent.scenario) for source in sources]
     for part in parts:
         part.require_whole()
-    data = Dataset.joined(parts)
+    data = Dataset.joined(parts) if parts[1:] else parts[0]
     job = replace(job, road=measures_for(data, road).settings.given())
-    fitted = resolve_name(str(driver.fit))(job, data)
+    with code.running():
+        fitted = resolve_name(str(driver.fit))(job, data)
 
     files = [
         {"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()}
         for part in parts
     ]
-    about = {"model": model, "data": files, "seed": seed, "effort": effort, "drivesim": __version__}
-    result = Model(fitted.kind, plain(fitted.parameters), plain(fitted.ranges))
-    check, warnings = check_model(result, fitted, data, job)
+    own = driver.options["law"] if fitted.kind == OWN else None
+    name = model if isinstance(model, str) else f"FILE.py:{model.__name__}" if own else driver.name
+    about = {"model": name, "data": files, "seed": seed, "effort": effort, "drivesim": __version__}
+    result = Model(fitted.kind, plain(fitted.parameters), plain(fitted.ranges), law=own)
+    with code.running():
+        check, warnings = check_model(result, fitted, data, job)
     findings = {"on_bounds": list(fitted.on_bounds), "check": check, "warnings": warnings}
     result = replace(result, fitted_with=plain(about | fitted.report | findings))
     for warning in warnings:
         logging.getLogger("drivesim").warning("Warning: %s", warning)
     if out is not None:
         result.save(out)
+        if per_driver:
+            write_table(drivers_file(out), result.drivers)
     return result

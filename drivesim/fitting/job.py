@@ -16,6 +16,9 @@ class Job:
     progress: bool = False
     model: str = ""  # the name of the driver to fit
     method: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)  # those of its `Driver`
+    bounds: Mapping[str, Any] = field(default_factory=dict)  # the user's, by parameter
+    per_driver: bool = False
     road: Mapping[str, Any] = field(default_factory=dict)  # settings that describe the recording
 
     def scaled(self, steps: int) -> int:

@@ -78,7 +78,7 @@ class Dataset:
     def joined(cls, parts: Sequence["Dataset"]) -> "Dataset":
         """Recordings of one scenario as one. Drivers of different files count as different."""
         sizes = np.array([(part.lengths + 1).sum() for part in parts])
-        people = [f"{n}/{person}" for n, part in enumerate(parts) for person in part.people]
+        people = [f"{n}/{x}" for n, part in enumerate(parts) for x in part.drivers or part.people]
         # A file without gaze has its eyes on the road and no task, whose codes are 0.
         blanks = dict.fromkeys(layout.CODED, np.int8(0)) | {"lane_width": np.nan}
         held = dict.fromkeys(name for part in parts for name in part.columns)

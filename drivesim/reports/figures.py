@@ -11,8 +11,10 @@ from drivesim.drive import Drive, stretches
 from drivesim.errors import DrivesimError
 from drivesim.evaluation.result import Result
 from drivesim.reports.style import (
+    BELIEF,
     COLOURS,
     GLANCE,
+    PERSON,
     grid,
     look,
     styled,
@@ -96,6 +98,13 @@ def episode_figure(drives: Drive | Sequence[Drive]) -> Figure:
     entries: dict[str, Any] = {}
     plot.draw(panels, drives, entries)
     shade_glances(panels, first, entries)
+    for column, label, colour in (
+        ("warning", "warning", BELIEF),
+        ("intervening", "intervention", PERSON),
+    ):
+        for start, _ in stretches(first[column]) if column in first else ():
+            for panel in panels:
+                entries[label] = panel.axvline((start - 1) / first.rate, color=colour, lw=1.2)
     for drive in drives:
         if drive.collided:
             place = drive[plot.marked][-1]

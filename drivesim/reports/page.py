@@ -15,7 +15,14 @@ from matplotlib.figure import Figure
 from drivesim import __version__
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.tables import Grid
-from drivesim.reports.figures import episode_figure, error_distributions, glance_histograms
+from drivesim.reports.figures import episode_figure, glance_histograms
+
+_HEADINGS = {
+    "realism": "Beside the recorded people",
+    "trade-off": "Time on the task against risk",
+    "glances": "Glance durations",
+    "spread": "Spread across episodes",
+}
 
 
 def _embedded(figure: Figure) -> str:
@@ -58,11 +65,11 @@ def page(
 
 def glance_section(source: Any) -> dict[str, list[Figure]]:
     glanced = any(counts.any() for counts in source.glance_counts.values())
-    return {"Glance durations": [glance_histograms(source)] if glanced else []}
+    return {_HEADINGS["glances"]: [glance_histograms(source)] if glanced else []}
 
 
 def run_page(result: Result) -> str:
-    sections = glance_section(result) | {"Spread across episodes": [error_distributions(result)]}
+    sections = {_HEADINGS[name]: [figure] for name, figure in result.figures().items()}
     for kind, heading in (("worst", "The worst episode"), ("typical", "A typical episode")):
         sections[heading] = [episode_figure(result.drive(kind, agent)) for agent in result.records]
     return page(result.grids(), result.report, sections)

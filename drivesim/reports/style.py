@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from io import BytesIO
 from typing import Any, ParamSpec
 
 import matplotlib as mpl
@@ -38,9 +39,18 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     return in_style
 
 
+class Shown(Figure):
+    """A figure that Jupyter shows, although pyplot does not know it."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", dpi=100)
+        return image.getvalue()
+
+
 def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> tuple[Figure, Any]:
     """A figure of `size` inches, and its axes as a two-dimensional array."""
-    figure = Figure(figsize=size)
+    figure = Shown(figsize=size)
     return figure, figure.subplots(rows, columns, squeeze=False, **options)
 
 

@@ -132,6 +132,32 @@ def heat_map(cells: Cells, metric: str) -> Figure:
     return figure
 
 
+@styled
+def contrast_plot(cells: Cells, metric: str, kind: str, against: str) -> Figure:
+    """Each condition's difference from the baseline, or its risk ratio, as a forest plot."""
+    cells, is_ratio = [item for item in cells if "contrasts" in item], kind == "ratio"
+    agents, entries = list(cells[0]["contrasts"]), {}
+    figure, axes = grid(1, 1, (8, min(1.6 + (0.2 + 0.15 * len(agents)) * len(cells), 30)))
+    panel, factor = axes[0, 0], 1.0 if is_ratio else shown_unit(metric)[1]
+    for index, agent in enumerate(agents):
+        found = [item["contrasts"][agent][kind].get(metric, {}) for item in cells]
+        ends = [[x.get(key) for x in found] for key in ("value", "low", "high")]
+        value, low, high = np.array(ends, float) * factor
+        places = np.arange(len(cells)) + 0.6 * (index + 0.5) / len(agents) - 0.3
+        style = look(index) | {"linestyle": "none", "marker": "osD^v"[index % 5]}
+        errors = np.abs([value - low, high - value])
+        entries[agent] = panel.errorbar(value, places, xerr=errors, capsize=3, **style)
+    panel.axvline(int(is_ratio), color="black", lw=1)
+    names = [", ".join(f"{k}={label_text(x)}" for k, x in c["settings"].items()) for c in cells]
+    panel.set_yticks(range(len(cells)), names)
+    label = heading(metric).partition(" (")[0] if is_ratio else heading(metric)
+    what = f"Ratio to {against}" if is_ratio else f"Difference from {against}"
+    panel.set(xlabel=f"{what}, with 95% intervals", title=label, ylim=(len(cells) - 0.5, -0.5))
+    panel.grid(axis="x", alpha=0.25)
+    top_legend(figure, entries)
+    return figure
+
+
 def sweep_figure(cells: Cells, metric: str) -> Figure:
     """A heat map if the last two swept settings are numbers, else lines or points."""
     keys = list(cells[0]["settings"])

@@ -1,6 +1,7 @@
 """The Stable-Baselines3 side of training: the wrapped env, the model and its callback."""
 
 import copy
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -21,9 +22,12 @@ from drivesim.progress import Advance
 from drivesim.rl.infos import Infos
 from drivesim.rl.recipes import RECIPES
 from drivesim.rl.vec_env import DrivesimVecEnv
+from drivesim.scenarios import scenario_named
 
 _SAVE_EVERY = 30.0  # s
-_WORST_STEP = 3.0  # the most that a step can cost a learner
+_WORST_STEP = 5.0  # the most that a step can cost a learner
+_GAZE_EXPLORATION = 0.4
+_LAST_EXPLORATION = 0.15  # of the first
 
 
 class _Prepared(VecEnvWrapper):
@@ -72,7 +76,31 @@ class _Watch(BaseCallback):
         return True
 
 
+class _Settle(BaseCallback):
+    """Narrows PPO's exploration as it ends, since the agent is scored on its likeliest action.
+
+    A gaze with noise on it returns early by chance. Without the noise it would stay away too long.
+    """
+
+    def __init__(self, spreads: list[float]) -> None:
+        super().__init__()
+        self._first = torch.tensor(spreads).log()
+
+    def _on_rollout_start(self) -> None:
+        policy: Any = self.model.policy
+        widest = self._first + math.log(_LAST_EXPLORATION) * self._done() ** 2
+        policy.log_std.data = torch.minimum(policy.log_std.data, widest)
+
+    def _done(self) -> float:
+        return self.model.num_timesteps / self.locals["total_timesteps"]
+
+    def _on_step(self) -> bool:
+        return True
+
+
 class Learner:
+    """An algorithm of `RECIPES` on the env `env_id`, which saves its model to `out`."""
+
     def __init__(
         self, env_id: str, settings: dict[str, Any], algo: str, seed: int, out: Path
     ) -> None:
@@ -88,6 +116,10 @@ class Learner:
             device="cpu",
             **copy.deepcopy(recipe.options),
         )
+        controls = scenario_named(envs.env.settings.scenario).controls
+        spreads = [control.exploration for control in controls] + [_GAZE_EXPLORATION]
+        width = envs.env.settings.action_form.width
+        self._callbacks = [_Settle(spreads[:width])] * hasattr(self.model.policy, "log_std")
         if envs.scaler:
             setattr(self.model, MARK, envs.scaler.constants)
 
@@ -102,6 +134,6 @@ class Learner:
         # The library would read every row's info at every step, for a log that is not kept.
         with patch.object(type(self.model), "_update_info_buffer", lambda *_: None):
             try:
-                self.model.learn(steps, callback=_Watch(advance, self.save))
+                self.model.learn(steps, callback=[_Watch(advance, self.save), *self._callbacks])
             finally:
                 torch.set_num_threads(threads)

@@ -1,4 +1,4 @@
-"""Settings with which each algorithm learns both scenarios in a few minutes on a CPU."""
+"""Settings with which each algorithm learns every scenario in a few minutes on a CPU."""
 
 from typing import Any, NamedTuple
 
@@ -14,16 +14,16 @@ class Recipe(NamedTuple):
 RECIPES = {
     "ppo": Recipe(
         actions="box",
-        envs=256,
+        envs=512,
         steps=6_000_000,
         rate=2e-3,
         options={
-            "n_steps": 64,
+            "n_steps": 32,
             "batch_size": 2048,
-            "n_epochs": 5,
+            "n_epochs": 3,
             "gamma": 0.98,
             "gae_lambda": 0.9,
-            "policy_kwargs": {"net_arch": [64, 64], "log_std_init": -1.0},
+            "policy_kwargs": {"net_arch": [64, 64]},
         },
     ),
     "sac": Recipe(

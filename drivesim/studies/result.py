@@ -19,6 +19,7 @@ from drivesim.evaluation.tables import Grid, agent_label, cell, heading, label_t
 from drivesim.files import LEDGER, PathLike, write_json, write_text
 from drivesim.outputs import Outputs, replacing
 from drivesim.scenarios import scenario_named
+from drivesim.studies import contrasts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,8 @@ def _is_version_1(folder: Path) -> bool:
 
 
 def _files(metrics: Iterable[str]) -> list[str]:
-    return ["summary.json", "sweep.csv", "report.html", *(f"{name}.png" for name in metrics)]
+    plots = (f"{name}{kind}.png" for name in metrics for kind in ("", "-difference", "-ratio"))
+    return ["summary.json", "sweep.csv", "contrasts.csv", "report.html", *plots]
 
 
 def check_sweep_folder(outputs: Outputs, out: PathLike, metrics: Iterable[str]) -> Path:
@@ -87,11 +89,13 @@ class SweepResult(Reported):
         reports: Sequence[dict[str, Any]],
         metrics: Sequence[str],
         rate: int,
+        baseline: dict[str, Any],
     ) -> "SweepResult":
         """Join the reports of the cells, each with the values that were swept."""
         first = reports[0]
         kept = ("episodes", "agents", "differences", "outside_fitted_range", "true_state", "notes")
-        report = {
+        report: dict[str, Any] = {
+            **({"baseline": baseline} if baseline else {}),
             "title": title or first["scenario"]["name"],
             "scenario": {
                 k: v
@@ -100,7 +104,7 @@ class SweepResult(Reported):
             },
             **{key: first[key] for key in ("seed", "episodes", "deterministic")},
             "cells": [
-                {"settings": label, **{key: r[key] for key in kept}}
+                {"settings": label, **{key: r[key] for key in (*kept, "contrasts") if key in r}}
                 for label, r in zip(labels, reports, strict=True)
             ],
             "notes": _notes(labels, reports),
@@ -133,6 +137,13 @@ class SweepResult(Reported):
             [row for item in cells for row in summary_rows(item["agents"], **item["settings"])]
         )
 
+    @property
+    def contrasts(self) -> "pd.DataFrame":
+        """One row per condition, agent, metric and `contrast`: "difference" or "ratio"."""
+        if "baseline" not in self.report:
+            raise DrivesimError("contrasts need a baseline, as in baseline={'display': 'N'}")
+        return frame_of(contrasts.rows_of(self.report))
+
     def grids(self) -> list[Grid]:
         report, cells = self.report, self.report["cells"]
         rows = [
@@ -144,16 +155,40 @@ class SweepResult(Reported):
             for agent, found in item["agents"].items()
         ]
         title = "{title}: {episodes:,} episodes per condition, seed {seed}".format_map(report)
-        return [Grid(title, [*cells[0]["settings"], "agent", *map(heading, self.metrics)], rows)]
+        return [
+            Grid(title, [*cells[0]["settings"], "agent", *map(heading, self.metrics)], rows),
+            *contrasts.grids_of(report, self.metrics),
+        ]
 
-    def figure(self, metric: str | None = None) -> "Figure":
-        """A heat map for two numeric settings, else lines or points; all with intervals."""
-        from drivesim.reports.sweep_figures import sweep_figure  # matplotlib is slow to load
+    def figure(self, metric: str | None = None, contrast: str | None = None) -> "Figure":
+        """A heat map for two numeric settings, else lines or points; all with intervals.
 
-        present = sorted(set(self.summary["metric"]))
-        if metric is not None and metric not in present:
-            raise unknown("metric", metric, present)
-        return sweep_figure(self.report["cells"], metric or self.metrics[0])
+        Args:
+            metric: By default the first that is printed.
+            contrast: "difference" or "ratio", to draw that against the baseline.
+        """
+        from drivesim.reports.sweep_figures import contrast_plot, sweep_figure  # slow to load
+
+        table = self.summary if contrast is None else self.contrasts
+        if contrast is not None:
+            table = table[table["contrast"] == contrast]
+        if (metric := metric or self.metrics[0]) not in (present := sorted(set(table["metric"]))):
+            raise unknown(f"metric with a {contrast}" if contrast else "metric", metric, present)
+        if contrast is None:
+            return sweep_figure(self.report["cells"], metric)
+        against = contrasts.condition_text(self.report["baseline"])
+        return contrast_plot(self.report["cells"], metric, contrast, against)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """A plot of each printed metric, and of each of its contrasts, by name."""
+        rows = contrasts.rows_of(self.report)
+        known = {(row["metric"], row["contrast"]) for row in rows if row["value"] is not None}
+        return {metric: self.figure(metric) for metric in self.metrics} | {
+            f"{metric}-{kind}": self.figure(metric, kind)
+            for metric in self.metrics
+            for kind in ("difference", "ratio")
+            if (metric, kind) in known
+        }
 
     def write(self, folder: Path) -> None:
         """Write the tables, plots and report, all or none of them."""
@@ -161,17 +196,23 @@ class SweepResult(Reported):
         from drivesim.reports.page import glance_section, page
         from drivesim.reports.style import save_png
 
-        table = self.summary
-        for key in self.report["cells"][0]["settings"]:
-            if table[key].dtype.kind not in "if" or table[key].isna().any():
-                table[key] = (
-                    table[key].astype(object).where(table[key].notna(), None).map(label_text)
-                )
-        figures = {metric: self.figure(metric) for metric in self.metrics}
-        sections = {"Across the conditions": list(figures.values())} | glance_section(self)
+        tables, figures = {"sweep.csv": self.summary}, self.figures()
+        if contrasts.rows_of(self.report):
+            tables["contrasts.csv"] = self.contrasts
+        sections = {
+            "Across the conditions": [x for name, x in figures.items() if name in self.metrics],
+            "Against the baseline": [x for name, x in figures.items() if name not in self.metrics],
+        }
         with replacing(folder, _files(all_metrics()), last="summary.json") as stage:
-            write_table(stage / "sweep.csv", table)
-            for metric, figure in figures.items():
-                save_png(figure, stage / f"{metric}.png")
-            write_text(stage / "report.html", page(self.grids(), self.report, sections))
+            for name, table in tables.items():
+                for key in self.report["cells"][0]["settings"]:
+                    if (values := table[key]).dtype.kind not in "if" or values.isna().any():
+                        table[key] = (
+                            values.astype(object).where(values.notna(), None).map(label_text)
+                        )
+                write_table(stage / name, table)
+            for name, figure in figures.items():
+                save_png(figure, stage / f"{name}.png")
+            text = page(self.grids(), self.report, sections | glance_section(self))
+            write_text(stage / "report.html", text)
             write_json(stage / "summary.json", self.report)

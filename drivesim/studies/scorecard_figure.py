@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from drivesim import palette
-from drivesim.reports.style import NEUTRAL, PERSON, styled
+from drivesim.reports.style import NEUTRAL, PERSON, Shown, styled
 from drivesim.studies.validation import Row, Validation
 
 _ROW_HEIGHT, _WIDTH = 0.36, 12.5  # inches
@@ -55,7 +55,7 @@ def _draw_row(panel: Any, row: Row, y: float) -> None:
 def scorecard_figure(card: Validation) -> Figure:
     """Each effect on a scale of its own, against the range that counts as human."""
     count = len(card.rows)
-    figure = Figure(figsize=(_WIDTH, _ROW_HEIGHT * (count + 3.2)))
+    figure = Shown(figsize=(_WIDTH, _ROW_HEIGHT * (count + 3.2)))
     figure.set_layout_engine("none")
     panel = figure.add_axes((0.01, 0, 0.98, 1), xlim=(0, 1), ylim=(count + 0.9, -2.3))
     panel.set_axis_off()

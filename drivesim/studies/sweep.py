@@ -22,10 +22,11 @@ from drivesim.progress import progress_bar
 from drivesim.recordings.dataset import Dataset
 from drivesim.scenarios import scenario_named
 from drivesim.source import module_digest, package_digest
+from drivesim.studies import contrasts
 from drivesim.studies.result import SweepResult, check_sweep_folder
 
 MAX_CELLS = 10_000
-_VERSION = 2
+_VERSION = 3
 
 
 def _digest(content: Any) -> str:
@@ -78,9 +79,12 @@ def _with_changes(
 
 
 def _run_cells(
-    comparisons: list[Comparison], folder: Path | None, pool: Workers, progress: bool
+    comparisons: list[Comparison], folder: Path | None, pool: Workers, progress: bool, paired: bool
 ) -> list[dict[str, Any]]:
-    """The report of each cell. With a folder, finished cells are stored there and reused."""
+    """The report of each cell. With a folder, finished cells are stored there and reused.
+
+    Their scores stay in memory only if they are to be `paired`.
+    """
     names = map(_cell_name, comparisons)
     files = [folder / "cells" / name if folder and name else None for name in names]
     cells: dict[int, dict[str, Any]] = {}
@@ -88,6 +92,7 @@ def _run_cells(
         if file is not None:
             with suppress(DrivesimError):  # missing or damaged, so it is driven again
                 cells[n] = read_versioned(file, "cell", _VERSION)
+                cells[n]["scores"] = paired and cells[n]["scores"]
     pending = {n: comparison for n, comparison in enumerate(comparisons) if n not in cells}
     work = sum(cell.episodes * len(cell.participants) for cell in pending.values())
     # One stream for all cells keeps every core busy even when a cell is a single batch.
@@ -101,13 +106,25 @@ def _run_cells(
                 "format": "drivesim-cell",
                 "version": _VERSION,
                 **result.report,
+                "scores": {agent: x.stored() for agent, x in result.scores.items()},
                 "typed_notes": result.notes,
                 "glance_counts": {agent: x.tolist() for agent, x in result.glance_counts.items()},
             }
             if (file := files[n]) is not None:
                 write_json(file, cells[n], indent=None)
+            cells[n]["scores"] = paired and cells[n]["scores"]
             comparison.participants.clear()  # frees the cell's tables
     return [cells[n] for n in range(len(files))]
+
+
+def _plain(labels: Mapping[str, Any]) -> dict[str, Any]:
+    """Swept values with the text "none" as None."""
+    return {key: merged({"value": value})["value"] for key, value in labels.items()}
+
+
+def _has_condition(labels: Sequence[Mapping[str, Any]], wanted: Mapping[str, Any]) -> bool:
+    """A study's own baseline lapses if the user sweeps other values."""
+    return any(all(own.get(key, ...) == x for key, x in wanted.items()) for own in labels)
 
 
 def sweep(
@@ -115,6 +132,7 @@ def sweep(
     agents: Any = None,
     over: Mapping[str, Sequence[Any]] | None = None,
     *,
+    baseline: Mapping[str, Any] | None = None,
     metrics: Sequence[str] = (),
     episodes: int | None = None,
     seed: int = 0,
@@ -132,6 +150,8 @@ def sweep(
         scenario: A scenario's name, a built-in study or a TOML file.
         agents: As for `evaluate`, like the arguments that are not listed here.
         over: The values of each swept setting: the env's, or a driver's as in "driver.switch_cost".
+        baseline: Values of swept settings, as in {"display": "N"}. Every condition is then set
+            against the one that has those and is otherwise the same.
         metrics: Those to print and plot.
         out: A folder for the table, plots and report. Each finished cell is stored there at once,
             so the same call resumes an interrupted sweep.
@@ -153,13 +173,17 @@ def sweep(
     outputs = Outputs(scenario, agents, over, keywords, study.settings, study.over, force=force)
     plotted = metrics or [*scenario_named(study.scenario).measures.headline, "return"]
     folder = None if out is None else check_sweep_folder(outputs, out, plotted)
+    labels = [_plain(label) for label, _ in conditions]
+    against = _plain(study.baseline)
+    against = _plain(baseline) if baseline else against if _has_condition(labels, against) else {}
+    partners = contrasts.partners(labels, against, comparisons)
     with Workers(workers, scheduler) as pool:
-        cells = _run_cells(comparisons, folder, pool, progress)
-    labels = [
-        {key: merged({"value": value})["value"] for key, value in label.items()}
-        for label, _ in conditions
-    ]
-    result = SweepResult.of(study.title, labels, cells, metrics, comparisons[0].settings.rate)
+        cells = _run_cells(comparisons, folder, pool, progress, bool(partners))
+    for n, partner in partners.items():
+        scores = cells[n]["scores"], cells[partner]["scores"]
+        cells[n]["contrasts"] = contrasts.contrast(*scores, comparisons[n])
+    rate = comparisons[0].settings.rate
+    result = SweepResult.of(study.title, labels, cells, metrics, rate, against)
     if folder is not None:
         result.write(check_sweep_folder(outputs, folder, result.metrics))
     return result

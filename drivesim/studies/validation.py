@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from drivesim.envs.effects import Effect
-from drivesim.evaluation.tables import Grid, text_of
+from drivesim.evaluation.export import Tabled
+from drivesim.evaluation.tables import Grid
 from drivesim.outputs import replacing
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ class Row(NamedTuple):
 
 
 @dataclass(repr=False)
-class Validation:
+class Validation(Tabled):
     """An agent's scorecard. It prints as its table.
 
     Example:
@@ -67,9 +68,6 @@ class Validation:
     scenario: str
     rows: list[Row]
     failures: list[str]  # why some conditions could not be driven
-
-    def __repr__(self) -> str:
-        return text_of(self.grids(), self.report["notes"])
 
     @property
     def title(self) -> str:
@@ -126,6 +124,9 @@ class Validation:
         from drivesim.studies.scorecard_figure import scorecard_figure  # matplotlib is slow to load
 
         return scorecard_figure(self)
+
+    def figures(self) -> dict[str, "Figure"]:
+        return {"scorecard": self.figure()}
 
     def write(self, folder: Path) -> None:
         """Write the figure and the table."""

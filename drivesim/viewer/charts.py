@@ -12,10 +12,12 @@ from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.drive import stretches
 from drivesim.viewer.canvas import (
     AWAY,
+    BELIEF,
     GRID,
     INK,
     MUTED,
     PANEL,
+    PERSON,
     SHADE,
     WELL,
     Canvas,
@@ -115,6 +117,9 @@ class Strips:
         if scale and "gaze" in first.drive:
             for times in self.spans(first, first.drive["gaze"] != ROAD):
                 axes.fill(SHADE, times, span)
+        for column, colour in (("warning", BELIEF), ("intervening", PERSON)):
+            for start, _ in self.spans(first, first.drive[column]) if column in first.drive else ():
+                axes.fill(colour, (start, start + 0.03), span)
         if scale:
             axes.y_ticks(3 if axes.area.height < 80 else 5)
         self.canvas.text(

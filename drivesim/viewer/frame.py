@@ -9,7 +9,6 @@ from drivesim.viewer.canvas import (
     AGENTS,
     AWAY,
     BACKGROUND,
-    DANGER,
     GRID,
     INK,
     Canvas,
@@ -17,6 +16,7 @@ from drivesim.viewer.canvas import (
     start_fonts,
 )
 from drivesim.viewer.moment import Moment
+from drivesim.viewer.notices import announce
 from drivesim.viewer.view import View
 
 SIZE = (1280, 720)
@@ -63,16 +63,4 @@ def draw_frame(
     _header(canvas, moments, min(time, duration(drives)))
     view = view_of(drives[0])
     view.draw(canvas, moments, prompt)
-    scene = view.scene
-    for slot, moment in enumerate(moment for moment in moments if moment.collided):
-        if time < moment.time + 1.01 or all(other.collided for other in moments):
-            canvas.veil(DANGER, scene, 0.16)
-            canvas.box(DANGER, scene, 0, 6)
-        who = f" of {shortened(moment.drive.agent, 16)}" if len(moments) > 1 else ""
-        canvas.pill(
-            f"COLLISION{who}: {view.impact_text(moment)}",
-            (scene.centerx, scene.top + 36 + 46 * slot),
-            DANGER,
-            INK,
-            22,
-        )
+    announce(canvas, view, moments, time)

@@ -26,6 +26,10 @@ class View:
         """Draw one drive, or two overlaid, within `BODY`. A `prompt` means that a person drives."""
         raise NotImplementedError
 
+    def scene_of(self, slot: int, count: int) -> pygame.Rect:
+        """Where what happens to one of `count` drives is announced."""
+        return self.scene
+
     def impact_text(self, moment: Moment) -> str:
         """How hard the collision was."""
         return f"after {moment.time:.1f} s"

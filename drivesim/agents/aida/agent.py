@@ -81,7 +81,7 @@ class Aida(MixtureFollower):
             _FARTHEST_DRAW * options.spread * options.reaction_spread
         )
         self._longest_delay = min(slowest, delay.LONGEST)
-        self._delay = delay.Delay(self._shape, self._longest_delay)
+        self._delay = delay.Delay(self._shape, self._longest_delay, RATE, features.COUNT)
         if self.settings.has_task:
             noises = [*map(self.settings.noise_by_target.get, TARGETS), None]
             self._evidence_by_view = [

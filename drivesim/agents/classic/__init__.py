@@ -1,22 +1,25 @@
-"""The classic car-following models."""
+"""The classic models of following and of steering."""
 
+from functools import partial
 from pathlib import Path
 
-from drivesim.agents.classic.agent import Fvd, Gipps, Idm
+from drivesim.agents.base import KINDS
+from drivesim.agents.classic import laws
 from drivesim.agents.classic.reference import Reference
+from drivesim.agents.laws.agent import driver_of, kind_of
+from drivesim.agents.laws.declaring import Law
 from drivesim.agents.registry import Driver
 
-LAWS = {
-    "idm": (Idm, "the Intelligent Driver Model"),
-    "fvd": (Fvd, "optimal velocity with a relative-speed term"),
-    "gipps": (Gipps, "Gipps's safe-distance model"),
-}
+
+def _registered(law: Law, about: str, *, fitted: bool = True) -> Driver:
+    KINDS[law.name] = partial(kind_of(law), law=law)
+    return driver_of(law, about, Path(__file__).with_name(f"{law.name}.json") if fitted else None)
+
+
 DRIVERS = (
-    *(
-        Driver(
-            name, about, agent, Path(__file__).with_name(f"{name}.json"), fit=f"{__name__}.fit:fit"
-        )
-        for name, (agent, about) in LAWS.items()
-    ),
+    _registered(laws.idm, "the Intelligent Driver Model"),
+    _registered(laws.fvd, "optimal velocity with a relative-speed term"),
+    _registered(laws.gipps, "Gipps's safe-distance model"),
     Driver("r157", "the UN's careful and competent driver, for emergencies", Reference),
+    _registered(laws.two_point, "steering by a near and a far point", fitted=False),
 )

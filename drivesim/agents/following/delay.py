@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from drivesim.agents.following import features
-from drivesim.agents.following.timing import RATE
 from drivesim.core.compiled import Array, kernel
 
 LONGEST = 3.0  # s
 
 
 @kernel
-def _look_back(past: Array, clocks: Array, observations: Array, delays: Array) -> Array:
+def _look_back(
+    past: Array, clocks: Array, observations: Array, delays: Array, smooth: int
+) -> Array:
     delayed, depth = np.empty_like(observations), past.shape[1]
     for row in range(len(observations)):
         step = clocks[row].step
@@ -22,7 +22,7 @@ def _look_back(past: Array, clocks: Array, observations: Array, delays: Array) -
         for column in range(observations.shape[1]):
             past[row, step % depth, column] = observations[row, column]
             delayed[row, column] = past[row, older % depth, column]
-            if share and column < features.COUNT:  # the columns after those are codes
+            if share and column < smooth:
                 change = past[row, (older + 1) % depth, column] - delayed[row, column]
                 delayed[row, column] += share * change
     return delayed
@@ -34,14 +34,19 @@ class Delay:
     Args:
         shape: Rows and columns of the observations.
         longest: The longest delay in seconds. All rows start with it.
+        rate: Steps per second.
+        smooth: How many leading columns can be interpolated; by default all.
     """
 
-    def __init__(self, shape: tuple[int, int], longest: float) -> None:
-        self.steps = np.full(shape[0], longest * RATE)
-        depth = math.ceil(longest * RATE) + 1
+    def __init__(
+        self, shape: tuple[int, int], longest: float, rate: int, smooth: int | None = None
+    ) -> None:
+        self.steps = np.full(shape[0], float(longest * rate))
+        self.is_active, self._smooth = longest > 0, shape[1] if smooth is None else smooth
+        depth = math.ceil(longest * rate) + 1
         self._past = np.zeros((shape[0], depth, shape[1]), np.float32) if longest else None
 
     def __call__(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         if self._past is None:
             return observations
-        return _look_back(self._past, clocks, observations, self.steps)
+        return _look_back(self._past, clocks, observations, self.steps, self._smooth)

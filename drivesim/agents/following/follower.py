@@ -3,9 +3,10 @@
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.slqg.eyes import FollowerEyes, Gaze
-from drivesim.core.compiled import Array, kernel, record_type
-from drivesim.core.longitudinal import acceleration_to_pedal
+from drivesim.agents.slqg.danger import urgency_levels
+from drivesim.agents.slqg.eyes import BorrowedEyes
+from drivesim.core.compiled import Array, kernel
+from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING, acceleration_to_pedal
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.settings import Settings
 
@@ -15,8 +16,9 @@ def pedal_actions(accelerations: Array, width: int) -> Array:
     """Box actions `[rows, width]` that ask for these accelerations (m/s²)."""
     actions = np.zeros((len(accelerations), width))
     for row in range(len(accelerations)):
-        pedal = acceleration_to_pedal(accelerations[row])
-        actions[row, 0] = np.float32(min(max(pedal, -1.0), 1.0))
+        wanted = accelerations[row]  # NaN goes through, for the step to refuse
+        possible = min(max(wanted, -MAX_BRAKING), MAX_ACCELERATION) if wanted == wanted else wanted
+        actions[row, 0] = np.float32(acceleration_to_pedal(possible))
     return actions
 
 
@@ -25,8 +27,7 @@ class Follower(Agent):
 
     scenario = CarFollowing.name
     chooses_glances = True
-    moves_eyes = False  # under its present settings
-    _eyes: FollowerEyes | None = None
+    _eyes: BorrowedEyes | None = None
 
     def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         """The acceleration (m/s²) that each row asks for."""
@@ -39,16 +40,14 @@ class Follower(Agent):
         self.chooses_glances = False
 
     def prepare(self) -> None:
-        settings = self.settings
-        self.moves_eyes = self.chooses_glances and settings.has_task and settings.glances == "agent"
-        self._gazes = np.zeros(self.size, record_type(Gaze))
-        if self.moves_eyes and (self._eyes is None or self._eyes.settings is not settings):
-            self._eyes = FollowerEyes(settings)
+        own = self.chooses_glances
+        self._eyes = BorrowedEyes.for_rows(self.settings, self.size, self._eyes) if own else None
+        self._width = self.settings.action_form.width
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         accelerations = np.asarray(self.accelerate(observations, clocks), np.float64)
-        actions = pedal_actions(accelerations, self.settings.action_form.width)
-        if self._eyes is not None and self.moves_eyes:
+        actions = pedal_actions(accelerations, self._width)
+        if self._eyes is not None:
             seen = self.named(observations)
-            self._eyes.choose(self._gazes, seen, self.warnings(seen), clocks, actions)
+            self._eyes.choose(seen, urgency_levels(seen), self.warnings(seen), clocks, actions)
         return actions

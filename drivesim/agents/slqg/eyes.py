@@ -1,14 +1,15 @@
-"""The SLQG driver's glance policy, for a follower in a scenario without steering."""
+"""The SLQG driver's glance policy, lent to drivers who have none of their own."""
+
+import copy
 
 import numpy as np
 
 from drivesim.agents.registry import drivers
-from drivesim.agents.slqg import danger
 from drivesim.agents.slqg.agent import Slqg
 from drivesim.agents.slqg.linear import nearest_speed
 from drivesim.agents.slqg.steering import RATE
-from drivesim.core.compiled import Array, kernel
-from drivesim.core.gaze import NO_TASK, ROAD
+from drivesim.core.compiled import Array, kernel, record_type
+from drivesim.core.gaze import NO_TASK, ROAD, TARGETS
 from drivesim.core.random import GLANCES, stream, uniform
 from drivesim.envs.driving.settings import PLANNED_SPEEDS as SPEEDS
 from drivesim.envs.eyes import alerted
@@ -18,7 +19,7 @@ from drivesim.envs.stepping import Alert
 
 
 class Gaze(Alert):
-    """What a follower's eyes carry from one step to the next."""
+    """What borrowed eyes carry from one step to the next."""
 
     dwell: int  # steps away
 
@@ -28,6 +29,7 @@ def _choose(
     gazes: Array,
     clocks: Array,
     observations: Array,
+    levels: Array,
     warnings: Array,
     alert: tuple[int, int],
     switches: Array,
@@ -38,9 +40,9 @@ def _choose(
         if step == 0:
             gaze.dwell = gaze.alert_until = 0
         away = seen.gaze != ROAD
-        gaze.dwell = min(gaze.dwell + 1, switches.shape[2] - 1) * away
-        level = danger.urgency_level(seen.gap, seen.inverse_tau, seen.speed)
-        chance = switches[nearest_speed(SPEEDS, seen.speed), level, gaze.dwell]
+        gaze.dwell = min(gaze.dwell + 1, switches.shape[3] - 1) * away
+        display = min(max(int(seen.display) - 1, 0), len(switches) - 1)
+        chance = switches[display, nearest_speed(SPEEDS, seen.speed), levels[row], gaze.dwell]
         look_away = seen.display != NO_TASK and away != (
             uniform(stream(clocks[row].key, GLANCES), 3 * step) < chance
         )
@@ -60,34 +62,41 @@ def _at_rate(switches: Array, rate: int) -> Array:
     return np.concatenate([1 - (1 - switches[..., :1]) ** ratio, back], axis=-1)
 
 
-class FollowerEyes:
+class BorrowedEyes:
     """Weighs the task against the lead, and against keeping a straight lane.
 
     Args:
-        settings: The env's, for its display and the limits of its eyes.
+        settings: The env's, for its displays and the limits of its eyes.
     """
 
+    gazes: Array
+
     def __init__(self, settings: Settings) -> None:
-        eyes = settings.model_dump(
-            include={"display", "eccentricity", "gaze_shift", "shortest_look"}
-        )
-        driver = drivers()["slqg"].build()
-        assert isinstance(driver, Slqg)
-        driver.has_lead = True
-        driver.plan_for(LaneKeepingSettings.checked(eyes | {"speed": SPEEDS, "curvature": 0}))
-        self.settings = settings
-        self._switches = _at_rate(driver.tables.switches[0, 0, :, 0, 0], settings.rate)
+        eyes = settings.model_dump(include={"eccentricity", "gaze_shift", "shortest_look"})
+        tables = []
+        for display in (settings.display,) if settings.data is None else TARGETS[1:]:
+            driver = drivers()["slqg"].build()
+            assert isinstance(driver, Slqg)
+            driver.has_lead = True
+            road = {"display": display, "speed": SPEEDS, "curvature": 0}
+            driver.plan_for(LaneKeepingSettings.checked(eyes | road))
+            tables.append(_at_rate(driver.tables.switches[0, 0, :, 0, 0], settings.rate))
+        self.settings, self._switches = settings, np.array(tables)
+
+    @classmethod
+    def for_rows(
+        cls, settings: Settings, size: int, earlier: "BorrowedEyes | None"
+    ) -> "BorrowedEyes | None":
+        """Fresh eyes that keep an `earlier` plan, or None if the env moves them or has no task."""
+        if not (settings.has_task and settings.glances == "agent"):
+            return None
+        eyes = copy.copy(earlier) if earlier and earlier.settings is settings else cls(settings)
+        eyes.gazes = np.zeros(size, record_type(Gaze))
+        return eyes
 
     def choose(
-        self, gazes: Array, observations: Array, warnings: Array, clocks: Array, actions: Array
+        self, observations: Array, levels: Array, warnings: Array, clocks: Array, actions: Array
     ) -> None:
-        """Fill in the gaze of `actions` from named observations. `gazes` are records of `Gaze`."""
-        _choose(
-            gazes,
-            clocks,
-            observations,
-            warnings,
-            self.settings.alert_steps,
-            self._switches,
-            actions,
-        )
+        """Fill in the gaze of `actions`, from named observations and the leads' urgency levels."""
+        alert = self.settings.alert_steps
+        _choose(self.gazes, clocks, observations, levels, warnings, alert, self._switches, actions)

@@ -77,6 +77,8 @@ class EyesOnRoad(LinearDriver):
 class Optimal(EyesOnRoad):
     """The same steering with the best periodic glance schedule that the env's eyes allow."""
 
+    is_scored = True
+
     def schedule(self, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
         if at.display == NO_TASK:
             return 1, 0

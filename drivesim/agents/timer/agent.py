@@ -44,7 +44,7 @@ class Timer(Agent):
     kinds: ClassVar[tuple[str, ...]] = ("timer",)
     options_type = TimerOptions
     observes = ("belief",)
-    needs_every_step = False
+    needs_every_step, is_scored = False, True
 
     def adapt(self, settings: Any) -> Any:
         return settings.replace(actions="box", observe="belief")

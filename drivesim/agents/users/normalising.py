@@ -56,29 +56,53 @@ def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
         return Statistics()
     try:
         normaliser = pickle.loads(path.read_bytes())
-        normaliser.normalize_obs(np.zeros(model.observation_space.shape, np.float32))
+        # It may have stood below a stack of frames.
+        np.zeros(model.observation_space.shape).reshape(-1, *normaliser.observation_space.shape)
     except Exception as error:  # unpickling can raise anything
         raise DrivesimError(f"{path} is not this model's VecNormalize: {error}") from None
     return Statistics(normaliser, path)
 
 
+def _unchanged(observations: np.ndarray) -> np.ndarray:
+    return observations
+
+
+def _is_stack_of(space: Any, frame: Any, frames: int) -> bool:
+    """`VecFrameStack` repeats each bound, where it lays the frames side by side."""
+    return all(
+        np.array_equal(getattr(space, end, ()), np.repeat(getattr(frame, end), frames))
+        for end in ("low", "high")
+    )
+
+
 def transforms(
-    name: str, model: Any, columns: Sequence[Column], statistics: Statistics
+    name: str,
+    model: Any,
+    columns: Sequence[Column],
+    statistics: Statistics,
+    frames: int,
+    explained: bool,
 ) -> list[Callable[[np.ndarray], np.ndarray]]:
-    """The functions that turn the env's observations into the model's, in order."""
+    """What was done to each frame in training, and what to the stack of `frames` frames.
+
+    If its space is `explained` by the user's wrappers or by pixels, only `VecNormalize` is left.
+    """
     if statistics.stated:
-        return [Scaler.of(columns)] * (statistics.stated == "scale")
-    space = model.observation_space
-    scaling = getattr(model, MARK, None) or getattr(space, MARK, None)
-    if not scaling and space != observation_space(columns):
+        return [Scaler.of(columns) if statistics.stated == "scale" else _unchanged, _unchanged]
+    space, normaliser = model.observation_space, statistics.normaliser
+    scaling = None if explained else getattr(model, MARK, None) or getattr(space, MARK, None)
+    if not (scaling or explained or _is_stack_of(space, observation_space(columns), frames)):
         raise DrivesimError(
-            f"{name} was trained behind a wrapper of observations that is not saved with it; wrap "
-            "it in a function, or for ScaleObservation add --set driver.normalize=scale"
+            f"{name} was trained behind a wrapper of observations that is not saved with it; name "
+            "it with --set driver.wrappers=file.py:name, or for drivesim's scaling add "
+            "--set driver.normalize=scale"
         )
-    if statistics.normaliser is None and _was_normalised(model):
+    if normaliser is None and _was_normalised(model):
         raise DrivesimError(
             f"{name} was trained under VecNormalize; save its statistics beside it as "
             "vecnormalize.pkl, or name them with --set driver.normalize=FILE"
         )
-    steps: list[Any] = [Scaler(**scaling)] if scaling else []
-    return steps + ([statistics.normaliser.normalize_obs] if statistics.normaliser else [])
+    first = Scaler(**scaling) if scaling else _unchanged
+    if normaliser is None or normaliser.observation_space.shape == space.shape:
+        return [first, normaliser.normalize_obs if normaliser else _unchanged]
+    return [lambda frame: normaliser.normalize_obs(first(frame)), _unchanged]

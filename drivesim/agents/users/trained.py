@@ -10,8 +10,9 @@ import numpy as np
 from gymnasium import spaces
 
 from drivesim.agents.users import normalising
-from drivesim.agents.users.wrapped import Wrapped
-from drivesim.checked import Checked, setting
+from drivesim.agents.users.rewrapping import wrapped_space
+from drivesim.agents.users.wrapped import Wrapped, WrappedOptions
+from drivesim.checked import setting
 from drivesim.envs.settings import Settings
 from drivesim.envs.spaces import Column
 from drivesim.errors import DrivesimError, require_extra
@@ -67,7 +68,7 @@ def is_trained(target: Any) -> bool:
     return all(hasattr(target, name) for name in ("predict", "observation_space", "action_space"))
 
 
-class TrainedOptions(Checked):
+class TrainedOptions(WrappedOptions):
     """What a saved model cannot tell about its training."""
 
     normalize: str | Path | None = setting(
@@ -83,11 +84,13 @@ class Trained(Wrapped):
     options_type = TrainedOptions
 
     def __init__(self, target: Any, name: str, file: Path | None = None) -> None:
-        self.file, self._width = file, int(np.prod(target.observation_space.shape or 0))
+        self.file, self._size = file, int(np.prod(target.observation_space.shape or 0))
         super().__init__(target, name)
         self.reads_gaze = True  # it takes as many columns as it was trained on
 
     def configure(self) -> None:
+        super().configure()
+        self._width = self._size / self.options.frame_stack
         self._statistics = normalising.find(self.target, self.file, self.options.normalize)
 
     def fingerprint(self) -> Any:
@@ -97,16 +100,20 @@ class Trained(Wrapped):
             if self.file
             else False
         )
-        if not stock or "features_extractor_class" in self.target.policy_kwargs:
+        if not stock or self.wrap or "features_extractor_class" in self.target.policy_kwargs:
             return None
         files = filter(None, (self.file, self._statistics.file))
         return [
-            str(self.options.normalize),
+            repr(self.options),
             *(hashlib.sha256(f.read_bytes()).hexdigest() for f in files),
         ]
 
     def _columns(self, settings: Settings) -> Sequence[Column] | None:
         """What the model reads of these observations. One trained without a task reads less."""
+        sees_images = self.target.observation_space.dtype == np.uint8
+        if self.wrap or sees_images or settings.observe == "pixels":
+            space = wrapped_space(self.wrap, settings) if self.wrap else settings.observation_space
+            return settings.columns if np.prod(space.shape or 0) == self._width else None
         choices = (settings.columns, settings.own_columns, settings.plain_columns)
         return next((columns for columns in choices if len(columns) == self._width), None)
 
@@ -121,31 +128,39 @@ class Trained(Wrapped):
         return form
 
     def check(self, settings: Settings) -> None:
-        if (columns := self._columns(self.adapt(settings))) is None:
+        if (columns := self._columns(adapted := self.adapt(settings))) is None:
             raise DrivesimError(
-                f"{self.name} takes {self._width} observations and {settings.scenario} gives "
-                f"{len(settings.columns)}; it was trained on another scenario or with another "
-                "display setting"
+                f"{self.name} takes {self._size} observations and {settings.scenario} gives "
+                f"{len(settings.columns)}; it was trained on another scenario, with another "
+                "display setting, or behind what driver.frame_stack or driver.wrappers must name"
             )
         actions = self.target.action_space
         if isinstance(actions, spaces.Box) and actions != spaces.Box(-1, 1, actions.shape):
             raise DrivesimError(
                 f"{self.name} was trained behind a wrapper of actions; wrap it in a function"
             )
-        normalising.transforms(self.name, self.target, columns, self._statistics)
+        self._transforms_for(adapted, columns)
+
+    def _transforms_for(self, settings: Settings, columns: Sequence[Column]) -> list[Any]:
+        """Those for a single frame, and then those for the stack of frames."""
+        explained = bool(self.wrap) or settings.observe == "pixels"
+        return normalising.transforms(
+            self.name, self.target, columns, self._statistics, self.options.frame_stack, explained
+        )
 
     def adapt(self, settings: Settings) -> Settings:
         adapted = super().adapt(settings)
-        return (
-            adapted if self._width >= len(adapted.own_columns) else adapted.for_agent_without_gaze()
-        )
+        reads_all = len(self._columns(adapted) or ()) >= len(adapted.own_columns)
+        return adapted if reads_all else adapted.for_agent_without_gaze()
 
     def prepare(self) -> None:
-        self._memory, columns = None, self.settings.columns[: self._width]
-        self._transforms = normalising.transforms(self.name, self.target, columns, self._statistics)
+        super().prepare()
+        columns = self._columns(self.settings) or ()
+        self._taken = None if self.wrap or self.settings.observe == "pixels" else len(columns)
+        self._transforms = self._transforms_for(self.settings, columns)
+
+    def transformed(self, observations: np.ndarray) -> np.ndarray:
+        return self._transforms[0](observations[:, : self._taken])
 
     def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
-        observations = observations[:, : self._width]
-        for transform in self._transforms:
-            observations = transform(observations)
-        return super().respond(observations, clocks)
+        return super().respond(self._transforms[1](observations), clocks)

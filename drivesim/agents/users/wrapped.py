@@ -2,21 +2,36 @@
 
 import inspect
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from drivesim.agents.base import Agent
+from drivesim.agents.users.rewrapping import FrameStack, Rewrapped
+from drivesim.checked import Checked, number, setting
+from drivesim.envs.assistance import function_of
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError
 
 _SIZE_NAMES = ("n", "size", "batch", "batch_size", "num_envs", "n_envs")
 
 
+class WrappedOptions(Checked):
+    """What stood between the env and the agent in training."""
+
+    wrappers: str | Callable[..., Any] | None = setting(
+        None, "a function that puts its Gymnasium wrappers around an env", "one, or file.py:name"
+    )
+    frame_stack: int = number(1, "frames of its VecFrameStack", "a count", 1, 1000)
+
+
 class Wrapped(Agent):
     """Runs the user's code on a batch. Attributes `observe` and `actions` on it choose its form."""
 
+    options_type = WrappedOptions
     takes_any_form = plans = False
+    is_learner = True
     needs_every_step = False  # that is for its author to say
 
     def __init__(self, target: Any, name: str) -> None:
@@ -27,6 +42,10 @@ class Wrapped(Agent):
             raise DrivesimError(
                 f"{name} is no agent: it must be a function, or have an act or predict method"
             )
+
+    def configure(self) -> None:
+        given = self.options.wrappers
+        self.wrap = given and function_of(given, "wrappers")[1]
 
     @property
     def runs_user_code(self) -> bool:
@@ -51,7 +70,9 @@ class Wrapped(Agent):
         return settings.replace(**form)
 
     def prepare(self) -> None:
-        self._memory = None
+        self._memory = self._actions = None
+        self._rewrapped = self.wrap and Rewrapped(self.wrap, self.settings, self.size)
+        self._stack = FrameStack(self.options.frame_stack)
         if not callable(reset := getattr(self.target, "reset", None)):
             return
         given: list[int] = []
@@ -95,8 +116,18 @@ class Wrapped(Agent):
             answer, self._memory = answer
         return answer
 
+    def transformed(self, observations: np.ndarray) -> np.ndarray:
+        """Single frames as the agent saw them in training."""
+        return observations
+
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
-        actions = self.respond(observations.copy(), clocks)
+        shown = observations.copy()
+        if self._rewrapped:
+            shown = self._rewrapped(shown, clocks, self._actions)
+        shown = self.transformed(shown)
+        if self._stack.count > 1:
+            shown = self._stack(shown, clocks)
+        self._actions = actions = self.respond(shown, clocks)
         if self.settings.actions != "box":
             return actions
         actions = np.asarray(actions, np.float32)

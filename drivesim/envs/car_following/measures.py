@@ -7,11 +7,12 @@ import numpy as np
 
 from drivesim.core import longitudinal
 from drivesim.core.compiled import Array, formula, kernel, record_type
-from drivesim.envs.measures import Columns, Intervene, Measured, Measures, travelled
+from drivesim.envs.measures import Columns, Intervene, Measured, Measures, Spread, travelled
 from drivesim.envs.simulation import Simulation
 from drivesim.scenarios import Metric
 
 LONGEST_TTC = 60.0  # s
+_LONGEST_COMPARED = 30.0  # s to collision
 SLOWEST_FOR_HEADWAY = 1.0  # m/s
 LEAD_BRAKING, BRAKING, HARD_BRAKING = 1.5, 2.0, 4.0  # m/s²
 
@@ -119,6 +120,12 @@ class FollowingMeasures(Measures):
         "min_ttc": "Minimum time to collision (s)",
         "time_headway": "Time headway (s)",
     }
+    distributions: ClassVar = {
+        "headway": Spread("Time headway", "s", (0, 8)),
+        "ttc": Spread("Time to collision", "s", (0, _LONGEST_COMPARED)),
+        "acceleration": Spread("Acceleration", "m/s²", (-9.01, 3.99)),
+        "jerk": Spread("Jerk", "m/s³", (-10.025, 9.975)),
+    }
     units: ClassVar = {"speed": "m/s", "relative_speed": "m/s", "gap": "m"}
 
     def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
@@ -147,6 +154,18 @@ class FollowingMeasures(Measures):
             "relative_speed": (sums["most_closing"], sums["most_opening"]),
         }
         return Measured(measures, extremes)
+
+    def samples(self, steps: Array) -> Columns:
+        """Changes are taken over a tenth of a second, or the nearest to that."""
+        gap, speed, lag = steps["gap"], steps["speed"], round(self.settings.rate / 10)
+        ttc, per_second = gap / (speed - steps["lead_speed"]), self.settings.rate / lag
+        acceleration = (speed[lag:] - speed[:-lag]) * per_second
+        return {
+            "headway": np.where(speed > SLOWEST_FOR_HEADWAY, gap / speed, np.nan),
+            "ttc": np.where((ttc > 0) & (ttc < _LONGEST_COMPARED), ttc, np.nan),
+            "acceleration": acceleration,
+            "jerk": (acceleration[lag:] - acceleration[:-lag]) * per_second,
+        }
 
     def of_simulation(self, simulation: Simulation, collided: Array) -> Columns:
         names = ("impact_time", "impact_speed")

@@ -48,6 +48,8 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
     headline: ClassVar = ("rear_end_rate", "departures_per_1000km", "sdlp", "glance_median")
     checked: ClassVar = LaneMeasures.checked + FollowingMeasures.checked
     spreads: ClassVar = {"sdlp": "SDLP (m)", **FollowingMeasures.spreads}
+    distributions: ClassVar = FollowingMeasures.distributions | LaneMeasures.distributions
+    risk: ClassVar = ("departure_rate", "collision_rate")
     units: ClassVar = LaneMeasures.units | FollowingMeasures.units
 
     def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
@@ -66,6 +68,9 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
             "distance": steps["speed"].sum(axis=0, where=driven) / rate,
         }
         return Measured(lane.columns | behind.columns | own, lane.extremes | behind.extremes)
+
+    def samples(self, steps: Array) -> Columns:
+        return FollowingMeasures.samples(self, steps) | super().samples(steps)
 
     def _at_barrier(self, last: Array, collided: Array) -> Array:
         touching = np.zeros_like(collided)

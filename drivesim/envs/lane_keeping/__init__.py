@@ -4,7 +4,9 @@ from typing import Any, ClassVar
 
 from drivesim.scenarios import INSTANT_GAZE, Control, Layout, Scenario, late
 
-STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5))  # rad/s
+STEERING = Control(
+    "steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5), 0.15, "wheel"
+)  # rad/s
 PAPER: dict[str, Any] = INSTANT_GAZE | {"curve_disturbance": 0, "senses": "paper"}
 FIRST_REWARD = {"lateral_jerk": 0, "departure": 0}
 """The weights that the `-v0` ids have, unless others are set."""

@@ -10,7 +10,7 @@ from drivesim.core import lateral
 from drivesim.core.compiled import Array, Record, formula, kernel, record_type
 from drivesim.envs.lane_keeping import road
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
-from drivesim.envs.measures import Columns, Measured, Measures, travelled
+from drivesim.envs.measures import Columns, Measured, Measures, Spread, travelled
 from drivesim.scenarios import SHARE, Metric
 
 LONGEST_TLC = 60.0  # s
@@ -141,6 +141,11 @@ class LaneMeasures(Measures):
     headline: ClassVar = ("sdlp", "departure_rate", "glance_median", "off_road_share")
     checked: ClassVar = ("departure_rate", "sdlp", "steering_rate_rms", "glance_median")
     spreads: ClassVar = {"sdlp": "SDLP (m)", "max_offset": "Largest offset (m)"}
+    distributions: ClassVar = {
+        "offset": Spread("Offset", "m", (-2, 2)),
+        "steering_rate": Spread("Steering rate", "rad/s", (-0.601, 0.599)),
+    }
+    risk: ClassVar[tuple[str, ...]] = ("departure_rate",)
     units: ClassVar = {"speed": "m/s", "curvature": "1/m", "steering_gain": "1/(m·rad)"}
     road_settings = (
         "lane_width",
@@ -180,6 +185,10 @@ class LaneMeasures(Measures):
             "steering_gain": (gain, gain),
         }
         return Measured(measures, extremes)
+
+    def samples(self, steps: Array) -> Columns:
+        turns = np.diff(steps["wheel_angle"], axis=0) * self.settings.rate
+        return {"offset": steps["offset"], "steering_rate": turns}
 
     def of_recorded(self, columns: Columns, present: set[str]) -> Columns:
         return {name: x for name, x in columns.items() if _NEEDS.get(name, set()) <= present}

@@ -67,7 +67,7 @@ class LaneReward(Reward):
     wheel_angle: float = weight(0.5, "cost of the squared wheel angle")
     steering_rate: float = weight(0.5, "cost of the squared wheel rate")
     lateral_jerk: float = weight(0.01, "cost of the squared jerk from turning the wheel")
-    departure: float = weight(2.0, "cost of a tyre over the line, which begins just inside it")
+    departure: float = weight(4.0, "cost of a tyre over the line, which begins just inside it")
 
 
 class LaneOptions(ResetOptions):

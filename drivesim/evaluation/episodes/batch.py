@@ -19,6 +19,7 @@ from drivesim.core.compiled import Array
 from drivesim.envs.settings import Settings
 from drivesim.envs.simulation import Simulation
 from drivesim.envs.trace import tidy_columns
+from drivesim.evaluation.episodes.lessons import Notebook
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.scoring.outcome import Outcome, measure_batch, measures_of
 
@@ -28,6 +29,8 @@ _ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process'
 
 def batch_size(settings: Settings) -> int:
     """Episodes per batch. It depends on nothing else, so no result depends on the workers."""
+    if settings.observe == "pixels":  # a batch's images may all be kept
+        return int(np.clip(2**28 // settings.steps // math.prod(settings.image_size), 1, 2048))
     return int(np.clip(2**20 // settings.steps, 16, 2048))
 
 
@@ -51,6 +54,7 @@ class Batch:
     group_count: int = 1
     with_trajectories: bool = False
     against_person: bool = False
+    with_lessons: bool = False
 
     def start(self) -> Simulation:
         """A simulation with these episodes at their first step."""
@@ -76,13 +80,18 @@ class Batch:
         """Drive the episodes and measure them."""
         simulation = self.start()
         fields = simulation.measured_fields + ("display",) * self.with_trajectories
+        fields += ("reward",) * self.with_lessons
         applied: list[Array] = []
+        notebook = Notebook(simulation)
 
         def keep(_: int, controls: Array) -> None:
-            applied.append(controls.astype(np.float32))
+            if agent.runs_user_code:
+                applied.append(controls.astype(np.float32))
+            if self.with_lessons:
+                notebook.keep(controls)
 
         with self.driver() as agent:
-            watch = keep if agent.runs_user_code else None
+            watch = keep if agent.runs_user_code or self.with_lessons else None
             steps = roll_out(simulation, agent, fields, watch, _reused)
             outcome = measure_batch(
                 simulation, steps, (self.groups, self.group_count), agent.fitted_ranges
@@ -93,6 +102,8 @@ class Batch:
                 outcome.columns |= measures.against_person(simulation, steps, shadow)
         if self.with_trajectories:
             outcome.trajectories = tidy_columns(simulation, steps, simulation.lengths)
+        if self.with_lessons:
+            outcome.lessons = notebook.lessons(steps["reward"])
         if applied:
             # A user's code is not rerun for a replay, so its first batch and worst drive are kept.
             controls = np.stack(applied, axis=1)

@@ -29,10 +29,15 @@ class Participant:
     settings: Settings
 
     @classmethod
-    def of(cls, agent: Agent, settings: Settings) -> "Participant":
-        """Check the agent against a scenario's settings, and give it its own form of them."""
+    def of(cls, agent: Agent, settings: Settings, *, teaching: bool = False) -> "Participant":
+        """Check the agent against a scenario's settings, and give it its own form of them.
+
+        One who is `teaching` a learner drives in the form that was asked for.
+        """
         agent.check(settings)
-        return cls(agent, agent.adapt(settings))
+        asked = settings.model_fields_set & settings.forms.keys() if teaching else ()
+        own = agent.adapt(settings).replace(**{key: getattr(settings, key) for key in asked})
+        return cls(agent, own)
 
     @cached_property
     def template(self) -> Simulation:
@@ -94,8 +99,10 @@ class Comparison:
         agents: dict[str, Agent],
         episodes: int | None,
         seed: int,
+        *,
+        teaching: bool = False,
     ) -> None:
-        keywords = dict(keywords)
+        keywords, self.teaching = dict(keywords), teaching
         options = keywords.pop("driver", {})
         if not isinstance(options, Mapping):
             raise DrivesimError("driver settings look like driver.switch_cost=3")
@@ -113,10 +120,12 @@ class Comparison:
         agents = _apply_driver_settings(agents, options)
         self.names = list(agents)
         self.participants = {
-            name: Participant.of(agent, settings) for name, agent in agents.items()
+            name: Participant.of(agent, settings, teaching=teaching)
+            for name, agent in agents.items()
         }
         self._refuse_unused_truth()
-        self.shown = self.names + self._add_people()
+        self.person = self._add_people()
+        self.shown = list(dict.fromkeys([*self.names, *filter(None, [self.person])]))
         self.yardsticks = self._add_yardsticks()
         self.companions = (
             {}
@@ -140,12 +149,11 @@ class Comparison:
         self.participants[name] = Participant.of(agent, self.settings)
         return name
 
-    def _add_people(self) -> list[str]:
+    def _add_people(self) -> str | None:
         """The recorded people get a column in every table made with their data."""
         if not self.settings.has_person:
-            return []
-        name = self._add(next(d for d in drivers().values() if d.agent.is_person).build(), " ")
-        return [] if name in self.names else [name]
+            return None
+        return self._add(next(d for d in drivers().values() if d.agent.is_person).build(), " ")
 
     def _add_companions(self, name: str) -> tuple[str, str]:
         """An assisted agent also drives without assistance, and with it in ordinary driving."""
@@ -164,7 +172,7 @@ class Comparison:
         if not (ends and has_choice and self.settings.own_reward is None):
             return []
         agents = [participant.agent for participant in self.participants.values()]
-        if not any(agent.runs_user_code or isinstance(agent, ends[1].agent) for agent in agents):
+        if not any(agent.runs_user_code or agent.is_scored for agent in agents):
             return []
         try:
             return [self._add(ends[score].build(), " (yardstick)") for score in (0, 1)]
@@ -219,4 +227,5 @@ class Comparison:
                     self.grouping.size,
                     trajectories and name in self.names,
                     self.settings.has_person and name in self.names,
+                    self.teaching and name in self.names,
                 )

@@ -1,24 +1,28 @@
 """The metrics: which measure each one summarises, and how."""
 
 import math
-from collections.abc import Mapping
+from base64 import b64decode, b64encode
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.special import bdtrc
 
 from drivesim.core.compiled import Array
-from drivesim.evaluation.scoring import benefit, statistics
+from drivesim.evaluation.scoring import benefit, realism, statistics
 from drivesim.evaluation.scoring.glances import ATTEND_FULL, LONG_GLANCE, NHTSA_NEEDED, NHTSA_PANEL
+from drivesim.evaluation.scoring.ratios import ratio_of, risk_ratio
 from drivesim.evaluation.scoring.statistics import Estimate, Grouping
-from drivesim.scenarios import SHARE, Metric, scenarios
+from drivesim.scenarios import SHARE, Metric, Scenario, scenarios
 
 _FIRST = {
     "return": Metric("Return", "", "mean", "return", signed=True),
     "score": Metric("Score, eyes on road to optimum", SHARE, "derived", signed=True),
-    "off_road_share": Metric("Time with eyes off the road", SHARE, "mean", "off_road_share"),
     "collision_rate": Metric("Episodes with a collision", SHARE, "rate", "collided"),
 }
 _GLANCES = {
+    "off_road_share": Metric("Time with eyes off the road", SHARE, "mean", "off_road_share"),
     "task_share": Metric("Time at work on the task", SHARE, "mean", "task_share"),
     "glance_count": Metric("Glances per episode", "", "mean", "glance_count"),
     "glance_median": Metric("Glance, median", "s", "glances"),
@@ -47,8 +51,21 @@ _SUMMARIES = {
 
 def all_metrics() -> dict[str, Metric]:
     """The metrics of every scenario by name, in the order of the tables."""
-    own = (item for home in scenarios().values() for item in home.measures.metrics.items())
-    return _FIRST | benefit.METRICS | dict(own) | _GLANCES
+    return _metrics_of(*scenarios().values())
+
+
+@cache
+def _metrics_of(*homes: type[Scenario]) -> dict[str, Metric]:
+    own = dict(item for home in homes for item in home.measures.metrics.items())
+    spreads = dict(item for home in homes for item in home.measures.distributions.items())
+    risks = {name: x for name, x in own.items() if x.how in ("rate", "ratio")}
+    return _FIRST | benefit.METRICS | risks | own | realism.metrics_of(spreads) | _GLANCES
+
+
+def in_table_order(names: Collection[str], *, learner: bool) -> list[str]:
+    """Safety and behaviour come first, and the return last, unless a learner drives."""
+    present = [name for name in all_metrics() if name in names]
+    return sorted(present, key=lambda name: name in ("return", "score") and not learner)
 
 
 class Scores:
@@ -107,6 +124,46 @@ class Scores:
             low, high = statistics.extremes(np.where(exposed, top, np.nan), self.grouping)
             self._unseen[name] = usual * min(low, 0), usual * max(high, metric.rare)
 
+    def stored(self) -> dict[str, Any]:
+        """All that `minus` and `ratios` need, as plain data."""
+        return {
+            "episodes": len(self.grouping.groups),
+            "rates": {name: _packed(np.packbits(hit)) for name, hit in self.rates.items()},
+            "replicates": {
+                name: [_packed(values.astype("<f4")), float(values[0]).hex(), int(groups)]
+                for name, (values, groups) in self.replicates.items()
+            },
+            "unseen": {name: [float(x).hex() for x in ends] for name, ends in self._unseen.items()},
+        }
+
+    @classmethod
+    def restored(cls, stored: Mapping[str, Any], grouping: Grouping) -> "Scores":
+        """The scores that `stored` came from, without their measures."""
+        scores = cls({}, None, grouping, 0, tasks=False)
+        for name, text in stored["rates"].items():
+            bits = np.frombuffer(b64decode(text), np.uint8)
+            scores.rates[name] = np.unpackbits(bits, count=stored["episodes"]).astype(bool)
+        for name, (text, value, groups) in stored["replicates"].items():
+            others = np.frombuffer(b64decode(text), "<f4")[1:]
+            scores.replicates[name] = np.append(float.fromhex(value), others.astype(float)), groups
+        for name, (low, high) in stored["unseen"].items():
+            scores._unseen[name] = float.fromhex(low), float.fromhex(high)
+        return scores
+
+    def ratios(self, other: "Scores") -> dict[str, Estimate]:
+        """Paired risk ratios of the rates, and ratios of events by distance or time."""
+        found = {
+            name: risk_ratio(hit, other.rates[name], self.grouping.trials)
+            for name, hit in self.rates.items()
+            if name in other.rates
+        }
+        own, theirs = self.estimates(), other.estimates()
+        for name in own.keys() & theirs.keys():
+            if all_metrics()[name].how == "ratio" and not all_metrics()[name].signed:
+                pair = self.replicates[name][0], other.replicates[name][0]
+                found[name] = ratio_of(own[name], theirs[name], *pair)
+        return {name: found[name] for name in all_metrics() if name in found}
+
     def rescale(self, zero: "Scores", one: "Scores") -> None:
         """Add the score: the return on a scale between two reference agents."""
         own, low, high = (scores.replicates["return"][0] for scores in (self, zero, one))
@@ -142,7 +199,12 @@ class Scores:
         for name in self.replicates.keys() & other.replicates.keys():
             (own, groups), (theirs, their_groups) = self.replicates[name], other.replicates[name]
             metric, unseen = all_metrics()[name], None
-            if metric.how == "mean":
+            if metric.how == "mean" and not self.columns:  # as stored with a sweep's cell
+                unseen = (
+                    self._unseen[name][0] - other._unseen[name][1],
+                    self._unseen[name][1] - other._unseen[name][0],
+                )
+            elif metric.how == "mean":
                 changes = self.columns[metric.column] - other.columns[metric.column].astype(float)
                 low, high = statistics.extremes(changes, self.grouping)
                 unseen = np.fmin(low, -metric.rare), np.fmax(high, metric.rare)
@@ -155,6 +217,10 @@ class Scores:
                 never = np.zeros(1, bool)
                 found[name] = statistics.rate_difference(never, never, self.grouping.trials)
         return _in_order(found)
+
+
+def _packed(values: Array) -> str:
+    return b64encode(values.tobytes()).decode()
 
 
 def _in_order(found: dict[str, Estimate]) -> dict[str, Estimate]:

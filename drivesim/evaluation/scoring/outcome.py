@@ -10,6 +10,7 @@ from drivesim.envs.measures import Measured, Measures
 from drivesim.envs.settings import Settings
 from drivesim.envs.simulation import Simulation
 from drivesim.evaluation.scoring.glances import Histograms, measure_glances
+from drivesim.evaluation.scoring.realism import histograms
 from drivesim.scenarios import scenario_named
 
 _RANGE_MARGIN = 0.01  # of a fitted range's size
@@ -23,6 +24,8 @@ class Outcome:
     glances: Histograms | None = None
     outside: dict[str, int] = field(default_factory=dict)  # episodes beyond each fitted range
     trajectories: dict[str, Array] | None = None
+    lessons: list[Any] = field(default_factory=list)  # of a Minari dataset
+    distributions: dict[str, Array] = field(default_factory=dict)  # counts `[groups, bins]`
     controls: dict[int, Array] = field(default_factory=dict)  # by episode
 
 
@@ -82,6 +85,8 @@ def measure_batch(
         | measures.of_simulation(simulation, collided)
         | found
     )
+    if settings.has_person:
+        outcome.distributions = histograms(measures, steps, lengths - collided, *groups)
     if settings.assist is not None:
         outcome.columns |= {name: cars[name] for name in ("warnings", "interventions")}
         outcome.columns["time_driven"] = simulation.clocks["step"] / settings.rate

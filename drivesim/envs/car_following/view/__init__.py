@@ -38,11 +38,11 @@ def _acceleration(speeds: np.ndarray, rate: int) -> np.ndarray:
     return np.append(changes[:1] if len(changes) else 0.0, changes)
 
 
-def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> None:
+def motion_strips(strips: Strips, count: int = 3) -> None:
+    """The first `count` of gap, speed and acceleration, with the lead's and the person's."""
+    moments = strips.moments
     longest = max(moments, key=lambda moment: moment.time)
     scenery, rate = longest.drive.scenery, longest.drive.rate
-    glancing = any(moment.drive.has_glances for moment in moments)
-    strips = Strips(canvas, area, [1, 1, 1, 0.65][: 3 + glancing], moments)
     cars = [
         (m, m.drive["gap"], m.drive["speed"], colour)
         for m, colour in zip(moments, AGENTS, strict=False)
@@ -60,11 +60,17 @@ def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> Non
             (moment, _acceleration(speed, rate), colour) for moment, _, speed, colour in cars
         ],
     }
-    for (label, unit, low, high), curves in rows.items():
+    for (label, unit, low, high), curves in list(rows.items())[:count]:
         shown = [values[moment.recent(STRIP_SECONDS)] for moment, values, _ in curves]
         axes = strips.add(label, unit, limits(shown, low, high))
         for moment, values, colour in curves:
             strips.curve(axes, moment, values, colour, dotted=colour == PERSON)
+
+
+def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> None:
+    glancing = any(moment.drive.has_glances for moment in moments)
+    strips = Strips(canvas, area, [1, 1, 1, 0.65][: 3 + glancing], moments)
+    motion_strips(strips)
     if glancing:
         strips.glances(AGENTS)
 

@@ -65,6 +65,12 @@ def _car_picture(length: int, colour: str, ghost: bool) -> pygame.Surface:
     return picture
 
 
+def shows_brake_lights(speeds: np.ndarray, moment: Moment) -> bool:
+    """Whether a car with these speeds (m/s) is braking or standing."""
+    change = (speeds[moment.step] - speeds[max(moment.step - 1, 0)]) * moment.drive.rate
+    return change < _BRAKING or speeds[moment.step] < 0.05
+
+
 def _car(
     canvas: Canvas,
     nose: tuple[float, float],
@@ -77,8 +83,7 @@ def _car(
     area = canvas.place(
         _car_picture(max(6, round(CAR_LENGTH * metre)), colour, ghost), nose, "bottomright"
     )
-    change = (speeds[moment.step] - speeds[max(moment.step - 1, 0)]) * moment.drive.rate
-    if not ghost and (change < _BRAKING or speeds[moment.step] < 0.05):
+    if not ghost and shows_brake_lights(speeds, moment):
         lamp = (area.left + 2, nose[1] - 0.78 * metre)
         canvas.disc((255, 70, 40, 70), lamp, max(11, 0.6 * metre))
         canvas.disc((255, 70, 40, 150), lamp, max(7, 0.33 * metre))

@@ -1,15 +1,19 @@
 """The driver's view: windscreen, dashboard, wheel and the three displays."""
 
 import math
+from collections.abc import Callable
 from functools import cache, lru_cache
 
 import numpy as np
 import pygame
 
 from drivesim.core.gaze import CLUSTER, HEAD_UP, NAVIGATION, ROAD, TARGET_NAMES, TARGETS
-from drivesim.envs.lane_keeping.view.windscreen import HORIZON, draw_windscreen
+from drivesim.envs.lane_keeping.view.windscreen import HORIZON, Road, draw_windscreen
 from drivesim.viewer.canvas import AWAY, BACKGROUND, INK, MUTED, Canvas, mix, sprite
 from drivesim.viewer.moment import Moment
+
+Traffic = Callable[[Canvas, Road, Moment], None]
+"""Draws other cars on the road."""
 
 _DASHBOARD = 282  # pixels below the top
 _WHEEL_RADIUS = 138
@@ -91,12 +95,20 @@ def _display(
         canvas.text(f"{moment['speed'] * 3.6:.0f} km/h", middle, "center", 17, AWAY if lit else INK)
 
 
-def draw_cockpit(canvas: Canvas, area: pygame.Rect, moment: Moment, prompt: str | None) -> None:
+def draw_cockpit(
+    canvas: Canvas,
+    area: pygame.Rect,
+    moment: Moment,
+    prompt: str | None,
+    traffic: Traffic | None = None,
+) -> None:
     """With a `prompt`, a person is driving: a glance hides the road and shows them that text."""
     with canvas.within(area):
         glass = pygame.Rect(area.topleft, (area.width, _DASHBOARD + 24))
         with canvas.within(glass):
-            draw_windscreen(canvas, glass, moment)
+            road = draw_windscreen(canvas, glass, moment)
+            if traffic:
+                traffic(canvas, road, moment)
         darkness = _DARKNESS[moment.gaze or moment.display] * moment.fade
         canvas.veil(
             BACKGROUND, glass, 1.0 if prompt is not None and moment.gaze != ROAD else darkness

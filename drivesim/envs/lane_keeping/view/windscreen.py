@@ -25,7 +25,7 @@ def _backdrop(size: tuple[int, int]) -> pygame.Surface:
     return picture
 
 
-class _Road:
+class Road:
     """The lane centre ahead of the car, and the projection of points beside it."""
 
     def __init__(self, moment: Moment, area: pygame.Rect) -> None:
@@ -66,7 +66,7 @@ def _hills(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
         canvas.ribbon(colour, foot - np.outer(ridge, (0, 1)), foot[[0, -1]])
 
 
-def _trees(canvas: Canvas, road: _Road, barrier: float) -> None:
+def _trees(canvas: Canvas, road: Road, barrier: float) -> None:
     turn = np.linspace(0, 2 * np.pi, 14, endpoint=False)
     for mark in road.marks(22.0, 260).tolist():
         if (ahead := mark * 22.0 - road.distance) > 10:
@@ -85,8 +85,9 @@ def _trees(canvas: Canvas, road: _Road, barrier: float) -> None:
             canvas.polygon(mix("#35603F", "#98B5B0", ahead / 260), crown)
 
 
-def draw_windscreen(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
-    road, scenery = _Road(moment, area), moment.drive.scenery
+def draw_windscreen(canvas: Canvas, area: pygame.Rect, moment: Moment) -> Road:
+    """Draw the road and its surroundings, and return the projection for whatever is on it."""
+    road, scenery = Road(moment, area), moment.drive.scenery
     half = scenery["lane_width"] / 2
     barrier = half + scenery["shoulder"]
     canvas.place(_backdrop(area.size), area.topleft, "topleft")
@@ -104,3 +105,4 @@ def draw_windscreen(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
             corners = side + np.array([-0.05, 0.05, 0.05, -0.05]), np.array([0, 0, 0.6, 0.6])
             canvas.polygon("#7B848E", road.at(np.full(4, ahead), *corners))
         canvas.ribbon("#C3CAD1", road.at(_DEPTHS, side, 0.48), road.at(_DEPTHS, side, 0.76))
+    return road

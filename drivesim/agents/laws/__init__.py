@@ -1,0 +1,1 @@
+"""Drivers that are one plain function: `@drivesim.driver`, its agents and its fit."""

@@ -1,0 +1,1 @@
+"""Calibrating a law in closed loop, for all drivers together and for each."""

@@ -1,0 +1,90 @@
+"""Episodes as a Minari dataset, for imitation and offline RL."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from drivesim import __version__
+from drivesim.envs.scaling import ScaleObservation, Scaler
+from drivesim.errors import DrivesimError, require_extra
+from drivesim.evaluation.episodes.comparison import Comparison
+from drivesim.evaluation.episodes.lessons import Lesson
+from drivesim.scenarios import scenario_named
+
+
+def _check_id(dataset_id: str) -> None:
+    from minari.dataset.minari_dataset import parse_dataset_id
+    from minari.storage.datasets_root_dir import get_dataset_path
+
+    try:
+        parse_dataset_id(dataset_id)
+    except (ValueError, TypeError):
+        raise DrivesimError(
+            f"a Minari id looks like drivesim/aida-v0, with a version at its end, not {dataset_id!r}"
+        ) from None
+    if get_dataset_path(dataset_id).exists():
+        raise DrivesimError(
+            f"the Minari dataset {dataset_id} exists; choose another id, or run minari delete first"
+        )
+
+
+def _described(comparison: Comparison, scaled: bool) -> dict[str, Any]:
+    """The env, which Minari can make again unless it needs a recording or the user's code."""
+    settings = comparison.participants[comparison.names[0]].settings
+    scaler = Scaler.of(settings.columns) if scaled else None
+    env_ids = [name for name, x in scenario_named(settings.scenario).env_ids.items() if not x]
+    if not env_ids or settings.data is not None or settings.runs_user_code:
+        space = scaler.space if scaler else settings.observation_space
+        return {"observation_space": space, "action_space": settings.action_form.space()}
+    env = gymnasium.make(env_ids[0], **settings.stored())
+    return {"env": ScaleObservation(env) if scaled else env}
+
+
+@contextmanager
+def dataset_writer(
+    dataset_id: str, comparison: Comparison, scaled: bool
+) -> Iterator[Callable[[Sequence[Lesson]], None]]:
+    """Yield a function that appends episodes. After a failure no dataset is left."""
+    require_extra("rl", "--minari", "minari", "h5py")
+    import minari
+    from minari.data_collector import EpisodeBuffer
+
+    if len(comparison.names) > 1:
+        raise DrivesimError("a Minari dataset holds one agent's episodes; name just one")
+    settings = comparison.participants[comparison.names[0]].settings
+    if scaled and settings.observe == "pixels":
+        raise DrivesimError("pixels need no scaling")
+    _check_id(dataset_id)
+    shown = Scaler.of(settings.columns) if scaled else np.asarray
+    with warnings.catch_warnings(action="ignore"):  # about the author's name and address
+        dataset = minari.create_dataset_from_buffers(
+            dataset_id,
+            [],
+            algorithm_name=comparison.names[0],
+            description=f"Episodes of seed {comparison.seed}, by drivesim {__version__}.",
+            jpeg_encoding=False,
+            **_described(comparison, scaled),
+        )
+
+    def append(lessons: Sequence[Lesson]) -> None:
+        dataset.update_dataset_from_buffer(
+            [
+                EpisodeBuffer(
+                    seed=comparison.seed,
+                    options={"episode": episode},
+                    observations=shown(observations),
+                    **steps,
+                )
+                for episode, observations, steps in lessons
+            ]
+        )
+
+    try:
+        yield append
+    except BaseException:
+        minari.delete_dataset(dataset_id)
+        raise
