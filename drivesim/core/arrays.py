@@ -11,6 +11,8 @@ from drivesim.core.compiled import Array
 Namespace = ModuleType
 """`numpy` or `jax.numpy`."""
 
+_FLOOR = -30.0  # it keeps single precision clear of subnormal numbers, which are very slow
+
 
 def repeat(xp: Namespace, step: Callable[[Any], tuple[Any, Array]], carry: Any, count: int) -> Any:
     """Apply `step` `count` times; return the last carry and the stacked outputs."""
@@ -27,9 +29,36 @@ def repeat(xp: Namespace, step: Callable[[Any], tuple[Any, Array]], carry: Any, 
 
 def softmax(xp: Namespace, logits: Array, axis: int = 0) -> Array:
     """Probabilities in proportion to exp(logits)."""
-    # The floor keeps single precision clear of subnormal numbers, which are very slow.
-    weights = xp.exp(xp.maximum(logits - logits.max(axis, keepdims=True), -30.0))
+    weights = xp.exp(xp.maximum(logits - logits.max(axis, keepdims=True), _FLOOR))
     return weights / weights.sum(axis, keepdims=True)
+
+
+def weighted(xp: Namespace, weights: Array, table: Array) -> Array:
+    """Σ weights[i] · table[i], with any further axes of the weights last."""
+    return table.mT @ weights
+
+
+def doubly_weighted(xp: Namespace, first: Array, second: Array, table: Array) -> Array:
+    """Σ first[i] · second[j] · table[i, j], likewise."""
+    parts = table.mT.reshape(-1, len(second)) @ second
+    return xp.einsum("ik...,i...->k...", parts.reshape(len(first), -1, *second.shape[1:]), first)
+
+
+def mixed_softmax(xp: Namespace, weights: Array, logits: Array) -> Array:
+    """The weighted sum of the softmax of each of the equal parts of `logits`."""
+    parts = logits.reshape(len(weights), -1, *logits.shape[1:])
+    return xp.einsum("i,ik...->k...", weights, softmax(xp, parts, 1))
+
+
+def reweighted(xp: Namespace, chances: Array, logs: Array) -> Array:
+    """Probabilities in proportion to chances · exp(logs)."""
+    return softmax(xp, xp.log(chances) + logs)
+
+
+def monomials(xp: Namespace, values: Array) -> Array:
+    """1, the values, and the products of each pair of them with i ≤ j."""
+    first, second = np.triu_indices(len(values))
+    return xp.concatenate([xp.ones_like(values[:1]), values, values[first] * values[second]])
 
 
 def logsumexp(xp: Namespace, values: Array, axis: int = 0) -> Array:

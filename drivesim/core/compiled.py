@@ -1,4 +1,4 @@
-"""The two ways in which drivesim compiles a function, and the records that compiled code reads."""
+"""The ways in which drivesim compiles a function, and the records that compiled code reads."""
 
 import inspect
 from collections.abc import Callable
@@ -32,12 +32,17 @@ class _SourceCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, digest)
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a loop that Python calls: cached on disk, and without the GIL so threads scale."""
-    compiled: Any = njit(nogil=True, error_model="numpy")(function)
+    compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError, OSError):  # there is no writable folder, or no source file
         compiled._cache = _SourceCache(function)
     return cast(Function, compiled)
+
+
+def fast_kernel(function: Function) -> Function:
+    """The same, free to reorder its sums so that the processor can take several terms at once."""
+    return kernel(function, fastmath={"contract", "reassoc"})
 
 
 def formula(function: Function) -> Function:
@@ -45,12 +50,16 @@ def formula(function: Function) -> Function:
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
-@cache
 def record_type(declaration: Any) -> np.dtype:
     """The structured type with the annotated fields of a class and of its bases.
 
     A field is a `float`, `int`, `bool` or NumPy scalar, or `Annotated[Array, shape]` for floats.
     """
+    return _record_type(declaration)
+
+
+@cache
+def _record_type(declaration: Any) -> np.dtype:
     fields = [
         (name, np.dtype((float, get_args(kind)[1]) if get_args(kind) else kind))
         for name, kind in get_type_hints(declaration, include_extras=True).items()

@@ -141,3 +141,13 @@ def step_normals(clocks: Array, purpose: int, count: int) -> Array:
         for n in range(count):
             draws[n, row] = normal(key, clocks[row].step * count + n)
     return draws
+
+
+@kernel
+def starting(clocks: Array) -> Array:
+    """The rows that are at the start of an episode."""
+    rows, count = np.empty(len(clocks), np.int64), 0
+    for row in range(len(clocks)):
+        rows[count] = row
+        count += clocks[row].step == 0
+    return rows[:count]

@@ -31,7 +31,7 @@ def realism(result: Result) -> Figure:
     entries: dict[str, Any] = {}
     for panel, (name, spread) in zip(axes.flat, spreads.items(), strict=False):
         counts = {agent: found[name] for agent, found in result.distributions.items()}
-        so_far = sum(counts.values()).cumsum()
+        so_far = np.sum(list(counts.values()), axis=0).cumsum()
         first, last = np.searchsorted(so_far, so_far[-1] * np.array([0.003, 0.997]))
         starts = np.arange(first, last + 1, max((last - first) // _SHOWN_BINS, 1))
         edges = np.interp(np.append(starts, last + 1), (0, BINS), spread.span)

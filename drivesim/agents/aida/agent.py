@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents.aida import body, inference
+from drivesim.agents.aida import body, inference, thinking
 from drivesim.agents.following import delay, features, mixture
 from drivesim.agents.following.learned import MixtureFollower
 from drivesim.agents.following.timing import RATE
 from drivesim.checked import Checked, number, setting
-from drivesim.core.arrays import softmax
-from drivesim.core.gaze import ROAD, TARGETS
+from drivesim.core.compiled import record_type
+from drivesim.core.gaze import TARGETS
 from drivesim.core.longitudinal import MAX_BRAKING
-from drivesim.core.random import DRIVER, step_normals
+from drivesim.core.random import DRIVER, starting, step_normals
 from drivesim.drive import Drive
 
 _FARTHEST_DRAW = 2.0  # SDs
@@ -68,26 +68,23 @@ class Aida(MixtureFollower):
             log_horizon=model.array("log_horizon"),
         )
         plan = inference.plan(np, self.parameters, self.options.horizon, self.options.discount)
-        self.plan = inference.Plan(*(part.astype(np.float32) for part in plan))
+        self.plan = inference.Plan(*(np.ascontiguousarray(x, np.float32) for x in plan))
+        peaks = np.diag(mixture.log_joint(np, self.actions, self.actions.means))
+        self._bells = np.array([self.actions.means, np.exp(-self.actions.log_sds), peaks], "f4")
 
     def prepare(self) -> None:
         super().prepare()
-        options = self.options
-        self.belief = np.repeat(self.plan.first_belief, self.size, axis=1)
-        self._speed = np.zeros(self.size, np.float32)
-        self._gap_scale = np.ones(self.size, np.float32)  # perceived gap over true gap
-        self._limit = np.full(self.size, options.braking_limit)
-        slowest = options.reaction_time * np.exp(
-            _FARTHEST_DRAW * options.spread * options.reaction_spread
-        )
-        self._longest_delay = min(slowest, delay.LONGEST)
+        options, plan = self.options, self.plan
+        self._seats = np.zeros(self.size, record_type(thinking.Seat))
+        self._beliefs = np.zeros((self.size, len(plan.first_belief)), np.float32)
+        spread = _FARTHEST_DRAW * options.spread * options.reaction_spread
+        self._longest_delay = min(options.reaction_time * np.exp(spread), delay.LONGEST)
         self._delay = delay.Delay(self._shape, self._longest_delay, RATE, features.COUNT)
-        if self.settings.has_task:
-            noises = [*map(self.settings.noise_by_target.get, TARGETS), None]
-            self._evidence_by_view = [
-                inference.blurred_weights(np, self.parameters, noise).astype(np.float32)
-                for noise in noises
-            ]
+        noises = [*map(self.settings.noise_by_target.get, TARGETS), None]
+        by_view = [inference.blurred_weights(np, self.parameters, noise) for noise in noises]
+        evidence = np.ascontiguousarray([*by_view, plan.evidence], np.float32)
+        self._tables = self._bells, *plan._replace(evidence=evidence, first_belief=plan[2].ravel())
+        self._exact = None if self.settings.has_task else np.full(self.size, thinking.EXACT)
 
     def _take_seats(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> None:
         """Give each row that starts an episode its driver's headway, delay and braking limit."""
@@ -101,56 +98,32 @@ class Aida(MixtureFollower):
             style = body.style_at_start(np, *found, options.headway_habit)
         else:
             style = body.style_for(np, options.preferred_headway)
-        self._gap_scale[new] = np.exp(-style - options.headway_spread * draws[0])
+        self._seats["gap_scale"][new] = np.exp(-style - options.headway_spread * draws[0])
         reaction = options.reaction_time * np.exp(options.reaction_spread * draws[1])
         self._delay.steps[new] = np.minimum(reaction, self._longest_delay) * RATE
         weakest = min(_WEAKEST_BRAKING, options.braking_limit)
-        self._limit[new] = np.maximum(
+        self._seats["braking_limit"][new] = np.maximum(
             options.braking_limit + options.braking_spread * draws[2], weakest
         )
 
-    def _evidence(
-        self, perceived: np.ndarray, delayed: np.ndarray, clocks: np.ndarray
-    ) -> np.ndarray:
-        """log p(what is perceived | state), allowing for how well the lead was seen."""
-        evidence = inference.log_evidence(np, self.plan.evidence, perceived)
-        if self.settings.has_task:
-            seen = self.named(delayed)
-            view = np.where(seen["seen"] > 0, seen["gaze"], len(TARGETS))
-            blurred = clocks["step"] > self._delay.steps  # the first reading is exact
-            if self.settings.noise_by_target["R"] == (0, 0):
-                blurred &= view != ROAD
-            for code, weights in enumerate(self._evidence_by_view):
-                if (rows := blurred & (view == code)).any():
-                    evidence = np.where(
-                        rows, inference.log_evidence(np, weights, perceived), evidence
-                    )
-        return evidence
-
-    def choose(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> np.ndarray:
-        speed = self.named(observations)["speed"].copy()
-        if len(new):
+    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        if len(new := starting(clocks)):
             self._take_seats(observations, clocks, new)
-            self._speed[new] = speed[new]
-        self._acceleration, self._speed = (speed - self._speed) * RATE, speed
-        executed = softmax(np, mixture.log_joint(np, self.actions, self._acceleration))
-        predicted = inference.predict(np, self.plan, self.belief, executed)
-        predicted[:, new] = self.plan.first_belief
-
-        delayed = self._delay(observations, clocks)  # its own speed it feels at once
-        gap, opening, looming, _ = self.readings(delayed)
-        perceived = features.warp(np, (gap * self._gap_scale, opening, looming, speed), self.knee)
-        self.belief = inference.infer(np, predicted, self._evidence(perceived, delayed, clocks))
-        return inference.policy(np, self.plan, self.belief)
+        seen, delayed = self.named(observations), self.named(self._delay(observations, clocks))
+        views = self._exact
+        if views is None:
+            views = thinking.views_of(delayed, clocks, self._delay.steps)
+        state = self._seats, self._beliefs, clocks
+        return thinking.think(*state, seen, delayed, views, self.knee, *self._tables)
 
     def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         wanted = super().accelerate(observations, clocks)
-        return body.press(np, self._acceleration, wanted, self.options.pedal_lag, self._limit)
+        return thinking.press(self._seats, wanted, self.options.pedal_lag)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         believed = {
-            "state_belief": self.belief[:, row].copy(),
-            "gap_factor": 1 / self._gap_scale[row],
+            "state_belief": self._beliefs[row].copy(),
+            "gap_factor": 1 / self._seats["gap_scale"][row],
         }
         return super().inner_state(row) | believed
 

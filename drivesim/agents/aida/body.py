@@ -7,7 +7,7 @@ import math
 
 from drivesim.agents.following.timing import DT
 from drivesim.core.arrays import Namespace
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, formula
 
 STANDSTILL_GAP, HEADWAY = 3.0, 1.25  # m, s: where the states' own driver settles
 _SHORTEST, _LONGEST = -0.9, 0.7  # of a style
@@ -34,6 +34,7 @@ def style_for(xp: Namespace, headway: Array) -> Array:
     return xp.log(headway * _USUAL_SPEED / settled_gap(_USUAL_SPEED))
 
 
+@formula
 def press(xp: Namespace, now: Array, wanted: Array, lag: float, limit: Array) -> Array:
     """The next acceleration (m/s²) of a foot that takes `lag` s to follow and brakes to `limit`."""
     wanted = xp.maximum(wanted, -limit)

@@ -1,6 +1,7 @@
 """AIDA, the active-inference driver: infer the state, score the actions, choose.
 
-Beliefs are `[states, rows]` and action probabilities `[actions, rows]`.
+Beliefs are `[states, rows]` and action probabilities `[actions, rows]`. In a kernel they are one
+row's vectors.
 """
 
 import math
@@ -9,8 +10,19 @@ from typing import NamedTuple
 import numpy as np
 
 from drivesim.agents.following import features
-from drivesim.core.arrays import Namespace, log_softmax, logsumexp, repeat, softmax
-from drivesim.core.compiled import Array
+from drivesim.core.arrays import (
+    Namespace,
+    doubly_weighted,
+    log_softmax,
+    logsumexp,
+    mixed_softmax,
+    monomials,
+    repeat,
+    reweighted,
+    softmax,
+    weighted,
+)
+from drivesim.core.compiled import Array, formula
 
 LONGEST_HORIZON = 30
 _PAIRS = np.triu_indices(features.COUNT)
@@ -32,10 +44,10 @@ class Parameters(NamedTuple):
 class Plan(NamedTuple):
     """Everything that follows from the parameters and does not depend on what is seen."""
 
-    evidence: Array  # [states, 15], see `evidence_weights`
-    transition: Array  # [actions · next state, state]
+    evidence: Array  # [15, states], see `evidence_weights`
+    transition: Array  # [actions, state, next state]
     first_belief: Array  # [states, 1]
-    values: Array  # [horizons, actions, states], Q plus the log of the default policy
+    values: Array  # [states, horizons · actions], Q plus the log of the default policy
     horizon_weights: Array  # [horizons]
 
 
@@ -56,7 +68,7 @@ def evidence_weights(xp: Namespace, model: Parameters, noise: Array = None) -> A
     linear = (precision @ means[..., None])[..., 0]
     constant = (linear * means).sum(-1) + xp.linalg.slogdet(2 * math.pi * covariance)[1]
     quadratic = (precision * (1 - xp.eye(features.COUNT) / 2))[..., _PAIRS[0], _PAIRS[1]]
-    return xp.concatenate([-constant[..., None] / 2, linear, -quadratic], axis=-1)
+    return xp.concatenate([-constant[..., None] / 2, linear, -quadratic], axis=-1).mT
 
 
 def blurred_weights(xp: Namespace, model: Parameters, noise: tuple[float, float] | None) -> Array:
@@ -65,10 +77,10 @@ def blurred_weights(xp: Namespace, model: Parameters, noise: tuple[float, float]
     return evidence_weights(xp, model, features.warped_noise(xp, noise, gaps))
 
 
+@formula
 def log_evidence(xp: Namespace, weights: Array, seen: Array) -> Array:
     """log p(features | state)."""
-    products = seen[_PAIRS[0]] * seen[_PAIRS[1]]
-    return weights @ xp.concatenate([xp.ones_like(seen[:1]), seen, products])
+    return weighted(xp, monomials(xp, seen), weights)
 
 
 def expected_free_energy(xp: Namespace, model: Parameters) -> Array:
@@ -90,29 +102,30 @@ def plan(xp: Namespace, model: Parameters, horizon: int, discount: float = 1.0) 
         # A shift that all actions share changes no policy, and this one saves precision.
         return value - value.mean(), action_value - value
 
+    values = repeat(xp, back_up, xp.zeros_like(model.first_logits), horizon)[1]
     steps = xp.arange(1, horizon + 1)
     return Plan(
         evidence=evidence_weights(xp, model),
-        transition=transition.mT.reshape(-1, transition.shape[1]),
+        transition=transition,
         first_belief=softmax(xp, model.first_logits)[:, None],
-        values=repeat(xp, back_up, xp.zeros_like(model.first_logits), horizon)[1],
+        values=values.reshape(-1, len(model.first_logits)).T,
         horizon_weights=softmax(xp, steps * model.log_horizon - xp.cumsum(xp.log(steps))),
     )
 
 
+@formula
 def predict(xp: Namespace, plan: Plan, belief: Array, action: Array) -> Array:
     """The belief about the next state, after an action given as probabilities."""
-    per_action = (plan.transition @ belief).reshape(len(action), *belief.shape)
-    return xp.einsum("asn,an->sn", per_action, action)
+    return doubly_weighted(xp, action, belief, plan.transition)
 
 
+@formula
 def infer(xp: Namespace, predicted: Array, evidence: Array) -> Array:
-    """Bayes' rule, in logs so that an outlier cannot empty the belief."""
-    return softmax(xp, xp.log(predicted) + evidence)
+    """Bayes' rule, from the log evidence, so that an outlier cannot empty the belief."""
+    return reweighted(xp, predicted, evidence)
 
 
+@formula
 def policy(xp: Namespace, plan: Plan, belief: Array) -> Array:
     """The softmax policies of all horizons on Q(b, a) = Σ b(s)·Q(s, a), mixed."""
-    horizons, actions, states = plan.values.shape
-    scores = (plan.values.reshape(-1, states) @ belief).reshape(horizons, actions, -1)
-    return xp.einsum("h,han->an", plan.horizon_weights, softmax(xp, scores, 1))
+    return mixed_softmax(xp, plan.horizon_weights, weighted(xp, belief, plan.values))

@@ -5,8 +5,32 @@ import numpy as np
 from drivesim.agents.cloning import networks
 from drivesim.agents.following import features
 from drivesim.agents.following.learned import MixtureFollower
+from drivesim.core import rows  # noqa: F401 (lets kernels call `softmax`)
 from drivesim.core.arrays import softmax
+from drivesim.core.compiled import Array, kernel
+from drivesim.core.random import starting
 from drivesim.errors import DrivesimError
+
+
+@kernel
+def _features(observations: Array, knee: float | None) -> Array:
+    out = np.empty((features.COUNT, len(observations)), np.float32)
+    for row in range(len(observations)):
+        seen = observations[row]
+        readings = seen.gap, seen.relative_speed, seen.inverse_tau, seen.speed
+        out[0, row], out[1, row], out[2, row], out[3, row] = features.warped(np, readings, knee)
+    return out
+
+
+@kernel
+def _chances(logits: Array) -> Array:
+    """Probabilities `[rows, actions]` from logits `[actions, rows]`."""
+    out = np.empty(logits.shape[::-1], np.float32)
+    for row in range(len(out)):
+        chances = softmax(np, logits[:, row])
+        for action in range(len(chances)):
+            out[row, action] = chances[action]
+    return out
 
 
 class Cloned(MixtureFollower):
@@ -30,8 +54,9 @@ class Cloned(MixtureFollower):
         super().prepare()
         self._memory = np.zeros((self._units, self.size), np.float32)
 
-    def choose(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> np.ndarray:
-        seen = features.warp(np, self.readings(observations), self.knee)
-        self._memory[:, new] = 0
+    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        if self._units and len(new := starting(clocks)):
+            self._memory[:, new] = 0
+        seen = _features(self.named(observations), self.knee)
         self._memory, logits = networks.respond(np, self.network, self._memory, seen)
-        return softmax(np, logits)
+        return _chances(logits)

@@ -39,7 +39,7 @@ class Delay:
     """
 
     def __init__(
-        self, shape: tuple[int, int], longest: float, rate: int, smooth: int | None = None
+        self, shape: tuple[int, ...], longest: float, rate: int, smooth: int | None = None
     ) -> None:
         self.steps = np.full(shape[0], float(longest * rate))
         self.is_active, self._smooth = longest > 0, shape[1] if smooth is None else smooth

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from drivesim.core.arrays import Namespace
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, formula
 
 NAMES = ("gap", "relative_speed", "inverse_tau", "speed")  # the observations behind them
 COUNT = len(NAMES)
@@ -20,8 +20,9 @@ _LEAD_UNSEEN = np.array([1e3, 1e3, 1e3, 0.0], np.float32)
 """Feature SDs that leave only the own speed to learn from."""
 
 
-def warp(xp: Namespace, readings: Sequence[Array], knee: float | None = None) -> Array:
-    """Features `[4, ...]` of about unit spread, from gap, relative speed, inverse tau and speed.
+@formula
+def warped(xp: Namespace, readings: Sequence[Array], knee: float | None) -> tuple[Array, ...]:
+    """Four features of about unit spread, from gap, relative speed, inverse tau and speed.
 
     Gap and speed are logarithmic, so that a constant time headway is nearly a straight line.
     So are relative speeds beyond `knee` m/s, which keeps emergencies within reach of few states.
@@ -29,8 +30,17 @@ def warp(xp: Namespace, readings: Sequence[Array], knee: float | None = None) ->
     gap, opening, looming, speed = readings
     if knee is not None:
         opening = knee * xp.arcsinh(opening / knee)
-    raw = xp.log1p(gap), opening, xp.arcsinh(_LOOMING * looming), xp.log(_CREEP + speed)
-    return xp.stack([(x - mean) / sd for x, mean, sd in zip(raw, _CENTRE, _SCALE, strict=True)])
+    return (
+        (xp.log1p(gap) - _CENTRE[0]) / _SCALE[0],
+        (opening - _CENTRE[1]) / _SCALE[1],
+        (xp.arcsinh(_LOOMING * looming) - _CENTRE[2]) / _SCALE[2],
+        (xp.log(_CREEP + speed) - _CENTRE[3]) / _SCALE[3],
+    )
+
+
+def warp(xp: Namespace, readings: Sequence[Array], knee: float | None = None) -> Array:
+    """The same as one array `[4, ...]`."""
+    return xp.stack(warped(xp, readings, knee))
 
 
 def unwarp(xp: Namespace, features: Array, knee: float | None = None) -> tuple[Array, ...]:

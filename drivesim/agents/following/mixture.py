@@ -10,8 +10,9 @@ import numpy as np
 
 from drivesim.agents.following.timing import DT
 from drivesim.core.arrays import Namespace, log_softmax
-from drivesim.core.compiled import Array, formula, kernel
+from drivesim.core.compiled import Array, fast_kernel, formula, kernel
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING
+from drivesim.core.random import AGENT, normal, stream
 
 # Draws follow a noise-driven oscillator, so that they are smooth and do not add up to a drift.
 _PERIOD, _DECAY_TIME = 4.0, 4.0  # s
@@ -24,16 +25,23 @@ _GRID = np.linspace(-MAX_BRAKING, MAX_ACCELERATION, 2601)
 
 
 class Mixture(NamedTuple):
+    """The discrete actions."""
+
     means: Array  # [actions], m/s²
     log_sds: Array
     logits: Array  # how common each action is
 
 
+@formula
+def log_bell(acceleration: Array, mean: Array, inverse_sd: Array, peak: Array) -> Array:
+    """The logarithm of a normal curve whose top is at exp(`peak`)."""
+    return peak - ((acceleration - mean) * inverse_sd) ** 2 / 2
+
+
 def log_density(xp: Namespace, mixture: Mixture, acceleration: Array) -> Array:
     """log p(acceleration | action)."""
-    log_sds = mixture.log_sds[:, None]
-    score = (acceleration - mixture.means[:, None]) * xp.exp(-log_sds)
-    return -(score**2) / 2 - log_sds - math.log(2 * math.pi) / 2
+    log_sds, means = mixture.log_sds[:, None], mixture.means[:, None]
+    return log_bell(acceleration, means, xp.exp(-log_sds), -log_sds - math.log(2 * math.pi) / 2)
 
 
 def log_joint(xp: Namespace, mixture: Mixture, acceleration: Array) -> Array:
@@ -41,14 +49,16 @@ def log_joint(xp: Namespace, mixture: Mixture, acceleration: Array) -> Array:
     return log_density(xp, mixture, acceleration) + log_softmax(xp, mixture.logits)[:, None]
 
 
+@formula
 def first_draws(normals: Array) -> tuple[Array, Array]:
     """Two successive draws of the settled oscillator, from two independent normal numbers."""
     return normals[0], _CORRELATION * normals[0] + math.sqrt(1 - _CORRELATION**2) * normals[1]
 
 
-def next_draws(draws: tuple[Array, Array], normal: Array) -> tuple[Array, Array]:
+@formula
+def next_draws(draws: tuple[Array, Array], kick: Array) -> tuple[Array, Array]:
     """The new draw and the one before it. Each is standard normal on its own."""
-    return _LAG_1 * draws[0] + _LAG_2 * draws[1] + _KICK * normal, draws[0]
+    return _LAG_1 * draws[0] + _LAG_2 * draws[1] + _KICK * kick, draws[0]
 
 
 @formula
@@ -58,29 +68,40 @@ def _normal_cdf(score: float) -> float:
 
 @kernel
 def distribution_table(means: Array, log_sds: Array) -> Array:
-    """Each action's distribution function on a 0.005 m/s² grid, for `quantiles`."""
+    """Each action's distribution function on a 0.005 m/s² grid, for `draw_accelerations`."""
     table = np.empty((len(_GRID), len(means)))
     for point, action in np.ndindex(table.shape):
         table[point, action] = _normal_cdf((_GRID[point] - means[action]) / np.exp(log_sds[action]))
     return table
 
 
-@kernel
-def quantiles(table: Array, chances: Array, draws: Array) -> Array:
-    """The acceleration at which each row's mixture has the same quantile as its normal draw."""
+@formula
+def _quantile(table: Array, chances: Array, row: int, level: float) -> float:
+    low, high, below, above = 0, len(_GRID) - 1, 0.0, 1.0
+    while high - low > 1:
+        middle, mass = (low + high) // 2, 0.0
+        for action in range(chances.shape[1]):
+            mass += chances[row, action] * table[np.uint64(middle), action]
+        lower = mass < level
+        low, below = (middle, mass) if lower else (low, below)
+        high, above = (high, above) if lower else (middle, mass)
+    share = (level - below) / max(above - below, 1e-300)
+    return _GRID[low] + share * (_GRID[high] - _GRID[low])
+
+
+@fast_kernel
+def draw_accelerations(table: Array, chances: Array, draws: Array, clocks: Array) -> Array:
+    """For each row, the acceleration at the quantile of its mixture that its oscillator is at.
+
+    `chances` are `[rows, actions]`, and `draws[row]` holds the oscillator's last two values.
+    """
     accelerations = np.empty(len(draws))
     for row in range(len(draws)):
-        level = _normal_cdf(draws[row])
-        low, high, below, above = 0, len(_GRID) - 1, 0.0, 1.0
-        while high - low > 1:
-            middle = (low + high) // 2
-            mass = 0.0
-            for action in range(len(chances)):
-                mass += chances[action, row] * table[middle, action]
-            if mass < level:
-                low, below = middle, mass
-            else:
-                high, above = middle, mass
-        share = (level - below) / max(above - below, 1e-300)
-        accelerations[row] = _GRID[low] + share * (_GRID[high] - _GRID[low])
+        key, step = stream(clocks[row].key, AGENT), clocks[row].step
+        if step == 0:
+            pair = first_draws((normal(key, 0), normal(key, 1)))
+        else:
+            pair = next_draws((draws[row, 0], draws[row, 1]), normal(key, 2 * step))
+        draws[row, 0], draws[row, 1] = pair
+        accelerations[row] = _quantile(table, chances, row, _normal_cdf(pair[0]))
     return accelerations

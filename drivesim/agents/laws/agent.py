@@ -15,7 +15,7 @@ from drivesim.agents.registry import Driver
 from drivesim.agents.slqg import danger
 from drivesim.agents.slqg.eyes import BorrowedEyes
 from drivesim.core.compiled import Array, kernel
-from drivesim.core.random import AGENT, DRIVER, choice, step_normals, stream
+from drivesim.core.random import AGENT, DRIVER, choice, starting, step_normals, stream
 from drivesim.envs.lane_keeping import LaneKeeping
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError
@@ -104,7 +104,7 @@ class LawDriver(Agent):
         self.needs_every_step = bool(remembers or self._drawn)
 
     def _take_seats(self, clocks: np.ndarray) -> None:
-        if len(new := np.flatnonzero(clocks["step"] == 0)):
+        if len(new := starting(clocks)):
             drivers = _draw_drivers(clocks[new], len(next(iter(self._drawn.values()))))
             for name, values in self._drawn.items():
                 self._values[name][new] = values[drivers]

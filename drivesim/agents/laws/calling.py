@@ -28,7 +28,12 @@ def _compiled(pickled: bytes, count: int) -> Batched:
 def _samples(law: Law, values: Sequence[Any]) -> list[Any]:
     """Arguments for a few unlike rows."""
     rng = np.random.default_rng(0)
-    spans = {"gap": (2, 60), "speed": (1, 35), "lead_speed": (1, 35), "relative_speed": (-9, 3)}
+    spans: dict[str, tuple[float, float]] = {
+        "gap": (2, 60),
+        "speed": (1, 35),
+        "lead_speed": (1, 35),
+        "relative_speed": (-9, 3),
+    }
     return [
         rng.uniform(*spans.get(name, (-0.3, 0.3)), 16) if name in law.inputs else np.full(16, value)
         for name, value in zip(law.arguments, values, strict=True)

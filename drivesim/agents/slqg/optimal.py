@@ -12,19 +12,8 @@ from drivesim.agents.slqg.schedule import best_schedule
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.errors import DrivesimError
 
-_EXTRA_COSTS = (
-    0.0,
-    0.02,
-    0.04,
-    0.07,
-    0.11,
-    0.17,
-    0.25,
-    0.4,
-    0.7,
-    1.5,
-    4.0,
-)  # per unit of the price
+# Of the offset, per unit of the price of a departure
+_EXTRA_COSTS = (0.0, 0.015, 0.03, 0.05, 0.08, 0.13, 0.2, 0.4, 1.0, 3.0)
 
 
 class EyesOnRoad(LinearDriver):

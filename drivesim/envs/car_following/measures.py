@@ -99,7 +99,7 @@ class FollowingMeasures(Measures):
     """
 
     metrics: ClassVar = {
-        "impact_speed": Metric("Impact speed", "m/s", "mean", "impact_speed"),
+        "impact_speed": Metric("Impact speed", "m/s", "mean", "impact_speed", rare=10),
         "ade_iqm": Metric("ADE-IQM", "m", "iqm", "ade"),
         "mae_iqm": Metric("MAE-IQM, offline", "m/s²", "iqm", "mae"),
         "min_ttc": Metric(
@@ -113,7 +113,7 @@ class FollowingMeasures(Measures):
         "jerk_sd": Metric("Jerk SD", "m/s³", "mean", "jerk_sd"),
     }
     headline: ClassVar = ("collision_rate", "min_ttc", "time_headway", "ade_iqm")
-    checked: ClassVar = ("time_headway", "peak_deceleration")
+    checked: ClassVar[tuple[str, ...]] = ("time_headway", "peak_deceleration")
     spreads: ClassVar = {
         "ade": "Position error, ADE (m)",
         "mae": "Acceleration error, MAE (m/s²)",

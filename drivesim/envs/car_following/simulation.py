@@ -19,12 +19,12 @@ class CarFollowingSimulation(Simulation):
     """A batch of followers, each behind its own lead."""
 
     settings: CarFollowingSettings
-    settings_type = CarFollowingSettings
+    settings_type: ClassVar[type[Any]] = CarFollowingSettings
     options_type = FollowingOptions
     car = kernel.Car
     world_fields = kernel.World
     report = kernel.REPORT
-    measured_fields = ("gap", "speed", "lead_speed", "gaze")
+    measured_fields: ClassVar[tuple[str, ...]] = ("gap", "speed", "lead_speed", "gaze")
     systems: ClassVar = {"fcw": assistance.warn_of_collision, "aeb": assistance.brake}
     drawn_fields: tuple[str, ...] = ("display", "distance", "acceleration")
 

@@ -30,7 +30,10 @@ class Driving(Scenario):
     )
     env_ids: ClassVar = {"drivesim/Driving-v0": {}}
     training_id = "drivesim/Driving-v0"
-    training_settings: ClassVar = {"observe": "belief"}
+    training_settings: ClassVar = {
+        "observe": "belief",
+        "conflict_share": 0.04,
+    }  # more to learn from
     default_agents = ("slqg+aida",)
     demo: ClassVar = {"episode": "worst", "lead": "conflict", "assist": "fcw", "duration": 12}
 

@@ -9,6 +9,7 @@ from drivesim.core.compiled import Array
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.car_following.measures import FollowingMeasures
 from drivesim.envs.driving.kernel import NEXT_LEAD
+from drivesim.envs.driving.settings import DrivingSettings
 from drivesim.envs.lane_keeping.measures import LaneMeasures
 from drivesim.envs.measures import Columns, Measured
 from drivesim.envs.simulation import Simulation
@@ -38,6 +39,7 @@ def _at_followers_rate(steps: Array, lengths: Array, hit: Array, rate: int) -> t
 class DrivingMeasures(LaneMeasures, FollowingMeasures):
     """The worst drive has the hardest collision, else the nearest miss of the lead or the line."""
 
+    settings: DrivingSettings
     metrics: ClassVar = {
         "rear_end_rate": Metric("Episodes with a rear-end crash", SHARE, "rate", "hit_lead"),
         "run_off_rate": Metric("Episodes with a barrier crash", SHARE, "rate", "hit_barrier"),

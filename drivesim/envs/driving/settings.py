@@ -39,7 +39,7 @@ class DrivingOptions(lane.LaneOptions, following.FollowingOptions):
     """The `options` of `reset` in driving."""
 
 
-class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):  # type: ignore[misc]
+class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     """The keywords of driving."""
 
     scenario = Driving.name

@@ -12,7 +12,7 @@ from drivesim.envs.driving.settings import DrivingOptions, DrivingSettings
 from drivesim.envs.lane_keeping.simulation import LaneKeepingSimulation
 
 
-class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):  # type: ignore[misc]
+class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     """A batch of cars, each on its own road behind its own lead."""
 
     settings: DrivingSettings

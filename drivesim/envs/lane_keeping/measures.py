@@ -139,7 +139,12 @@ class LaneMeasures(Measures):
         "reversal_rate": Metric("Steering reversals", "1/min", "mean", "reversal_rate"),
     }
     headline: ClassVar = ("sdlp", "departure_rate", "glance_median", "off_road_share")
-    checked: ClassVar = ("departure_rate", "sdlp", "steering_rate_rms", "glance_median")
+    checked: ClassVar[tuple[str, ...]] = (
+        "departure_rate",
+        "sdlp",
+        "steering_rate_rms",
+        "glance_median",
+    )
     spreads: ClassVar = {"sdlp": "SDLP (m)", "max_offset": "Largest offset (m)"}
     distributions: ClassVar = {
         "offset": Spread("Offset", "m", (-2, 2)),

@@ -17,12 +17,19 @@ class LaneKeepingSimulation(Simulation):
     """A batch of cars, each on its own road."""
 
     settings: LaneKeepingSettings
-    settings_type = LaneKeepingSettings
+    settings_type: ClassVar[type[Any]] = LaneKeepingSettings
     options_type = LaneOptions
     car = kernel.Car
     world_fields = kernel.World
     report = kernel.REPORT
-    measured_fields = ("offset", "heading", "wheel_angle", "speed", "curvature", "gaze")
+    measured_fields: ClassVar[tuple[str, ...]] = (
+        "offset",
+        "heading",
+        "wheel_angle",
+        "speed",
+        "curvature",
+        "gaze",
+    )
     systems: ClassVar = {"ldw": assistance.warn_of_departure, "lka": assistance.steer_back}
     drawn_fields: tuple[str, ...] = ("display", "distance")
 
@@ -82,7 +89,7 @@ class LaneKeepingSimulation(Simulation):
         if "curvature" in self.settings.drawn:
             bends = [variant.roads[0, 0] for variant in variants]
             self.roads = np.outer(bends, np.ones(self.roads.shape[1]))
-            self.motorway = self.world["motorway"].any()
+            self.motorway = bool(self.world["motorway"].any())
             self.configure(first_road=np.arange(len(variants)))
 
     def prepare_for_fitting(self) -> None:

@@ -24,7 +24,12 @@ METRICS = {
         per="unassisted_collided",
     ),
     "impact_speed_saved": Metric(
-        "Impact speed saved in those crashes", "m/s", "mean", "impact_speed_saved", signed=True
+        "Impact speed saved in those crashes",
+        "m/s",
+        "mean",
+        "impact_speed_saved",
+        signed=True,
+        rare=10,
     ),
     "departures_avoided": Metric(
         "Departures avoided, net",

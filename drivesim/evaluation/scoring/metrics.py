@@ -28,7 +28,9 @@ _GLANCES = {
     "glance_median": Metric("Glance, median", "s", "glances"),
     "glance_p85": Metric("Glance, 85th percentile", "s", "glances"),
     "glance_over_2s_share": Metric("Glances over 2 s", SHARE, "glances"),
-    "attend_min": Metric("AttenD buffer, minimum", "s", "mean", "attend_min", most=ATTEND_FULL),
+    "attend_min": Metric(
+        "AttenD buffer, minimum", "s", "mean", "attend_min", most=ATTEND_FULL, rare=0.5
+    ),
     "attend_empty_share": Metric(
         "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share", rare=0.02
     ),
@@ -51,11 +53,11 @@ _SUMMARIES = {
 
 def all_metrics() -> dict[str, Metric]:
     """The metrics of every scenario by name, in the order of the tables."""
-    return _metrics_of(*scenarios().values())
+    return _metrics_of(tuple(scenarios().values()))
 
 
 @cache
-def _metrics_of(*homes: type[Scenario]) -> dict[str, Metric]:
+def _metrics_of(homes: tuple[type[Scenario], ...]) -> dict[str, Metric]:
     own = dict(item for home in homes for item in home.measures.metrics.items())
     spreads = dict(item for home in homes for item in home.measures.distributions.items())
     risks = {name: x for name, x in own.items() if x.how in ("rate", "ratio")}
@@ -111,7 +113,7 @@ class Scores:
                 "glance_over_2s_share": (long, groups),
             }
             shares = glances[..., at_limit + 1 :].sum((1, 2)) / np.maximum(glances.sum((1, 2)), 1)
-            self._unseen["glance_over_2s_share"] = 0.0, shares.max()
+            self._unseen["glance_over_2s_share"] = 0.0, max(shares.max(), 0.5)
 
     def _add_ratio(self, name: str, metric: Metric) -> None:
         top, bottom = (self.columns[key].astype(float) for key in (metric.column, metric.per))

@@ -1,6 +1,7 @@
 """What a driven batch amounts to, episode by episode."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,9 @@ def _measured(simulation: Simulation, steps: Array, lengths: Array, collided: Ar
         {name: np.concatenate([part[name] for part in same], -1)[..., order] for name in same[0]}
         for same in zip(*parts, strict=True)
     )
-    return Measured(columns | simulation.drawn_info(), extremes)
+    return Measured(
+        columns | simulation.drawn_info(), {k: (x[0], x[1]) for k, x in extremes.items()}
+    )
 
 
 def measure_batch(

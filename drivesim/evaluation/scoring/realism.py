@@ -1,4 +1,4 @@
-"""How far the distributions of a driver's headway, jerk and so on lie from the recorded people's."""
+"""How far a driver's distributions of headway, jerk and so on lie from the people's."""
 
 from collections.abc import Mapping
 

@@ -24,7 +24,7 @@ def _check_id(dataset_id: str) -> None:
         parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise DrivesimError(
-            f"a Minari id looks like drivesim/aida-v0, with a version at its end, not {dataset_id!r}"
+            f"a Minari id looks like drivesim/aida-v0, ending in a version, not {dataset_id!r}"
         ) from None
     if get_dataset_path(dataset_id).exists():
         raise DrivesimError(

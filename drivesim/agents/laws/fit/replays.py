@@ -45,7 +45,7 @@ class Replays:
         if not self.bounds:
             raise DrivesimError(f"{law.name} has no parameter with bounds, so nothing to fit")
         self.low, self.high = np.array(list(self.bounds.values())).T
-        self.agent = agent = kind_of(law)(law=law, **self.held)
+        self.agent = agent = kind_of(law)(None, law=law, **self.held)
         self.start = np.array([law.defaults[name] for name in self.bounds])
         self.start = ((self.start - self.low) / (self.high - self.low)).clip(0, 1)
         self.settings = settings = self._settings(law, job, data)
