@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
-import jax
 import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
@@ -14,6 +13,7 @@ from drivesim.agents.slqg import METHODS, PAPERS, policy
 from drivesim.agents.slqg.agent import Slqg, switch_table
 from drivesim.agents.slqg.fit.methods import estimate, kind_of, parameters_of, search_for
 from drivesim.agents.slqg.fit.pieces import cut_pieces, steps_off_road
+from drivesim.agents.slqg.fit.search import double_precision
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
 from drivesim.agents.slqg.linear import LinearDriver, Tables
 from drivesim.agents.slqg.steering import RATE
@@ -190,7 +190,7 @@ def run_experiment(
     job = Job(np.random.default_rng(seed), effort)
     data = simulate_study(varied_drivers(drivers, job.rng), repeats=2, seed=seed)
     rows = []
-    with jax.enable_x64(), progress_bar("fits", splits * len(METHODS), progress) as advance:
+    with double_precision(), progress_bar("fits", splits * len(METHODS), progress) as advance:
         for split in range(splits):
             training, tested = np.sort(job.rng.permutation(len(data.names)).reshape(2, -1))
             road = LaneKeepingSettings.checked(PAPER)

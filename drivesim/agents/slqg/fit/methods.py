@@ -10,7 +10,14 @@ from drivesim.agents.slqg import PAPERS, SHIPPED, policy
 from drivesim.agents.slqg.fit import search as searching
 from drivesim.agents.slqg.fit.pieces import Car, Steps, cut_pieces, estimate_car
 from drivesim.agents.slqg.fit.regression import regress
-from drivesim.agents.slqg.fit.search import GENERIC, NAMES, NOISES, STEERING, Search
+from drivesim.agents.slqg.fit.search import (
+    GENERIC,
+    NAMES,
+    NOISES,
+    STEERING,
+    Search,
+    double_precision,
+)
 from drivesim.agents.slqg.steering import RATE
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import ROAD, TARGETS
@@ -151,7 +158,7 @@ def fit(job: Job, data: Dataset, *, later_terms: bool = True) -> Fitted:
     steps, situations, places = cut_pieces(data, road)
     training, validation = hold_out(data, places, len(steps.rate) / RATE, job.rng)
     held, steps = steps.take(validation), steps.take(training)
-    with jax.enable_x64(), progress_bar("likelihood evaluations", None, job.progress) as tick:
+    with double_precision(), progress_bar("likelihood evaluations", None, job.progress) as tick:
         search, car = search_for(steps, situations, road, later_terms=later_terms, tick=tick)
         logs, stages = estimate(method, search, job)
         saved = parameters_of(method, logs, search)

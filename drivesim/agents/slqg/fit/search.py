@@ -1,8 +1,11 @@
 """Maximising the SLQG likelihood over chosen parameters, and their standard errors."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
 
 import jax
+import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import minimize
@@ -37,6 +40,12 @@ _BOUNDS = np.log([*_LIMITS, *[(1e-3, 100), (1e-5, 1)] * 4])
 LOG_BOUNDS = dict(zip(NAMES, _BOUNDS.tolist(), strict=True))
 PRIOR_SD = 4.0  # of each logarithm around the generic start; it only steadies flat directions
 _GUESSED_SIGNAL_TO_NOISE = 10**1.33
+
+
+def double_precision() -> AbstractContextManager[None]:
+    """The context in which JAX computes with 64 bits. Before 0.8 it was experimental."""
+    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
+    return home.enable_x64()
 
 
 def guessed_sensors(steps: Steps) -> Array:
