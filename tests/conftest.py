@@ -5,6 +5,8 @@ import pytest
 from helpers import simulate
 from hypothesis import settings
 
+from drivesim.cli import main
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -31,6 +33,19 @@ def lane_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("recorded") / "lane.csv"
     simulate(path, "lane-keeping", "slqg", episodes=6)
     return path
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, and gives its exit code, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(text):
+        with pytest.raises(SystemExit) as stopped:
+            main(text.split())
+        return stopped.value.code, *capsys.readouterr()
+
+    return command
 
 
 @pytest.fixture

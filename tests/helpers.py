@@ -5,15 +5,22 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pandas as pd
+import pytest
 
 import drivesim
 
 ROOT = Path(__file__).parents[1]
-LANE, BELIEF, FOLLOWING = IDS = [
+LANE, BELIEF, FOLLOWING, LANE_V1, BELIEF_V1, FOLLOWING_V1, DRIVING = IDS = [
     "drivesim/LaneKeeping-v0",
     "drivesim/LaneKeepingBelief-v0",
     "drivesim/CarFollowing-v0",
+    "drivesim/LaneKeeping-v1",
+    "drivesim/LaneKeepingBelief-v1",
+    "drivesim/CarFollowing-v1",
+    "drivesim/Driving-v0",
 ]
+INSTANT = {"gaze_shift": 0, "shortest_look": 0, "after_task": None}
+PAPER = INSTANT | {"curve_disturbance": 0, "senses": "paper"}
 
 
 def started(env_id, seed=0, options=None, **settings):
@@ -63,3 +70,21 @@ def following_table(seconds=30, rate=10, episode="a"):
 def python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+
+
+def local_cluster(workers):
+    return pytest.importorskip("distributed").LocalCluster(
+        n_workers=workers,
+        threads_per_worker=2,
+        silence_logs=50,
+        host="127.0.0.1",
+        dashboard_address=None,
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    )
+
+
+def contents(folder):
+    """Every file's bytes, but for drivesim's own hidden notes of what it has written."""
+    files = (path for path in folder.rglob("*") if not path.name.startswith(".drivesim-"))
+    return {path: path.read_bytes() for path in files if path.is_file()}

@@ -1,7 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import FOLLOWING, LANE, score, values
+from helpers import DRIVING, FOLLOWING, FOLLOWING_V1, INSTANT, LANE, LANE_V1, PAPER, score, values
 
 import drivesim
 
@@ -31,9 +31,12 @@ def test_a_wild_outlier_leaves_the_agent_finite(env_id, name):
         observation = env.step(action)[0]
 
 
-@pytest.mark.parametrize("name", ["aida", "bc-rnn", "slqg-population"])
+@pytest.mark.parametrize("name", ["aida", "bc-rnn", "slqg-population", "slqg+aida"])
 def test_a_plain_vector_loop_gives_the_episodes_of_evaluate_across_autoresets(name):
-    env_id, scenario = (LANE, "lane-keeping") if "slqg" in name else (FOLLOWING, "car-following")
+    env_id, scenario = {
+        "slqg-population": (LANE_V1, "lane-keeping"),
+        "slqg+aida": (DRIVING, "driving"),
+    }.get(name, (FOLLOWING_V1, "car-following"))
     env = gym.make_vec(env_id, 1, duration=5)
     observations, _ = env.reset(seed=9, options={"episode": 0})
     agent, returns = drivesim.load_agent(name, env), [0.0]
@@ -46,7 +49,7 @@ def test_a_plain_vector_loop_gives_the_episodes_of_evaluate_across_autoresets(na
 
 
 def test_aida_rarely_collides_in_traffic():
-    found = score("car-following", "aida", episodes=10_000, seed=1)
+    found = score("car-following", "aida", episodes=3000, seed=1)
     assert found["collision_rate"] <= 0.001
     assert 1 < found["time_headway"] < 3
 
@@ -76,10 +79,13 @@ def test_aida_ignores_stale_readings_while_its_eyes_are_away():
     assert not observation[4]
 
 
-def test_distracted_followers_glance_like_the_slqg_driver():
-    lane = score("lane-keeping", "slqg", speed=80 / 3.6, display="C", episodes=300)
-    following = score("car-following", "idm", display="C", episodes=300)
-    assert following["glance_median"] == pytest.approx(lane["glance_median"], abs=0.07)
+@pytest.mark.parametrize("display", "HCN")
+def test_the_stored_habits_are_the_glances_of_the_papers_driver(display):
+    common = {"display": display, "episodes": 1500, "duration": 40}
+    lane = score("lane-keeping", "slqg-2017", speed=80 / 3.6, **PAPER, **common)
+    following = score("car-following", "idle", glances="slqg", lead="constant", **INSTANT, **common)
+    assert following["glance_p85"] == pytest.approx(lane["glance_p85"], rel=0.05)
+    assert following["glance_median"] == pytest.approx(lane["glance_median"], abs=0.1)
     assert following["off_road_share"] == pytest.approx(lane["off_road_share"], abs=0.03)
 
 

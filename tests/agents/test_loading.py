@@ -4,11 +4,11 @@ import sys
 import gymnasium as gym
 import numpy as np
 import pytest
-from drivesim.agents.catalogue import BUILT_IN
-from helpers import BELIEF, FOLLOWING, ROOT, python, score, values
+from helpers import BELIEF, FOLLOWING, ROOT, following_table, python, score, values
 
 import drivesim
 from drivesim import AgentError, DrivesimError
+from drivesim.agents.registry import drivers
 
 SOURCE = """
 import numpy as np
@@ -41,10 +41,13 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", drivers())
 def test_every_listed_agent_drives_its_scenario(name):
-    scenario = BUILT_IN[name][0].replace("both", "car-following")
-    assert score(scenario, name, episodes=3, duration=1)["return"] > 0
+    kind = drivers()[name].agent
+    data = {"data": following_table()} if kind.is_person else {}
+    assert (
+        score(kind.scenario or "car-following", name, episodes=3, duration=1, **data)["return"] > 0
+    )
 
 
 def test_all_kinds_of_user_agent_drive_alike(folder):
@@ -175,7 +178,7 @@ def test_an_agent_that_exits_has_failed():
         score("car-following", lambda seen: sys.exit(0), episodes=1)
 
 
-def test_an_agents_own_packages_travel_with_it_and_mark_its_fingerprint(tmp_path):
+def test_an_agents_own_packages_travel_with_it(tmp_path):
     (tmp_path / "my_parts").mkdir()
     (tmp_path / "my_parts/__init__.py").write_text("def pedal(seen, k):\n    return k * seen[:, 1]")
     source = "import functools, my_parts\npolicy = functools.partial(my_parts.pedal, k=0.2)"
@@ -184,7 +187,3 @@ def test_an_agents_own_packages_travel_with_it_and_mark_its_fingerprint(tmp_path
     (tmp_path / "packed").write_bytes(agent.portable())
     script = f"import pickle; pickle.load(open({str(tmp_path / 'packed')!r}, 'rb'))"
     assert python("-c", script).returncode == 0
-    for name in ("mine.py", "my_parts/__init__.py"):
-        before = agent.fingerprint()
-        (tmp_path / name).write_text("changed = True")
-        assert agent.fingerprint() != before

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import BELIEF, LANE, score, simulate, values
+from helpers import BELIEF, LANE, PAPER, score, simulate, values
 from scipy.linalg import solve_discrete_lyapunov
 
 import drivesim
@@ -14,32 +14,29 @@ from drivesim.drive import stretches
 STRAIGHT = {"speed": 80 / 3.6, "curvature": 0, "episodes": 600}
 
 
-def test_the_shipped_driver_meets_the_human_figures():
-    free, head_up, cluster, navigation = (
-        score("lane-keeping", "slqg", display=d, **STRAIGHT) for d in (None, *"HCN")
-    )
+def paper(**keywords):
+    return score("lane-keeping", "slqg-2017", **PAPER | STRAIGHT | keywords)
+
+
+def test_the_papers_driver_meets_the_figures_of_its_calibration():
+    free, head_up, cluster, navigation = (paper(display=d) for d in (None, *"HCN"))
     assert 0.13 < free["sdlp"] < 0.21
     assert 1.2 < navigation["sdlp"] / free["sdlp"] < 1.6
     assert 4 < np.degrees(free["steering_rate_rms"]) < 10
     assert 0.6 <= navigation["glance_median"] <= 1.0
     assert navigation["glance_median"] < cluster["glance_median"] < head_up["glance_median"] <= 2.5
-    assert (
-        score("lane-keeping", "slqg", **STRAIGHT | {"speed": 110 / 3.6})["glance_median"]
-        < navigation["glance_median"]
-    )
-    assert score("lane-keeping", "slqg", **STRAIGHT | {"curvature": "motorway"})[
-        "sdlp"
-    ] == pytest.approx(navigation["sdlp"], rel=0.2)
+    assert paper(speed=110 / 3.6)["glance_median"] < navigation["glance_median"]
+    assert paper(curvature="motorway")["sdlp"] == pytest.approx(navigation["sdlp"], rel=0.2)
 
 
 def test_the_closed_loop_spread_solves_the_lyapunov_equation():
     env = gym.make_vec(LANE, 4000, speed=25, curvature=0, display=None, duration=80)
     observations, _ = env.reset(seed=0)
-    agent = drivesim.load_agent("slqg", env)
+    agent = drivesim.load_agent("slqg-2017", env)
     for _ in range(1500):
         observations, *_, info = env.step(agent.act(observations))
 
-    wheel = steering.stationary(np, agent.rewards[:4], np.array(25.0), 0.02)
+    wheel = steering.stationary(np, agent.rewards.steering_weights(), np.array(25.0), 0.02)
     a, b, _ = steering.linear_system(np, np.array(25.0), 0.02)
     offset, cross, heading = glances.on_road_covariance(
         np, np.array(25.0), (0.005, 0.0011), (1, 0.00063)
@@ -47,7 +44,7 @@ def test_the_closed_loop_spread_solves_the_lyapunov_equation():
     error = np.array([[offset, cross, 0], [cross, heading, 0], [0, 0, 0]])
     news = a @ error @ a.T + np.diag([0.005, 0.0011, 0]) ** 2 - error
     believed = solve_discrete_lyapunov(
-        a + b * wheel.feedback, news + b @ b.T / (2 * wheel.stiffness)
+        a + b * wheel.feedback[:3], news + b @ b.T / (2 * wheel.stiffness)
     )
     found = [info[name].std() for name in ("offset", "heading", "wheel_angle")]
     assert found == pytest.approx(np.sqrt(np.diag(believed + error)), rel=0.04)
@@ -65,16 +62,16 @@ def test_its_belief_is_the_envs_own_kalman_filter():
 
 
 def test_deterministic_removes_steering_noise_and_keeps_glances():
-    drawn, mean = (
-        score("lane-keeping", "slqg", deterministic=flag, **STRAIGHT) for flag in (False, True)
-    )
+    drawn, mean = (paper(deterministic=flag) for flag in (False, True))
     assert mean["steering_rate_rms"] < 0.6 * drawn["steering_rate_rms"]
     assert mean["glance_count"] == pytest.approx(drawn["glance_count"], rel=0.01)
 
 
 def test_it_refuses_slow_driving_and_follows_a_speed_profile():
     with pytest.raises(drivesim.DrivesimError, match="50 km/h"):
-        score("lane-keeping", "slqg", speed=10)
+        score("lane-keeping", "slqg-2017", speed=10)
+    with pytest.raises(drivesim.DrivesimError, match="18 km/h"):
+        score("lane-keeping", "slqg", speed=4)
     assert score("lane-keeping", "slqg", speed=[[0, 15], [40, 40]], episodes=200)["sdlp"] < 0.3
 
 
@@ -85,7 +82,11 @@ def test_a_fitted_driver_brings_its_sensor_noise_unless_the_user_sets_it():
         parameters=shipped.parameters | {"sensor_noise": {"R": [0.2, 0.001], "N": [3, 0.01]}},
     )
     own = drivesim.evaluate(
-        "lane-keeping", {"keen": keen, "idle": "idle"}, episodes=2, sensor_noise={"N": None}
+        "lane-keeping",
+        {"keen": keen, "idle": "idle"},
+        episodes=2,
+        sensor_noise={"N": None},
+        **PAPER,
     )
     noise = own.report["sensor_noise"]
     assert (noise["keen"]["from"], noise["keen"]["R"], noise["keen"]["N"]) == (

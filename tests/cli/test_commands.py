@@ -4,20 +4,6 @@ import pandas as pd
 import pytest
 from helpers import following_table, python
 
-from drivesim.cli import main
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def command(text):
-        with pytest.raises(SystemExit) as stopped:
-            main(text.split())
-        return stopped.value.code, *capsys.readouterr()
-
-    return command
-
 
 def test_json_is_all_that_standard_output_holds(run, tmp_path):
     (tmp_path / "loud.py").write_text(

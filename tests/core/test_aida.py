@@ -66,7 +66,7 @@ def test_the_policy_mixes_the_soft_optimal_policies_of_all_horizons():
 
 def test_an_unseen_lead_leaves_only_the_evidence_of_own_speed():
     seen = RNG.normal(size=(4, 1))
-    weights = inference.evidence_weights(np, MODEL, features.LEAD_UNSEEN)
+    weights = inference.blurred_weights(np, MODEL, None)
     marginal = [stats.norm.logpdf(seen[3, 0], d.mean[3], np.sqrt(d.cov[3, 3])) for d in DENSITIES]
     assert softmax(inference.log_evidence(np, weights, seen)[:, 0]) == pytest.approx(
         softmax(marginal), abs=1e-4
@@ -75,4 +75,4 @@ def test_an_unseen_lead_leaves_only_the_evidence_of_own_speed():
 
 def test_the_warp_is_invertible():
     seen = np.array([[12.0], [-1.5], [0.12], [7.0]])
-    assert np.array(features.unwarp(features.warp(np, *seen))) == pytest.approx(seen)
+    assert np.array(features.unwarp(np, features.warp(np, seen))) == pytest.approx(seen)

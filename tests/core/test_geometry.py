@@ -17,7 +17,9 @@ def test_the_lateral_step_solves_its_differential_equation(start, speed, curvatu
         return speed * x[1], speed * (0.02 * x[2] - curvature), rate
 
     exact = solve_ivp(slope, (0, 0.04), state, rtol=1e-12, atol=1e-13).y[:, -1]
-    assert lateral.advance(*state, rate, speed, curvature, 0.02) == pytest.approx(exact, abs=1e-9)
+    assert lateral.advance(*state, rate, speed, curvature, 0.02, 0.04) == pytest.approx(
+        exact, abs=1e-9
+    )
 
 
 @given(st.floats(-5, 5), st.floats(-3, 3))

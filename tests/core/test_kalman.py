@@ -23,7 +23,9 @@ def test_the_filter_equals_conditioning_the_joint_gaussian(noises, speed, seed):
     readings = np.random.default_rng(seed).normal(0, (0.5, 0.005), (steps, 2))
     mean, covariance = (0.0, 0.0), (0.0, 0.0, 0.0)
     for reading, noise in zip(readings, noises, strict=True):
-        covariance, gain = kalman.correct(kalman.predict(covariance, speed, DISTURBANCE), noise)
+        covariance, gain = kalman.correct(
+            kalman.predict(covariance, speed / 25, DISTURBANCE), noise
+        )
         mean = kalman.blend(a @ mean, reading, gain)
 
     # Every state is a sum of the disturbances so far.

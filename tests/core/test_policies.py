@@ -2,14 +2,14 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
-from scipy.linalg import expm, solve_discrete_are
+from scipy.linalg import block_diag, expm, solve_discrete_are
 from scipy.special import expit, logsumexp
 from scipy.stats import norm
 
 from drivesim.agents.slqg import glances, policy, steering
 from drivesim.core import kalman
 
-WEIGHTS, SPEED, GAIN = (0.19, 5.8, 21.0, 36.0), np.array(25.0), 0.02
+WEIGHTS, SPEED, GAIN = (0.19, 5.8, 21.0, 36.0, 0.0), np.array(25.0), 0.02
 CONDITIONS = policy.Conditions(
     GAIN, np.array([0.005, 0.0011]), np.array([(1, 0.00063), (12, 0.022)])
 )
@@ -25,7 +25,7 @@ def test_feedback_and_stiffness_agree_with_scipys_riccati_solver():
     policy = steering.stationary(np, WEIGHTS, SPEED, GAIN)
     stiffness = WEIGHTS[3] + (B.T @ VALUE @ B).item()
     assert policy.stiffness == pytest.approx(stiffness)
-    assert policy.feedback == pytest.approx(-(B.T @ VALUE @ A)[0] / stiffness)
+    assert policy.feedback == pytest.approx([*-(B.T @ VALUE @ A)[0] / stiffness, 0])
 
 
 @pytest.mark.parametrize("steps", [1, 20, 125, 900])
@@ -42,14 +42,26 @@ def test_the_first_action_is_that_of_the_best_whole_plan(steps):
     best = np.linalg.lstsq(system, -np.concatenate([*free, np.zeros(steps)]))[0][0]
 
     finite = steering.finite(WEIGHTS, SPEED, GAIN, steps)
-    assert finite.feedback[0] @ start + finite.preview[0] @ previews == pytest.approx(
+    assert finite.feedback[0, :3] @ start + finite.preview[0] @ previews == pytest.approx(
         best, rel=1e-5
     )
     if steps == 900:
         endless = steering.stationary(np, WEIGHTS, SPEED, GAIN)
-        assert endless.feedback @ start + endless.preview @ previews == pytest.approx(
+        assert endless.feedback[:3] @ start + endless.preview @ previews == pytest.approx(
             best, rel=1e-3
         )
+
+
+def test_smoothness_is_a_cost_on_the_change_of_the_wheel_rate():
+    """The last rate joins the state, which gives a Riccati equation with a cross term."""
+    smoothness = 90.0
+    a, b = block_diag(A, 0), np.vstack([B, 1])
+    cross, effort = -smoothness * np.eye(4)[:, 3:], WEIGHTS[3] + smoothness
+    value = solve_discrete_are(a, b, block_diag(COST, smoothness), effort, s=cross)
+    stiffness = effort + (b.T @ value @ b).item()
+    policy = steering.stationary(np, (*WEIGHTS[:4], smoothness), SPEED, GAIN)
+    assert policy.stiffness == pytest.approx(stiffness)
+    assert policy.feedback == pytest.approx(-(b.T @ value @ a + cross.T)[0] / stiffness)
 
 
 def test_on_a_constant_curve_the_wheel_rests_at_curvature_over_gain():
@@ -60,7 +72,7 @@ def test_on_a_constant_curve_the_wheel_rests_at_curvature_over_gain():
 
 
 def test_the_papers_trace_terms_telescope_into_the_uncertainty_cost():
-    growth = policy.covariance_growth(np, CONDITIONS, SPEED, 1)
+    growth = policy.covariance_growth(np, CONDITIONS, policy.Situation(SPEED, 1))
     cost = glances.uncertainty_cost(steering.stationary(np, WEIGHTS, SPEED, GAIN), growth)
     sigma = np.zeros((188, 3, 3))
     sigma[:, 0, 0], sigma[:, 0, 1], sigma[:, 1, 1] = growth
@@ -98,7 +110,7 @@ def test_finite_glance_odds_equal_enumerating_every_sequence(first):
 @pytest.mark.parametrize(("utility", "switch_cost"), [(0.15, 4), (1.5, 0.5), (-0.2, 2), (0.3, 9)])
 def test_the_stationary_policy_is_the_limit_of_long_horizons(utility, switch_cost):
     cost = 0.004 * np.arange(188.0) + 0.3
-    endless = glances.stationary_odds(np, cost, utility, switch_cost)
+    endless = glances.stationary_odds(np, np.cumsum(utility - cost[1:] + cost[0]), switch_cost)
     long = glances.finite_odds(np.tile(cost, (12_000, 1)), utility, switch_cost)[0]
     assert expit(endless) == pytest.approx(expit(long), abs=1e-5)
     assert glances.duration_chance(glances.switch_chance(endless)).sum() == pytest.approx(1)

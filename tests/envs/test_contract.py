@@ -8,7 +8,19 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from helpers import BELIEF, FOLLOWING, IDS, LANE, finish, python, started
+from helpers import (
+    BELIEF,
+    BELIEF_V1,
+    DRIVING,
+    FOLLOWING,
+    FOLLOWING_V1,
+    IDS,
+    LANE,
+    LANE_V1,
+    finish,
+    python,
+    started,
+)
 
 import drivesim
 from drivesim import DrivesimError
@@ -19,6 +31,10 @@ VARIANTS = [
     (LANE, {"actions": "discrete", "display": None}),
     (FOLLOWING, {"display": "C", "actions": "hybrid"}),
     (FOLLOWING, {"actions": "discrete", "lead": "brake"}),
+    (LANE_V1, {"actions": "hybrid", "assist": "ldw+lka"}),
+    (FOLLOWING_V1, {"display": "N", "lead": "conflict", "assist": "fcw+aeb"}),
+    (DRIVING, {"actions": "hybrid", "observe": "belief", "assist": "fcw+aeb+ldw+lka"}),
+    (DRIVING, {"actions": "discrete", "display": None}),
 ]
 
 
@@ -26,6 +42,7 @@ VARIANTS = [
 def test_gymnasiums_checker_is_silent(env_id, settings, no_display):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        warnings.filterwarnings("ignore", ".*-v0 is out of date")
         check_env(gym.make(env_id, **settings).unwrapped)
 
 
@@ -42,7 +59,7 @@ def test_gymnasiums_checker_is_silent(env_id, settings, no_display):
         (LANE, {"lane_width": 1.5}, "less than lane_width"),
         (LANE, {"sensor_noise": {"X": None}}, "R, H, C, N"),
         (LANE, {"render_mode": "rgb"}, "render mode"),
-        (LANE, {"task_time": 5, "display": None}, "needs a display"),
+        (FOLLOWING, {"task_time": 5}, "needs a display"),
         (FOLLOWING, {"lead": "brakes"}, "stop-and-go"),
         (FOLLOWING, {"gap": 10, "headway": 1}, "not both"),
         (FOLLOWING, {"deceleration": 3}, "needs lead=brake"),
@@ -53,6 +70,26 @@ def test_gymnasiums_checker_is_silent(env_id, settings, no_display):
 def test_a_bad_setting_is_named(env_id, settings, message):
     with pytest.raises(DrivesimError, match=message):
         gym.make(env_id, **settings)
+
+
+def test_every_registered_id_is_held_to_this_contract():
+    assert {name for name in gym.registry if name.startswith("drivesim/")} == set(IDS)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_an_unknown_keyword_is_a_type_error_as_torchrl_expects(env_id):
+    """TorchRL offers its keywords, and tries again without those that this message names."""
+    for keyword in ("frameskip", "from_pixels"):
+        with pytest.raises(TypeError, match=f"unexpected keyword argument '{keyword}'"):
+            gym.make(env_id, **{keyword: 1})
+
+
+@pytest.mark.parametrize(("env_id", "settings"), [v for v in VARIANTS if "actions" not in v[1]])
+def test_info_has_the_same_keys_and_types_from_reset_to_collision(env_id, settings):
+    env = gym.make(env_id, **settings)
+    infos = [env.reset(seed=0)[1], *(step[4] for step in finish(env, env.action_space.high))]
+    assert infos[-1]["collided"]
+    assert len({tuple((key, type(x)) for key, x in info.items()) for info in infos}) == 1
 
 
 def test_a_misspelt_reset_option_is_named():
@@ -76,9 +113,13 @@ def test_a_seed_gives_the_same_bytes_in_a_reused_env_and_a_new_process(env_id):
     assert other.stdout.strip() == scope["text"]
 
 
-@pytest.mark.parametrize(("env_id", "steps"), [(LANE, 750), (FOLLOWING, 300)])
+@pytest.mark.parametrize(
+    ("env_id", "steps"),
+    [(LANE, 750), (LANE_V1, 750), (FOLLOWING, 300), (FOLLOWING_V1, 300), (DRIVING, 750)],
+)
 def test_a_timeout_truncates_after_exactly_the_duration(env_id, steps):
-    calm = {"disturbance": (0, 0), "curvature": 0} if env_id == LANE else {"lead": "constant"}
+    calm = {} if "Following" in env_id else {"disturbance": (0, 0), "curvature": 0}
+    calm |= {} if "Lane" in env_id else {"lead": "constant"}
     env = started(env_id, duration=30, **calm)
     results = finish(env, np.zeros(env.action_space.shape))
     assert (len(results), *results[-1][2:4]) == (steps, False, True)
@@ -86,7 +127,10 @@ def test_a_timeout_truncates_after_exactly_the_duration(env_id, steps):
         env.step(env.action_space.sample())
 
 
-@pytest.mark.parametrize(("env_id", "rate"), [(LANE, 25), (FOLLOWING, 10)])
+@pytest.mark.parametrize(
+    ("env_id", "rate"),
+    [(LANE, 25), (LANE_V1, 25), (FOLLOWING, 10), (FOLLOWING_V1, 10), (DRIVING, 25)],
+)
 def test_a_crash_on_the_last_step_terminates(env_id, rate):
     action = gym.make(env_id).action_space.high
     steps = len(finish(started(env_id), action))
@@ -115,9 +159,9 @@ def test_a_bad_action_raises_and_changes_nothing(env_id, settings):
         control = next(key for key in good if key != "gaze")
         bad = [good | {"gaze": 4}, good | {control: [np.nan]}, {"gaze": 0}, [0, 0]]
     elif np.ndim(good) == 0:
-        bad = [-1, 99, 0.5, np.nan, [0, 1]]
+        bad = [-1, 999, 0.5, np.nan, [0, 1]]
     else:
-        bad = [good * np.nan, good + np.inf, np.zeros(3), good[None], "left", None]
+        bad = [good * np.nan, good + np.inf, np.zeros(4), good[None], "left", None]
     for action in bad:
         with pytest.raises(DrivesimError):
             env.step(action)
@@ -150,7 +194,7 @@ def test_ending_early_never_pays(env_id):
     assert rewards[~crashed].min() >= -1e-12 > rewards[crashed].max()
 
 
-@pytest.mark.parametrize("env_id", [BELIEF, FOLLOWING])
+@pytest.mark.parametrize("env_id", [BELIEF, BELIEF_V1, FOLLOWING, FOLLOWING_V1])
 def test_scaled_observations_are_of_order_one(env_id):
     raw = gym.make_vec(env_id, 200)
     scaled, single = (

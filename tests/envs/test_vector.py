@@ -37,7 +37,7 @@ def test_the_native_env_equals_single_envs_seeded_in_a_row(env_id, mode):
     endings = np.zeros(2)
     for _ in range(400):
         action = native.action_space.sample()
-        action[:2, 0], action[2, 0] = 1, 0
+        action[:2, 0], action[2] = 1, 0
         _, _, terminated, truncated, _ = both(lambda env, action=action: env.step(action))
         endings += terminated.sum(), truncated.sum()
         if mode is AutoresetMode.DISABLED and (done := terminated | truncated).any():

@@ -5,7 +5,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LANE, following_table, simulate, values
+from helpers import LANE_V1, following_table, local_cluster, simulate, values
 
 import drivesim
 from drivesim.evaluation.episodes import workers
@@ -42,7 +42,6 @@ def test_a_users_agent_gives_the_same_in_other_processes(monkeypatch):
 
 
 def test_a_cluster_gives_the_same_although_a_worker_is_killed(tmp_path):
-    distributed = pytest.importorskip("distributed")
     flag, home = tmp_path / "killed", os.getpid()
 
     def agent(seen):
@@ -53,15 +52,7 @@ def test_a_cluster_gives_the_same_although_a_worker_is_killed(tmp_path):
         return 0.2 * seen[:, 1] + np.random.normal(0, 0.1, len(seen))
 
     size = {"episodes": 9000, "duration": 3}
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "worker_dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=2, silence_logs=50, **local
-    ) as cluster:
+    with local_cluster(2) as cluster:
         address = cluster.scheduler_address
         remote = drivesim.evaluate("car-following", [agent, "aida"], scheduler=address, **size)
         swept = drivesim.sweep(
@@ -96,7 +87,7 @@ def test_seeds_share_no_episodes_with_each_other_or_with_training():
         drivesim.evaluate("lane-keeping", "idle", seed=s, **calm).episodes["return"]
         for s in (0, 1, 2)
     ]
-    env = gym.make_vec(LANE, 50, duration=0.2)
+    env = gym.make_vec(LANE_V1, 50, duration=0.2)
     env.reset(seed=0)
     returns.append(sum(env.step(np.zeros((50, 2)))[1] for _ in range(5)))
     assert len(np.unique(np.round(returns, 13))) == 200
@@ -180,7 +171,7 @@ def test_pieces_of_one_drive_are_not_independent():
 
 def test_an_unfinished_task_and_imposed_glances_are_reported():
     notes = drivesim.evaluate(
-        "car-following", "idm", display="N", task_time=20, duration=5, episodes=3
+        "car-following", "idle", display="N", task_time=20, duration=5, episodes=3
     ).report["notes"]
     assert any("did not finish the task in 100.0%" in note for note in notes)
-    assert any("glanced like the SLQG driver" in note for note in notes)
+    assert any("idle does not move its own eyes, so it got glances=slqg" in note for note in notes)

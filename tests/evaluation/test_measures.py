@@ -138,7 +138,8 @@ def test_nhtsa_for_simulated_tasks():
         )
         for t in (6, 13)
     )
-    assert short["off_road_time"] == pytest.approx(6, abs=0.4)
+    shifts = 0.16 * short["glance_count"]  # blind on the way to N, and so no work
+    assert short["off_road_time"] == pytest.approx(6 + shifts, abs=0.4)
     assert (long["nhtsa_total_rate"], long["nhtsa_total_pass"]) == (0, 0)
     assert short["nhtsa_long_pass"] == pytest.approx(
         stats.binom.sf(20, 24, short["nhtsa_long_rate"])

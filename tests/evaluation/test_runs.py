@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, following_table
+from helpers import ROOT, contents, following_table
 
 import drivesim
 from drivesim import DrivesimError
-from drivesim.evaluation import runs
+from drivesim.evaluation.storing import writing
 from drivesim.reports import page
 
 MINE = """
@@ -25,10 +25,6 @@ def policy(seen):
 @pytest.fixture(autouse=True)
 def quick_pages(monkeypatch):
     monkeypatch.setattr(page, "run_page", lambda result: "")
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_any_episode_replays_as_its_row_says(tmp_path):
@@ -96,7 +92,7 @@ def test_a_failed_write_leaves_the_earlier_run_intact(tmp_path, monkeypatch, fai
         raise failure
 
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "write_json", fail)
+        patch.setattr(writing, "write_json", fail)
         with pytest.raises(type(failure)):
             drivesim.evaluate("car-following", "idle", episodes=4, out=tmp_path)
     assert contents(tmp_path) == before
@@ -115,13 +111,14 @@ def test_a_failing_agent_leaves_earlier_trajectories_intact(tmp_path):
             ["idm", lambda seen: 1 / 0],
             episodes=2,
             trajectories=tmp_path / "t.csv",
+            force=True,
         )
     assert contents(tmp_path) == {tmp_path / "t.csv": b"earlier"}
 
 
 def test_files_that_are_not_a_run_are_never_replaced(tmp_path):
     following_table().to_csv(tmp_path / "episodes.csv", index=False)
-    with pytest.raises(DrivesimError, match="not from a drivesim run"):
+    with pytest.raises(DrivesimError, match="drivesim did not write it"):
         drivesim.evaluate("car-following", "idm", out=tmp_path)
     with pytest.raises(DrivesimError, match="also an input"):
         drivesim.evaluate(
@@ -140,15 +137,15 @@ def test_names_stay_text_in_a_spreadsheet(tmp_path):
 
 
 @pytest.mark.parametrize("scenario", ["lane-keeping", "car-following", "traffic"])
-def test_runs_of_format_version_1_still_replay(scenario):
+def test_runs_of_format_version_1_replay_every_episode(scenario):
     """The stored runs hold a model of each kind."""
     folder = ROOT / "tests/stored/version-1" / scenario
     run, table = (
         drivesim.open_run(folder),
-        pd.read_csv(folder / "episodes.csv").query("episode == 1"),
+        pd.read_csv(folder / "episodes.csv"),
     )
     column, measure = ("offset", np.std) if scenario == "lane-keeping" else ("gap", np.min)
-    found = [measure(run.drive(1, agent)[column]) for agent in table["agent"]]
+    found = [measure(run.drive(row.episode, row.agent)[column]) for row in table.itertuples()]
     assert found == pytest.approx(
         table["sdlp" if column == "offset" else "min_gap"].tolist(), rel=1e-4
     )
@@ -164,13 +161,14 @@ def test_a_damaged_run_is_refused(tmp_path):
         drivesim.open_run(run)
 
 
-@pytest.mark.parametrize("fatal_move", range(8))
+@pytest.mark.parametrize("fatal_move", range(13))
 def test_ctrl_c_while_a_run_is_replaced_puts_the_old_one_back(tmp_path, monkeypatch, fatal_move):
     drivesim.evaluate("car-following", "idm", episodes=3, duration=0.1, out=tmp_path)
     before, moves, replace = contents(tmp_path), count(), Path.replace
 
     def interrupted(source, target):
-        if tmp_path in (source.parent, target.parent) and next(moves) == fatal_move:
+        places = {source.parent, target.parent}
+        if places & {tmp_path, tmp_path / "replay-data"} and next(moves) == fatal_move:
             raise KeyboardInterrupt
         return replace(source, target)
 
@@ -186,3 +184,35 @@ def test_the_shortest_run_replays_and_takes_an_agent_as_an_object(tmp_path):
 
     drivesim.evaluate("lane-keeping", straight, episodes=2100, duration=0.1, out=tmp_path)
     assert len(drivesim.open_run(tmp_path).drive(2090, straight)) == 3
+
+
+def test_stored_drives_outlive_a_change_of_the_model_and_the_others_say_so(tmp_path):
+    result = drivesim.evaluate("car-following", "idm", episodes=40, out=tmp_path)
+    kept = {0, 1, 2, result.pick("worst"), result.pick("typical")}
+    other = next(k for k in range(20, 40) if k not in kept)
+    assert np.array_equal(
+        drivesim.open_run(tmp_path).drive(other)["gap"], result.drive(other)["gap"]
+    )
+
+    file = tmp_path / "replay-data/run.json"
+    stored = json.loads(file.read_bytes())
+    assert stored["version"] == 2
+    stored["agents"]["idm"]["options"]["time_headway"] = 2.9  # stands for a change of the code
+    file.write_text(json.dumps(stored))
+    run = drivesim.open_run(tmp_path)
+    assert run.report == result.report
+    for episode in kept:
+        assert run.drive(episode)["gap"].min() == result.episodes["min_gap"][episode]
+    with pytest.raises(DrivesimError, match=r"no longer drives episode.*stored whole: 0, 1, 2"):
+        run.drive(other)
+
+
+def test_a_run_with_the_users_assistance_runs_none_of_it_when_opened(tmp_path):
+    (tmp_path / "mine.py").write_text("def assist(sensors, controls):\n    return False, {}")
+    assist = f"{tmp_path}/mine.py:assist"
+    drivesim.evaluate("car-following", "idm", assist=assist, episodes=20, out=tmp_path / "run")
+    (tmp_path / "mine.py").write_text("raise SystemExit")
+    run = drivesim.open_run(tmp_path / "run")
+    assert len(run.drive(0)) == 301
+    with pytest.raises(DrivesimError, match="never runs code"):
+        run.drive(next(k for k in range(10, 20) if k not in map(run.pick, ("worst", "typical"))))

@@ -1,3 +1,6 @@
+import json
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,18 +39,20 @@ def test_learned_drivers_learn(following_file, name, effort):
 
 def test_the_differentiable_loop_is_the_simulator(tmp_path):
     jax = pytest.importorskip("jax")
-    from drivesim.fitting import aida
+    from drivesim.agents.aida.fit import driving
+    from drivesim.agents.aida.fit.estimate import Driver
 
     people, agent = following_table(15), drivesim.load_agent("aida")
     _, driven = simulate(
         tmp_path / "t.csv", "car-following", agent, data=people, deterministic=True
     )
-    driver = jax.tree.map(jax.numpy.asarray, aida.Driver(agent.parameters, agent.actions))
-    windows, nothing = (
-        Following(*(people[name].to_numpy()[:, None] for name in Following._fields)),
-        np.zeros((150, 1)),
-    )
-    gap = aida.drive(driver, driver.plan(), windows, nothing, nothing > 0).gap
+    driven = driven[driven["driver"] == "aida"]
+    driver = jax.tree.map(jax.numpy.asarray, Driver(agent.parameters, agent.actions))
+    columns = people.assign(gaze=0)
+    windows = Following(*(columns[name].to_numpy()[:, None] for name in Following._fields))
+    no_draws = np.zeros(1), np.zeros((150, 1)), np.zeros((150, 2, 1))
+    drives = driving.Drives(windows, driving.style_of(windows), *no_draws)
+    gap = driving.drive(driver, driver.plan(), drives)[0].gap
     assert np.ravel(gap) == pytest.approx(driven["gap"][1:], abs=0.02)
 
 
@@ -94,7 +99,7 @@ def test_validation_shares_no_sample_or_driver_with_training(drivers, episodes):
             "hardly changes speed",
         ),
         ("idm", following_table(200)[["time", "lead_speed"]], {}, "only a lead"),
-        ("idm", following_table(), {"method": 2}, "method is for slqg"),
+        ("idm", following_table(), {"method": 2}, "idm has only one method"),
         ("ida", following_table(), {}, "did you mean 'aida'"),
     ],
 )
@@ -110,3 +115,27 @@ def test_a_missing_extra_is_named_with_its_command(monkeypatch):
     monkeypatch.setitem(errors.EXTRAS, "fit", ("not_installed_anywhere",))
     with pytest.raises(DrivesimError, match=r"pip install '\.\[fit\]'"):
         drivesim.fit("aida", following_table())
+
+
+def test_a_fit_names_the_parameters_that_end_on_a_bound(run, tmp_path):
+    odd = {"time_headway": 4.5, "standstill_gap": 3, "acceleration": 1.5, "deceleration": 2}
+    simulate(tmp_path / "far.csv", "car-following", "idm", episodes=8, headway=4.5, driver=odd)
+    code, out, errors = run("fit idm far.csv --out model.json")
+    saved = json.loads((tmp_path / "model.json").read_bytes())
+    assert code == 0
+    assert "time_headway" in saved["fitted_with"]["on_bounds"]
+    assert re.search(r"Warning: .*bounds of .*time_headway", errors)
+    assert re.search(r"time_headway +3 +on a bound", out)
+    printed = float(re.search(r"standstill_gap +(\S+)", out)[1])
+    assert printed == pytest.approx(saved["parameters"]["standstill_gap"], rel=1e-3)
+    assert re.search(r"model +.*recorded", out)
+
+
+def test_a_fit_warns_when_its_model_does_not_drive_like_the_people(following_file):
+    close = following_table(200).assign(gap=lambda table: table["gap"] - 13.9)
+    close[["speed", "lead_speed"]] += 20  # 0.2 s behind, which no IDM within its bounds keeps
+    bad, good = (
+        drivesim.fit("idm", data).fitted_with["warnings"] for data in (close, following_file)
+    )
+    assert any("does not drive like the recording" in warning for warning in bad)
+    assert not any("does not drive like" in warning for warning in good)

@@ -1,20 +1,23 @@
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
-from helpers import score
+from helpers import PAPER, score
 from scipy import stats
 
 import drivesim
 from drivesim.agents.slqg import policy
 from drivesim.core import lateral
+from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
 from drivesim.models import Model
 
 jax = pytest.importorskip("jax")
 
+from drivesim.agents.slqg.fit import experiment as paper  # noqa: E402
 from drivesim.agents.slqg.fit.likelihood import log_likelihoods  # noqa: E402
-from drivesim.agents.slqg.fit.pieces import Car, cut_pieces  # noqa: E402
-from drivesim.fitting import paper, slqg_search  # noqa: E402
+from drivesim.agents.slqg.fit.pieces import cut_pieces  # noqa: E402
+from drivesim.agents.slqg.fit.search import Search, double_precision  # noqa: E402
 
 REWARDS = {
     "offset": 0.6,
@@ -26,13 +29,19 @@ REWARDS = {
 }
 NOISE = {"R": [0.5, 0.0012], "H": [8, 0.012], "C": [15, 0.03], "N": None}
 DRIVER = Model("slqg", REWARDS | {"sensor_noise": NOISE})
-CAR = Car(0.02, (0.005, 0.0011), (0, 0, 0))
-TRUE_LOGS = np.log([*REWARDS.values(), *NOISE["R"], *NOISE["H"], *NOISE["C"], 1e12, 1e12])
+ROAD = LaneKeepingSettings.checked(PAPER)
+CAR = policy.Conditions.of(ROAD)
+LATER = [1, 1, 1, 1]  # the terms that the paper's driver lacks, which the search ignores
+TRUE_LOGS = np.log([*REWARDS.values(), *LATER, *NOISE["R"], *NOISE["H"], *NOISE["C"], 1e12, 1e12])
+
+
+def search_of(steps, situations):
+    return Search(CAR, situations, steps, later_terms=False, tick=lambda _: None)
 
 
 @pytest.fixture(autouse=True)
-def double_precision():
-    with jax.enable_x64():
+def in_64_bits():
+    with double_precision():
         yield
 
 
@@ -43,7 +52,7 @@ def hours():
 
 
 def test_the_joint_fit_recovers_the_driver(hours):
-    model = drivesim.fit("slqg", hours)
+    model = drivesim.fit("slqg-2017", hours)
     truth = REWARDS | {f"{t}_heading_noise": NOISE[t][1] for t in "RHC"}
     truth |= {"steering_gain": 0.02, "offset_disturbance": 0.005, "heading_disturbance": 0.0011}
     for name, value in truth.items():
@@ -52,7 +61,8 @@ def test_the_joint_fit_recovers_the_driver(hours):
     assert {"C_offset_noise", "N_heading_noise"} <= set(model.fitted_with["unidentified"])
     assert not truth.keys() & set(model.fitted_with["unidentified"])
     fitted, true = (
-        score("lane-keeping", agent, display="H", episodes=300) for agent in (model, DRIVER)
+        score("lane-keeping", agent, display="H", episodes=300, **PAPER)
+        for agent in (model, DRIVER)
     )
     assert [fitted[n] for n in ("sdlp", "glance_median")] == pytest.approx(
         [true[n] for n in ("sdlp", "glance_median")], rel=0.08
@@ -61,7 +71,7 @@ def test_the_joint_fit_recovers_the_driver(hours):
 
 def test_pieces_of_a_long_drive_count_each_step_once_after_a_warm_up():
     drives = paper.simulate_study([DRIVER], repeats=1, seed=1, duration=130)
-    steps, _, places = cut_pieces(drives)
+    steps, _, places = cut_pieces(drives, ROAD)
     counted = steps.offset.T[steps.steers.T]
     assert np.array_equal(counted, drives.columns["offset"].reshape(12, -1)[:, :-1].ravel())
     assert np.array_equal(steps.steers.argmax(axis=0), 750 * (places.starts > 0))
@@ -69,12 +79,12 @@ def test_pieces_of_a_long_drive_count_each_step_once_after_a_warm_up():
 
 def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
     """Actions are affine in the hidden sensor noise, which gives their covariance."""
-    steps, speeds, _ = cut_pieces(hours)
+    steps, situations, _ = cut_pieces(hours, ROAD)
     short = type(steps)(*(column[:40, 40:41] for column in steps))
     now = type(steps)(*(column[:, 0] for column in short))
     assert now.gaze.any()
-    rewards, conditions = jax.tree.map(np.asarray, slqg_search.unpack(TRUE_LOGS, CAR))
-    wheel = policy.stationary_policy(np, rewards, conditions, now.speed[0], 1)[0]
+    rewards, conditions = jax.tree.map(np.asarray, search_of(steps, situations).unpack(TRUE_LOGS))
+    wheel = policy.stationary_policy(np, rewards, conditions, policy.Situation(now.speed[0], 1))[0]
     a, disturbance = np.array([[1, now.speed[0] / 25], [0, 1]]), np.diag(CAR.disturbance) ** 2
 
     def mean_actions(noise):
@@ -82,10 +92,12 @@ def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
         for t, sd in enumerate(conditions.sensor_noise[now.gaze]):
             gain = covariance @ np.linalg.inv(covariance + np.diag(sd**2))
             mean = mean + gain @ ([now.offset[t], now.heading[t]] + sd * noise[t] - mean)
-            actions.append(wheel.feedback @ [*mean, now.wheel[t]] + wheel.preview @ now.previews[t])
+            actions.append(
+                wheel.feedback[:3] @ [*mean, now.wheel[t]] + wheel.preview @ now.previews[t]
+            )
             mean = np.array(
                 lateral.advance(
-                    *mean, now.wheel[t], now.rate[t], now.speed[t], now.previews[t, 0], 0.02
+                    *mean, now.wheel[t], now.rate[t], now.speed[t], now.previews[t, 0], 0.02, 0.04
                 )[:2]
             )
             covariance = a @ (covariance - gain @ covariance) @ a.T + disturbance
@@ -96,7 +108,7 @@ def test_the_steering_likelihood_is_the_joint_gaussian_of_the_actions(hours):
     expected = stats.multivariate_normal(
         centre, effects.T @ effects + np.eye(40) / (2 * wheel.stiffness)
     ).logpdf(now.rate)
-    found = jax.jit(log_likelihoods)(rewards, conditions, speeds, short)[0]
+    found = jax.jit(log_likelihoods)(rewards, conditions, situations, short)[0]
     assert float(found[0]) == pytest.approx(expected, rel=1e-9)
 
 
@@ -116,7 +128,7 @@ def test_the_gradient_matches_finite_differences_and_the_papers_feature_counts()
         paper.simulate_study([Model("slqg", r | sharp)], 4, seed=2, duration=400, **straight)
         for r in (REWARDS, other)
     )
-    logs = np.concatenate([np.log([*other.values(), 1e-4, 1e-5]), TRUE_LOGS[8:]])
+    logs = np.concatenate([np.log([*other.values(), *LATER, 1e-4, 1e-5]), TRUE_LOGS[12:]])
 
     def features(data, tasks):
         c = {
@@ -137,22 +149,21 @@ def test_the_gradient_matches_finite_differences_and_the_papers_feature_counts()
             ]
         )
 
-    steps, speeds, _ = cut_pieces(recorded)
+    steps, situations, _ = cut_pieces(recorded, ROAD)
+    score_and_slope = search_of(steps, situations)._score_and_slope
     for tasks, which in ((False, slice(4)), (True, slice(4, 6))):
         part = steps._replace(
             steers=steps.steers & (steps.display == 0), chooses=steps.chooses & tasks
         )
-        value, slope = slqg_search._score_and_slope(logs, CAR, speeds, part, 1.0)
+        value, slope = score_and_slope(logs, part, 1.0)
         per_step = (slope[:6] / np.exp(logs[:6]) / (part.chooses if tasks else part.steers).sum())[
             which
         ]
         assert per_step == pytest.approx(
             (features(recorded, tasks) - features(modelled, tasks))[which], rel=0.15
         )
-    for index in (0, 4, 9):
-        nudged = slqg_search._score_and_slope(
-            logs + 1e-6 * np.eye(14)[index], CAR, speeds, part, 1.0
-        )[0]
+    for index in (0, 4, 13):
+        nudged = score_and_slope(logs + 1e-6 * np.eye(len(logs))[index], part, 1.0)[0]
         assert float(nudged - value) / 1e-6 == pytest.approx(float(slope[index]), rel=1e-3)
 
 
@@ -167,9 +178,10 @@ def test_the_papers_experiment_scores_all_five_methods():
 
 
 def test_regression_gives_a_model_that_drives(hours, tmp_path):
-    drivesim.fit("slqg", hours.subset(range(0, 360, 4)), tmp_path / "m.json", method=1)
+    drivesim.fit("slqg-2017", hours.subset(range(0, 360, 4)), tmp_path / "m.json", method=1)
     fitted, true = (
-        score("lane-keeping", agent, episodes=200) for agent in (tmp_path / "m.json", DRIVER)
+        score("lane-keeping", agent, episodes=200, **PAPER)
+        for agent in (tmp_path / "m.json", DRIVER)
     )
     assert fitted["collision_rate"] == 0
     assert fitted["off_road_share"] == pytest.approx(true["off_road_share"], abs=0.05)
@@ -186,3 +198,17 @@ def test_regression_gives_a_model_that_drives(hours, tmp_path):
 def test_unsuitable_data_is_explained(hours, change, message):
     with pytest.raises(drivesim.DrivesimError, match=message):
         drivesim.fit("slqg", replace(hours, columns=hours.columns | change(hours.columns)))
+
+
+def test_the_later_terms_are_recovered_from_four_hours_in_several_lanes(tmp_path):
+    later = {"smoothness": 60, "room_exponent": 1.0, "watchfulness": 0.45, "caution": 2.5}
+    first = dict(zip(REWARDS, (0.7, 0.5, 5, 16, 0.5, 3), strict=True))
+    driver, files = Model("slqg", first | later | {"sensor_noise": {}}), []
+    for seed, (width, display) in enumerate(product((2.75, 3.25, 3.75), (None, *"HCN"))):
+        files.append(tmp_path / f"{seed}.parquet")
+        scene = {"lane_width": width, "display": display, "episodes": 30, "seed": seed}
+        drivesim.evaluate("lane-keeping", driver, trajectories=files[-1], **scene)
+    model = drivesim.fit("slqg", files)
+    assert model.values(later) == pytest.approx(later, rel=0.15)
+    assert not later.keys() & set(model.fitted_with["unidentified"])
+    assert model.fitted_with["warnings"] == []

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import following_table, values
+from helpers import contents, following_table, values
 
 import drivesim
 from drivesim.reports.figures import episode_figure, error_distributions, glance_histograms
@@ -56,7 +56,7 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(tmp_path):
 
 def test_explain_draws_the_slqg_driver(tmp_path):
     figures = drivesim.explain("slqg", tmp_path)
-    assert sorted(path.stem for path in tmp_path.iterdir()) == ["slqg-gains", "slqg-glances"]
+    assert sorted(path.stem for path in contents(tmp_path)) == ["slqg-gains", "slqg-glances"]
     head_up, cluster, navigation = (
         line.get_ydata() for line in figures["slqg-glances"].axes[0].lines
     )
@@ -79,6 +79,7 @@ def test_explain_shows_aidas_belief_before_the_given_collision():
     assert f"collision at {crash.episodes['impact_speed'][2]:.1f} m/s" in figures[
         "aida-belief"
     ].axes[0].get_title("left")
-    assert len(figures["aida-states"].axes[0].collections[1].get_offsets()) == 32
+    states = len(drivesim.load_agent("aida").model.parameters["state_means"])
+    assert len(figures["aida-states"].axes[0].collections[1].get_offsets()) == states
     with pytest.raises(drivesim.DrivesimError, match="neither"):
         drivesim.explain("idm")

@@ -103,9 +103,14 @@ def test_the_papers_study_has_its_twelve_conditions():
 def test_euro_ncap_cases_have_the_protocols_closing_speeds():
     study = drivesim.evaluate("euro-ncap", ["idle", "aida"], episodes=2)
     impacts = study.summary.query("metric == 'impact_speed' and agent == 'idle'")["value"] * 3.6
-    braking = [(2 * 2 * 12) ** 0.5 * 3.6, (2 * 6 * 12) ** 0.5 * 3.6, (2 * 2 * 40) ** 0.5 * 3.6, 50]
+    braking = [
+        (2 * 2 * 12) ** 0.5 * 3.6,
+        (2 * 6 * 12) ** 0.5 * 3.6,
+        (2 * 2 * 40) ** 0.5 * 3.6,
+        50 - 2,
+    ]
     assert impacts.tolist() == pytest.approx(
-        [*range(10, 51, 10), *range(10, 61, 10), *braking], abs=0.01
+        [*range(10, 51, 5), *range(10, 61, 5), *braking], abs=0.01
     )
     assert "aida was driven outside the ranges" in study.report["notes"][-1]
 
@@ -130,3 +135,38 @@ def test_a_recordings_own_display_is_not_mistaken_for_the_default(lane_file):
         "recorded",
         "N",
     )
+
+
+def test_a_study_file_takes_dotted_keys_and_finds_glance_files_beside_itself(tmp_path):
+    for name, seconds in (("brief", 0.5), ("long", 1.5)):
+        (tmp_path / f"{name}.csv").write_text(f"duration\n{seconds}\n")
+    text = """
+        scenario = "car-following"
+        title = "$5 for $_ {b} <b>"
+        agents = ["idm"]
+        episodes = 4
+        metrics = ["glance_median"]
+        settings = { display = "N", lead = "constant" }
+        [over]
+        driver.time_headway = [1, 2.5]
+        glances = ["brief.csv", "long.csv"]
+    """
+    (tmp_path / "mine.toml").write_text(text)
+    table = drivesim.evaluate(tmp_path / "mine.toml", out=tmp_path / "out").summary
+    glances, headways = (
+        table[table["metric"] == name]["value"].to_numpy().reshape(2, 2)
+        for name in ("glance_median", "time_headway")
+    )
+    assert glances.tolist() == [[0.5, 1.5]] * 2
+    assert (headways[0] < headways[1]).all()
+    assert "&lt;b&gt;" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_cells_of_another_version_of_the_code_are_driven_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(SweepResult, "write", lambda *_: None)
+    counts = []
+    for digest in ("before", "before", "after"):
+        monkeypatch.setattr(sweeping, "package_digest", lambda digest=digest: digest)
+        drivesim.sweep("car-following", "idm", {"speed": [9]}, episodes=2, out=tmp_path)
+        counts.append(len(list((tmp_path / "cells").glob("*.json"))))
+    assert counts == [1, 1, 2]

@@ -5,7 +5,7 @@ import imageio_ffmpeg
 import numpy as np
 import pygame
 import pytest
-from helpers import FOLLOWING, IDS, LANE, following_table, python, started
+from helpers import FOLLOWING, IDS, LANE, LANE_V1, contents, following_table, python, started
 
 import drivesim
 from drivesim.viewer import canvas as colours
@@ -61,7 +61,7 @@ def test_a_new_episode_shows_nothing_of_the_last(env_id):
 
 
 def test_the_live_picture_is_the_replays(lane):
-    env = started(LANE, 0, {"episode": 1}, render_mode="rgb_array", duration=20)
+    env = started(LANE_V1, 0, {"episode": 1}, render_mode="rgb_array", duration=20)
     for _ in range(50):
         env.step([0, 0])
     assert np.array_equal(env.render()[52:], frame([lane.drive(1, "idle")], 2)[52:])
@@ -112,7 +112,7 @@ def test_ten_seconds_of_driving_are_ten_seconds_of_video(tmp_path, name):
         250,
         pytest.approx(10, abs=0.1),
     )
-    assert [path.name for path in tmp_path.iterdir()] == [name]
+    assert [path.name for path in contents(tmp_path)] == [name]
 
 
 @pytest.mark.parametrize(("env_id", "rate"), [(LANE, 25), (FOLLOWING, 10)])
@@ -140,7 +140,7 @@ def test_a_failing_encoder_leaves_the_earlier_video(lane, tmp_path, monkeypatch)
     (tmp_path / "clip.mp4").write_text("earlier")
     monkeypatch.setattr(video, "_MP4", "-c:v no-such-codec -f mp4")
     with pytest.raises(drivesim.DrivesimError, match="ffmpeg could not write"):
-        drivesim.replay(lane, video=tmp_path / "clip.mp4")
+        drivesim.replay(lane, video=tmp_path / "clip.mp4", force=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pygame
 import pytest
-from drivesim.envs.registered import SIMULATIONS
 
 import drivesim
+from drivesim.scenarios import scenario_named
 from drivesim.viewer import play
 from drivesim.viewer.player import TRACK, WINDOW, Player
 from drivesim.viewer.screen import open_window
@@ -59,7 +59,7 @@ def test_scrubbing_by_mouse(player):
 
 def cab_of(scenario, **settings):
     open_window(play.WINDOW)
-    kind = SIMULATIONS[scenario]
+    kind = scenario_named(scenario).simulation
     simulation = kind(kind.settings_type.checked({"display": "N", **settings}), 1)
     simulation.load(0, [0])
     return play.Cab(simulation)

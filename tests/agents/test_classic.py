@@ -1,0 +1,86 @@
+"""The classic followers against their published formulas."""
+
+import numpy as np
+import pytest
+from helpers import FOLLOWING_V1, started
+
+import drivesim
+
+
+def idm(gap, speed, lead):
+    wanted = 2 + max(0, 1.2 * speed + speed * (speed - lead) / (2 * (1.5 * 2) ** 0.5))
+    return 1.5 * (1 - (speed / 38) ** 4 - (wanted / gap) ** 2)
+
+
+def fvd(gap, speed, lead):
+    return 0.3 * (np.clip((gap - 2) / 1.2, 0, 40) - speed) + 0.6 * (lead - speed)
+
+
+def gipps(gap, speed, lead):
+    """As published, with decelerations negative: the speed one reaction time ahead."""
+    tau, b, b_lead = 0.8, -3, -3.5
+    free = speed + 2.5 * 1.5 * tau * (1 - speed / 40) * (0.025 + speed / 40) ** 0.5
+    safe = b * tau + (b**2 * tau**2 - b * (2 * (gap - 2) - speed * tau - lead**2 / b_lead)) ** 0.5
+    return (min(free, safe) - speed) / tau
+
+
+LAWS = {
+    idm: {"desired_speed": 38, "time_headway": 1.2, "acceleration": 1.5, "deceleration": 2},
+    fvd: {"time_headway": 1.2, "relaxation": 0.3, "matching": 0.6},
+    gipps: {"foresight": 0.8, "acceleration": 1.5, "deceleration": 3, "lead_deceleration": 3.5},
+}
+
+
+def drive(name, options, **scene):
+    """Gap, speed and the lead's speed before each step, and the acceleration that it asked for."""
+    env = started(FOLLOWING_V1, **scene)
+    driver, rows, done = drivesim.load_agent(name, env, **options), [], [False]
+    seen = env.reset(seed=0)[0]
+    while not any(done):
+        (pedal,) = action = driver.act(seen)
+        rows.append((seen[0], seen[3], seen[3] + seen[1], pedal * (4 if pedal > 0 else 9)))
+        seen, _, *done, _ = env.step(action)
+    return np.array(rows, float)
+
+
+@pytest.mark.parametrize("law", LAWS)
+@pytest.mark.parametrize("gap", [12, 90])
+def test_each_step_is_the_formula(law, gap):
+    options = LAWS[law] | {"standstill_gap": 2, "reaction_time": 0}
+    rows = drive(law.__name__, options, lead=[[0, 15], [8, 25], [15, 3]], speed=15, gap=gap)
+    expected = np.clip([law(*row[:3]) for row in rows], -9, 4)
+    assert rows[:, 3] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_a_reaction_time_delays_the_response_by_that_long(law):
+    def onset(reaction_time):
+        options = LAWS[law] | {"standstill_gap": 2, "reaction_time": reaction_time}
+        steady, braking = (
+            drive(
+                law.__name__,
+                options,
+                lead=[[0, 20], [2, 20], [4, end]],
+                speed=20,
+                gap=26,
+                duration=4,
+            )
+            for end in (20, 12)
+        )
+        return (np.abs(steady[:, 3] - braking[:, 3]) > 1e-4).argmax() / 10
+
+    assert [onset(seconds) for seconds in (0, 0.5, 1.2)] == pytest.approx([2.1, 2.6, 3.3])
+
+
+@pytest.mark.parametrize("reaction_time", [0.75, 1.2])
+def test_r157_coasts_then_brakes_by_its_ramp(reaction_time):
+    scene = {"lead": "brake", "brake_at": 1, "deceleration": 7, "speed": 30, "headway": 2}
+    asked = drive("r157", {"reaction_time": reaction_time}, duration=4, **scene)[:, 3]
+    since = (np.arange(len(asked)) + 0.5) / 10 - 1.1  # it sees the braking one step later
+    ramp = np.minimum(0.4 + 12.65 * np.maximum(since - reaction_time, 0), 0.774 * 9.81)
+    assert asked == pytest.approx(np.where(since > 0, -ramp, 0), abs=1e-3)
+
+
+def test_r157_waits_for_two_seconds_to_collision_when_the_lead_is_merely_slow():
+    asked = drive("r157", {}, lead="constant", speed=20, lead_speed=10, gap=50.5, duration=5)[:, 3]
+    assert (asked < 0).argmax() == 31

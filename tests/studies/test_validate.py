@@ -1,0 +1,62 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import score
+
+import drivesim
+
+
+def card(agent, **keywords):
+    return drivesim.validate(agent, **keywords).summary.set_index("effect")
+
+
+def missed(table):
+    return set(table.index[~table["met"]])
+
+
+def test_slqg_meets_its_card_which_says_what_it_was_calibrated_to():
+    table = card("slqg")
+    assert missed(table) == set()
+    assert 0 < table["calibrated"].sum() < len(table)
+    assert 0 < table["assumed"].sum() < len(table)
+    plain = score("lane-keeping", "slqg", speed=80 / 3.6, curvature=0, display=None, episodes=300)
+    assert table["value"]["sdlp"] == pytest.approx(plain["sdlp"], rel=0.05)
+
+
+def test_the_papers_driver_misses_what_the_later_terms_are_for():
+    assert {"smoothness", "narrow", "caution"} <= missed(card("slqg-2017"))
+
+
+def test_aida_meets_most_of_its_card_and_more_than_idm():
+    aida, idm = card("aida"), card("idm")
+    assert len(missed(aida)) <= len(aida) / 4
+    assert len(missed(aida)) < len(missed(idm))
+
+
+def test_a_users_function_gets_the_card_of_the_scenario_that_it_can_drive(run, tmp_path):
+    (tmp_path / "mine.py").write_text("def policy(seen):\n    return 0.05 * seen[:, 1]")
+    code, out, _ = run("validate mine.py:policy --out card --json")
+    report = json.loads(out)
+    assert (code, report["scenario"]) == (0, "car-following")
+    table = pd.read_csv(tmp_path / "card/scorecard.csv")
+    assert table["met"].tolist() == [row["met"] for row in report["effects"]]
+    assert not table["met"].all()
+    assert not table["calibrated"].any()
+    assert (tmp_path / "card/scorecard.png").stat().st_size > 10_000
+
+
+def test_misses_are_printed_as_misses():
+    result = drivesim.validate(
+        lambda seen: np.tile([0, -1], (len(seen), 1)), scenario="lane-keeping"
+    )
+    table = result.summary.set_index("effect")
+    assert not table["met"]["sdlp"]
+    assert not table["met"]["glance"]
+    assert repr(result).count("MISSED") == (~table["met"] & table["value"].notna()).sum() > 0
+
+
+def test_an_agent_that_can_drive_either_must_be_told_which():
+    with pytest.raises(drivesim.DrivesimError, match="--scenario"):
+        drivesim.validate("idle")
