@@ -64,9 +64,10 @@ def test_another_models_statistics_beside_a_plain_one_are_not_used(tmp_path, alg
     assert earned(tmp_path / "model.zip") == pytest.approx(right)
 
 
-def test_normalised_rewards_alone_need_no_statistics(tmp_path):
+def test_statistics_of_rewards_alone_leave_the_observations_raw(tmp_path):
     model = trained("PPO", VecNormalize(DummyVecEnv([lambda: gym.make(FOLLOWING)]), norm_obs=False))
     model.save(tmp_path / "model.zip")
+    model.get_env().save(tmp_path / "vecnormalize.pkl")
     assert earned(tmp_path / "model.zip") == pytest.approx(earned(acting(model)))
 
 

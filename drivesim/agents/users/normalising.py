@@ -14,6 +14,7 @@ from drivesim.errors import DrivesimError
 
 _WORDS = ("scale", "raw")
 _CLIP = 10.0  # VecNormalize's default
+_JUMP = 0.25
 
 
 class Statistics(NamedTuple):
@@ -33,7 +34,9 @@ def _was_normalised(model: Any) -> bool:
         return True
     # Without `VecNormalize`, an off-policy model keeps the previous step's observation there.
     possible = all(map(model.observation_space.contains, after))
-    return not possible or np.abs(after).max() <= _CLIP < np.abs(before).max()
+    # Scaled observations are possible and small either way, but one step moves few of them far.
+    jumps = np.abs(after - before) > _JUMP * np.maximum(np.abs(before), 1)
+    return not possible or jumps.mean() > 0.5 or np.abs(after).max() <= _CLIP < np.abs(before).max()
 
 
 def _beside(file: Path) -> Path | None:
