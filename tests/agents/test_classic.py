@@ -60,7 +60,7 @@ def test_a_reaction_time_delays_the_response_by_that_long(law):
             drive(
                 law.__name__,
                 options,
-                lead=[[0, 20], [2, 20], [4, end]],
+                lead=[[0, 20], [2, 20], [2.1, end]],
                 speed=20,
                 gap=26,
                 duration=4,

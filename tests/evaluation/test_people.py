@@ -81,7 +81,9 @@ def test_conflicts_are_varied_emergencies_that_are_the_same_for_every_agent():
     speeds = np.array([env.step(-np.ones((1000, 1)))[4]["lead_speed"] for _ in range(120)])
     hardest = -10 * np.diff(speeds, axis=0).min(axis=0)
     assert speeds.min() > -1e-9
-    assert 2 < np.median(hardest) < 6 < np.quantile(hardest, 0.97) < 10.5
+    assert 0.15 < np.mean(speeds[0] == 0) < 0.35  # a quarter of the real leads stand
+    usual, extreme = np.quantile(hardest[hardest > 0.1], [0.5, 0.97])
+    assert 1.5 < usual < 4 < 6 < extreme < 10
 
     result = drivesim.evaluate("car-following", ["idle", "aida"], lead="conflict", episodes=300)
     starts = result.episodes.pivot(index="episode", columns="agent", values="start_speed")

@@ -46,7 +46,6 @@ def test_the_differentiable_loop_is_the_simulator(tmp_path):
     _, driven = simulate(
         tmp_path / "t.csv", "car-following", agent, data=people, deterministic=True
     )
-    driven = driven[driven["driver"] == "aida"]
     driver = jax.tree.map(jax.numpy.asarray, Driver(agent.parameters, agent.actions))
     columns = people.assign(gaze=0)
     windows = Following(*(columns[name].to_numpy()[:, None] for name in Following._fields))

@@ -35,7 +35,7 @@ def test_a_headless_server_gets_real_frames_and_no_noise(driver, no_display):
     script = (
         "import drivesim, gymnasium as gym\n"
         "for mode in ('human', 'rgb_array'):\n"
-        f"    env = gym.make({LANE!r}, render_mode=mode); env.reset()\n"
+        f"    env = gym.make({LANE_V1!r}, render_mode=mode); env.reset()\n"
         "    picture = env.render(); env.close()\n"
         "assert picture.shape == (720, 1280, 3) and picture.std() > 20"
     )
