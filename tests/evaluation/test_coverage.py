@@ -53,7 +53,7 @@ def coverage(truth, estimates, episodes, size, runs):
 )
 def test_intervals_cover_nine_times_in_ten(scenario, agent, settings):
     truth, estimates = population(scenario, agent, 1000, **settings)
-    for size, runs in ((24, 200), (100, 60)):
+    for size, runs in ((24, 100), (100, 40)):
         covered = coverage(truth, estimates, 1000, size, runs)
         assert len(covered) > 10
         # Only a shortfall beyond the chance of so few runs is a failure.

@@ -42,7 +42,7 @@ def test_the_differentiable_loop_is_the_simulator(tmp_path):
     from drivesim.agents.aida.fit import driving
     from drivesim.agents.aida.fit.estimate import Driver
 
-    people, agent = following_table(15), drivesim.load_agent("aida")
+    people, agent = following_table(15), drivesim.load_agent("aida", **driving.BODY)
     _, driven = simulate(
         tmp_path / "t.csv", "car-following", agent, data=people, deterministic=True
     )

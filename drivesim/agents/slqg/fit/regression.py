@@ -18,8 +18,8 @@ from drivesim.core.gaze import TARGETS
 def _steering(conditions: policy.Conditions, steps: Steps) -> dict[str, Any]:
     blank = jnp.zeros(steps.rate.shape)
     believed = follow_belief(
-        conditions, jax.tree.map(jnp.asarray, steps), (blank, blank), blank, blank + 1
-    )[1]
+        conditions, jax.tree.map(jnp.asarray, steps), (blank, blank), blank, blank + 1, blank, 0.0
+    )[2]
     causes = np.dstack([believed[0], believed[1] * steps.speed, steps.wheel, steps.previews])[
         steps.steers
     ]
