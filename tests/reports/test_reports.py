@@ -55,7 +55,7 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(tmp_path):
 
 
 def test_explain_draws_the_slqg_driver(tmp_path):
-    figures = drivesim.explain("slqg", tmp_path)
+    figures = drivesim.explain("slqg-2017", tmp_path)
     assert sorted(path.stem for path in contents(tmp_path)) == ["slqg-gains", "slqg-glances"]
     head_up, cluster, navigation = (
         line.get_ydata() for line in figures["slqg-glances"].axes[0].lines
@@ -81,5 +81,5 @@ def test_explain_shows_aidas_belief_before_the_given_collision():
     ].axes[0].get_title("left")
     states = len(drivesim.load_agent("aida").model.parameters["state_means"])
     assert len(figures["aida-states"].axes[0].collections[1].get_offsets()) == states
-    with pytest.raises(drivesim.DrivesimError, match="neither"):
+    with pytest.raises(drivesim.DrivesimError, match="no rewards or states"):
         drivesim.explain("idm")
