@@ -1,31 +1,45 @@
 """`drivesim demo`: the human models at work, from nothing but the package."""
 
-from collections.abc import Iterator
+from pathlib import Path
 from typing import cast
 
+from loky import ProcessPoolExecutor
+
 from drivesim.api import evaluate
-from drivesim.evaluation.result import Result
+from drivesim.evaluation.episodes.workers import available_cores
+from drivesim.evaluation.result import Reported, Result
 from drivesim.evaluation.storing.writing import check_run_folder
 from drivesim.files import PathLike, write_text
 from drivesim.outputs import Outputs
-from drivesim.scenarios import scenarios
+from drivesim.progress import progress_bar
+from drivesim.scenarios import Scenario, scenarios
 from drivesim.viewer.video import write_video
 
 
-def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> Iterator[Result]:
-    """Write a run directory and a video for each scenario, and yield each result in turn."""
-    shows = {name: dict(scenario.demo) for name, scenario in scenarios().items() if scenario.demo}
+def _show(scenario: type[Scenario], folder: Path, force: bool) -> Reported:
+    keywords, name = dict(scenario.demo), scenario.name
+    episode = keywords.pop("episode")
+    result = cast(Result, evaluate(name, episodes=500, out=folder / name, force=force, **keywords))
+    write_video(result.drives(episode), folder / f"{name}.mp4")
+    return Reported(result.report)
+
+
+def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> list[Reported]:
+    """Write a run directory and a video for each scenario, and return the tables.
+
+    Each scenario has a process of its own, since most of a first demo is compiling.
+    """
+    shown = [scenario for scenario in scenarios().values() if scenario.demo]
     outputs, tables = Outputs(force=force), []
-    folder = outputs.folder(out, ["table.txt", *(f"{name}.mp4" for name in shows)])
-    for name in shows:
-        check_run_folder(outputs, folder / name)
-    for name, show in shows.items():
-        episode = show.pop("episode")
-        result = cast(
-            Result,
-            evaluate(name, episodes=500, out=folder / name, force=force, progress=progress, **show),
-        )
-        write_video(result.drives(episode), folder / f"{name}.mp4", progress=progress)
-        tables.append(repr(result))
-        yield result
-    write_text(folder / "table.txt", "\n\n".join(tables) + "\n")
+    folder = outputs.folder(out, ["table.txt", *(f"{scenario.name}.mp4" for scenario in shown)])
+    for scenario in shown:
+        check_run_folder(outputs, folder / scenario.name)
+    with (
+        ProcessPoolExecutor(min(len(shown), available_cores() + 1)) as pool,
+        progress_bar("driving and drawing", len(shown), progress) as advance,
+    ):
+        for job in [pool.submit(_show, scenario, folder, force) for scenario in shown]:
+            tables.append(job.result())
+            advance(1)
+    write_text(folder / "table.txt", "\n\n".join(map(repr, tables)) + "\n")
+    return tables

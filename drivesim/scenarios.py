@@ -107,6 +107,7 @@ class Scenario:
     env_ids: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # Gymnasium ids, with their keywords
     training_id: ClassVar[str] = ""  # the one that `train` learns on
     training_settings: ClassVar[Mapping[str, Any]] = {}  # and what it sets there
+    teacher: ClassVar[str | None] = None  # the driver whom PPO imitates first, if it needs one
     default_agents: ClassVar[tuple[str, ...]] = ()  # who drives if nobody is named
     demo: ClassVar[Mapping[str, Any]] = {}  # the `agents`, `episode` and settings of the demo
 

@@ -14,8 +14,8 @@ from drivesim.agents.registry import drivers
 from drivesim.fitting.job import plain
 
 STEERING = {
-    "look": 0.5,
-    "glance": 1.3,
+    "look": 0.4,
+    "glance": 1.5,
     "on_offset": 1.5,
     "on_drift": 2.2,
     "on_wheel": 5,
@@ -23,14 +23,14 @@ STEERING = {
 }
 PEDAL = {
     "headway": 2,
-    "standstill_gap": 3,
-    "on_gap": 0.08,
-    "on_speed": 0.4,
+    "standstill_gap": 2,
+    "on_gap": 0.1,
+    "on_speed": 0.5,
     "on_danger": 0.6,
-    "pedal_lag": 0.3,
+    "pedal_lag": 0.1,
 }
 STARTS = {"timer": STEERING, "timer-driving": STEERING | PEDAL}
-ROUNDS, CANDIDATES, KEPT, EPISODES = 14, 32, 8, 800
+ROUNDS, CANDIDATES, KEPT, EPISODES = 12, 24, 6, 700
 FIRST_SEED = 1000  # not those that are reported
 
 
@@ -39,16 +39,19 @@ def model_of(name: str, logs: np.ndarray) -> drivesim.Model:
     return drivesim.Model(name, plain(values), fitted_with={"method": "tuned for the return"})
 
 
+def mean_return(model: drivesim.Model, seed: int) -> float:
+    agent = drivesim.load_agent(model)
+    agent.is_scored = False  # the yardsticks would drive too
+    result = drivesim.evaluate(str(agent.scenario), agent, episodes=EPISODES, seed=seed)
+    return result.columns[agent.name]["return"].mean()
+
+
 def tune(name: str) -> drivesim.Model:
-    rng, scenario = np.random.default_rng(0), str(drivers()[name].agent.scenario)
+    rng = np.random.default_rng(0)
     mean, spread = np.log(list(STARTS[name].values())), np.full(len(STARTS[name]), 0.35)
     for seed in range(FIRST_SEED, FIRST_SEED + ROUNDS):
         tried = rng.normal(mean, spread, (CANDIDATES, len(mean)))
-        runs = (
-            drivesim.evaluate(scenario, model_of(name, logs), episodes=EPISODES, seed=seed)
-            for logs in tried
-        )
-        returns = np.array([run.columns[name]["return"].mean() for run in runs])
+        returns = np.array([mean_return(model_of(name, logs), seed) for logs in tried])
         best = tried[np.argsort(-returns)[:KEPT]]
         spread = (spread + np.sqrt(((best - mean) ** 2).mean(axis=0))) / 2
         mean = best.mean(axis=0)

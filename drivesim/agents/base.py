@@ -129,6 +129,8 @@ class Agent:
             binding.refuse_observation_wrappers(self.name, env, settings)
         binding.refuse_action_wrappers(self.name, env)
         self._shape = (self.size, *own.observation_space.shape)
+        self._kind, self._is_users = own.observation_space.dtype, self.runs_user_code
+        self._translates = settings.actions != own.actions
         self._observation_type = observation_type(own.columns)
         self._last_steps = np.full(self.size, binding.UNSTARTED)
         self._warned, self._single_rank = own.warns, len(settings.observation_space.shape)
@@ -154,12 +156,13 @@ class Agent:
         """The action for one observation, or a batch of actions for a batch."""
         if self._env is None:
             raise DrivesimError("call agent.reset(env) before agent.act")
-        is_single = np.ndim(observation) == self._single_rank
+        is_single = np.asarray(observation).ndim == self._single_rank
         if self._reads_env:
             observations = binding.per_row(self._env, "readings")
         else:
-            kind = self.settings.observation_space.dtype
-            observations = np.array(observation, kind, copy=None, ndmin=len(self._shape), order="C")
+            observations = np.array(
+                observation, self._kind, copy=None, ndmin=len(self._shape), order="C"
+            )
         if observations.shape != self._shape:
             raise DrivesimError(
                 f"expected observations of shape {self._shape}, not {observations.shape}"
@@ -170,7 +173,10 @@ class Agent:
                 f"{self.name} must act exactly once at each step of an episode, from its start; "
                 "it cannot drive behind action repeat or frame skip"
             )
-        with self.running():
+        if self._is_users:
+            with self.running():
+                actions = self.actions_for(observations, clocks)
+        else:
             actions = self.actions_for(observations, clocks)
         if self._env_form.form == "box":
             actions = np.asarray(actions, np.float32)
@@ -181,7 +187,7 @@ class Agent:
     def actions_for(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
         """What it decides, in the env's form."""
         actions = (self._by_variant or self).decide(observations, clocks)
-        if self._env_form.form == self.settings.actions:
+        if not self._translates:
             return actions
         displays = self.named(observations)["display"] if self.settings.has_gaze else None
         return self._env_form.of_box(actions, displays)

@@ -20,6 +20,7 @@ _COMMAND_OPTIONS = frozenset(
     [
         "agents",
         "algo",
+        "teacher",
         "baseline",
         "bounds",
         "minari",

@@ -40,6 +40,14 @@ def kernel(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
+def step_kernel(function: Function) -> Function:
+    """The same for a loop that makes no array, and so need not count references to those it has.
+
+    Counting them at each call of a formula would double the time of a step.
+    """
+    return kernel(function, _nrt=False)
+
+
 def fast_kernel(function: Function) -> Function:
     """The same, free to reorder its sums so that the processor can take several terms at once."""
     return kernel(function, fastmath={"contract", "reassoc"})

@@ -3,7 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 from unittest.mock import patch
@@ -16,9 +17,11 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
+from drivesim.agents.base import Agent
 from drivesim.envs.scaling import MARK
 from drivesim.files import atomic
 from drivesim.progress import Advance
+from drivesim.rl.imitation import imitate
 from drivesim.rl.infos import Infos
 from drivesim.rl.recipes import RECIPES
 from drivesim.rl.vec_env import DrivesimVecEnv
@@ -26,6 +29,10 @@ from drivesim.scenarios import scenario_named
 
 _SAVE_EVERY = 30.0  # s
 _WORST_STEP = 5.0  # the most that a step can cost a learner
+_REWARD_SCALE = 0.1  # so that values stay within the reach of a small network
+_TAUGHT_SHARE = 0.1  # of the steps, where there is a teacher
+_CRITIC_FIRST = 0.05  # of the rest
+_AFTER_TEACHING = 0.3  # a factor on the learning rate
 _GAZE_EXPLORATION = 0.4
 _LAST_EXPLORATION = 0.15  # of the first
 
@@ -60,7 +67,7 @@ class _Prepared(VecEnvWrapper):
         for row in np.flatnonzero(done):
             self.finished.append((self._steps, self._returns[row], columns["collided"][row]))
             self._returns[row] = 0
-        return observations, rewards.astype(np.float32), done, infos
+        return observations, (_REWARD_SCALE * rewards).astype(np.float32), done, infos
 
 
 class _Watch(BaseCallback):
@@ -80,19 +87,20 @@ class _Settle(BaseCallback):
     """Narrows PPO's exploration as it ends, since the agent is scored on its likeliest action.
 
     A gaze with noise on it returns early by chance. Without the noise it would stay away too long.
+    A policy that was `taught` also waits until the critic can judge it.
     """
 
-    def __init__(self, spreads: list[float]) -> None:
+    def __init__(self, spreads: list[float], *, taught: bool) -> None:
         super().__init__()
-        self._first = torch.tensor(spreads).log()
+        self._first, self._wait = torch.tensor(spreads).log(), _CRITIC_FIRST * taught
 
     def _on_rollout_start(self) -> None:
         policy: Any = self.model.policy
-        widest = self._first + math.log(_LAST_EXPLORATION) * self._done() ** 2
+        done = self.model.num_timesteps / self.locals["total_timesteps"]
+        widest = self._first + math.log(_LAST_EXPLORATION) * done**2
         policy.log_std.data = torch.minimum(policy.log_std.data, widest)
-
-    def _done(self) -> float:
-        return self.model.num_timesteps / self.locals["total_timesteps"]
+        for part in (policy.mlp_extractor.policy_net, policy.action_net, policy.log_std):
+            part.requires_grad_(done >= self._wait)
 
     def _on_step(self) -> bool:
         return True
@@ -101,39 +109,65 @@ class _Settle(BaseCallback):
 class Learner:
     """An algorithm of `RECIPES` on the env `env_id`, which saves its model to `out`."""
 
+    taught_steps = 0
+
     def __init__(
-        self, env_id: str, settings: dict[str, Any], algo: str, seed: int, out: Path
+        self,
+        env_id: str,
+        settings: dict[str, Any],
+        algo: str,
+        seed: int,
+        out: Path,
+        teacher: Agent | None,
     ) -> None:
-        recipe, self.out = RECIPES[algo], out
+        recipe, self.out, self.teacher = RECIPES[algo], out, teacher
         pixels = settings.get("observe") == "pixels"
-        envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
+        self._envs = envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
         self.env = _Prepared(envs, recipe.options["gamma"])
         self.model = getattr(sb3, algo.upper())(
             "CnnPolicy" if pixels else "MlpPolicy",
             self.env,
-            learning_rate=LinearSchedule(recipe.rate, 0.0, 1.0),
+            learning_rate=LinearSchedule(
+                recipe.rate * (_AFTER_TEACHING if teacher else 1), 0.0, 1.0
+            ),
             seed=seed,
             device="cpu",
             **copy.deepcopy(recipe.options),
         )
         controls = scenario_named(envs.env.settings.scenario).controls
         spreads = [control.exploration for control in controls] + [_GAZE_EXPLORATION]
-        width = envs.env.settings.action_form.width
-        self._callbacks = [_Settle(spreads[:width])] * hasattr(self.model.policy, "log_std")
+        self._spreads = spreads[: envs.env.settings.action_form.width]
         if envs.scaler:
             setattr(self.model, MARK, envs.scaler.constants)
 
     def save(self) -> None:
+        """Write the model as it is now."""
         with atomic(self.out) as scratch, scratch.open("wb") as file:
             self.model.save(file)
 
     def learn(self, steps: int, advance: Advance) -> None:
-        """One thread is as fast as several for these small networks, and never waits for one."""
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        # The library would read every row's info at every step, for a log that is not kept.
-        with patch.object(type(self.model), "_update_info_buffer", lambda *_: None):
-            try:
-                self.model.learn(steps, callback=[_Watch(advance, self.save), *self._callbacks])
-            finally:
-                torch.set_num_threads(threads)
+        """Take this many steps in all, the teacher's included."""
+        callbacks: list[BaseCallback] = [_Watch(advance, self.save)]
+        if hasattr(self.model.policy, "log_std"):
+            callbacks.append(_Settle(self._spreads, taught=self.teacher is not None))
+        with _lean(self.model):
+            if self.teacher is not None:
+                taught = round(_TAUGHT_SHARE * steps)
+                imitate(self.model.policy, self._envs, self.teacher, self._spreads, taught, advance)
+                self.taught_steps, steps = taught, steps - taught
+            self.model.learn(steps, callback=callbacks)
+
+
+@contextmanager
+def _lean(model: Any) -> Iterator[None]:
+    """One thread is as fast as several for these small networks, and never waits for a busy core.
+
+    The library would also read every row's info at every step, for a log that is not kept.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with patch.object(type(model), "_update_info_buffer", lambda *_: None):
+            yield
+    finally:
+        torch.set_num_threads(threads)

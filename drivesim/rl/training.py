@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
+from drivesim.agents.loading import load_agent
 from drivesim.envs.simulation import check_count
 from drivesim.errors import DrivesimError, require_extra, unknown
 from drivesim.evaluation.study import merged, one_condition
@@ -52,6 +53,7 @@ def train(
     *,
     algo: str = "ppo",
     steps: int | None = None,
+    teacher: Any = "auto",
     seed: int = 0,
     force: bool = False,
     progress: bool = False,
@@ -64,6 +66,8 @@ def train(
         out: The .zip file to write. The learning curve goes beside it.
         algo: "ppo", "sac" or "dqn".
         steps: Steps of the env; the default takes a few minutes.
+        teacher: A driver whom PPO imitates for the first tenth of the steps, or None. "auto" is
+            the scenario's own, which only `driving` has.
         seed: Decides the episodes and the first weights.
         force: Replace files that drivesim did not write.
         progress: Show a progress bar.
@@ -91,6 +95,13 @@ def train(
         raise DrivesimError(
             f"{algo} cannot learn actions={settings['actions']}; use {recipe.actions}"
         )
+    can_imitate = (
+        algo == "ppo" and settings["actions"] == "box" and settings.get("observe") != "pixels"
+    )
+    if teacher == "auto":
+        teacher = scenario_named(described.scenario).teacher if can_imitate else None
+    if teacher is not None and not can_imitate:
+        raise DrivesimError("a teacher is for ppo with box actions, and without pixels")
     require_extra("rl", "train")
     from drivesim.rl.learner import Learner
 
@@ -100,6 +111,7 @@ def train(
         algo,
         check_count("seed", seed, 0, 2**31),
         path,
+        None if teacher is None else load_agent(teacher, deterministic=True),
     )
     interrupted = False
     try:
@@ -112,4 +124,4 @@ def train(
     if len(curve):
         write_table(curve_table, curve)
         save_png(learning_curve(curve), curve_plot)
-    return Training(path, learner.model.num_timesteps, interrupted, curve)
+    return Training(path, learner.taught_steps + learner.model.num_timesteps, interrupted, curve)

@@ -11,6 +11,8 @@ from drivesim.core.compiled import Array, kernel
 from drivesim.core.random import starting
 from drivesim.errors import DrivesimError
 
+_FEW = 8  # rows; for so few, calling NumPy costs more than its faster tanh saves
+
 
 @kernel
 def _features(observations: Array, knee: float | None) -> Array:
@@ -33,6 +35,12 @@ def _chances(logits: Array) -> Array:
     return out
 
 
+@kernel
+def _respond(memory: Array, seen: Array, arrays: tuple[Array, ...]) -> tuple[Array, Array]:
+    layers = networks.Layers(arrays[0:2], arrays[2:4], arrays[4:6], arrays[6:8], arrays[8:10])
+    return networks.respond(np, layers, memory, seen)
+
+
 class Cloned(MixtureFollower):
     """Gives its network's probabilities to the actions."""
 
@@ -42,11 +50,13 @@ class Cloned(MixtureFollower):
         super().configure()
         model = self.model
         layers = ("first", "second", "output", *("perceive", "recall") * (model.kind == "bc-rnn"))
-        self.network = {name: model.array(name, None, None).astype(np.float32) for name in layers}
-        self._units = networks.memory_size(self.network)
+        network = {name: model.array(name, None, None).astype(np.float32) for name in layers}
+        self._units = len(network.get("recall", ())) // 3
+        self.layers = networks.layers_of(network)
+        self._arrays = tuple(part for layer in self.layers for part in layer)
         try:
             blank = np.zeros((self._units, 1)), np.zeros((features.COUNT, 1))
-            self.actions.means @ networks.respond(np, self.network, *blank)[1]
+            self.actions.means @ networks.respond(np, self.layers, *blank)[1]
         except ValueError:
             raise DrivesimError("the network's layers do not fit together") from None
 
@@ -58,5 +68,8 @@ class Cloned(MixtureFollower):
         if self._units and len(new := starting(clocks)):
             self._memory[:, new] = 0
         seen = _features(self.named(observations), self.knee)
-        self._memory, logits = networks.respond(np, self.network, self._memory, seen)
+        if self.size <= _FEW:
+            self._memory, logits = _respond(self._memory, seen, self._arrays)
+        else:
+            self._memory, logits = networks.respond(np, self.layers, self._memory, seen)
         return _chances(logits)

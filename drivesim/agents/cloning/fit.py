@@ -52,7 +52,7 @@ def _fit(job: Job, data: Dataset, kind: str, units: int) -> Fitted:
     def log_likelihoods(network: networks.Network, windows: Following) -> Array:
         def step(memory: Array, inputs: tuple[Array, Array]) -> tuple[Array, Array]:
             seen, acceleration = inputs
-            memory, logits = networks.respond(jnp, network, memory, seen)
+            memory, logits = networks.respond(jnp, networks.layers_of(network), memory, seen)
             joint = log_softmax(jnp, logits) + mixture.log_density(jnp, actions, acceleration)
             return memory, logsumexp(jnp, joint)
 
@@ -64,7 +64,7 @@ def _fit(job: Job, data: Dataset, kind: str, units: int) -> Fitted:
     def position_error(network: networks.Network) -> Array:
         def respond(memory: Array, readings: Array, *_: Array) -> tuple[Array, Array]:
             seen = features.warp(jnp, readings, features.KNEE)
-            memory, logits = networks.respond(jnp, network, memory, seen)
+            memory, logits = networks.respond(jnp, networks.layers_of(network), memory, seen)
             return memory, actions.means @ jax.nn.softmax(logits, axis=0)
 
         memory = jnp.zeros((units, validation.size))

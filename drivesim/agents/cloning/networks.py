@@ -3,32 +3,52 @@
 Activations are `[units, rows]`. A network is a dict of matrices whose last column is the bias.
 """
 
+from typing import NamedTuple
+
 from drivesim.core.arrays import Namespace
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, formula
 
 Network = dict[str, Array]
+Layer = tuple[Array, Array]
+"""The weights, and the bias as a column."""
 
 
-def _dense(weights: Array, inputs: Array) -> Array:
-    return weights[:, :-1] @ inputs + weights[:, -1:]
+class Layers(NamedTuple):
+    """A network as `respond` takes it. Without a memory, the last two are not used."""
+
+    first: Layer
+    second: Layer
+    output: Layer
+    perceive: Layer
+    recall: Layer
 
 
-def memory_size(network: Network) -> int:
-    return network["recall"].shape[0] // 3 if "recall" in network else 0
+def layers_of(network: Network) -> Layers:
+    """Split each matrix into its weights and its bias."""
+    matrices = (network.get(name, network["first"]) for name in Layers._fields)
+    return Layers(*((matrix[:, :-1].copy(), matrix[:, -1:].copy()) for matrix in matrices))
 
 
-def _remember(xp: Namespace, network: Network, memory: Array, seen: Array) -> Array:
+@formula
+def _dense(layer: Layer, inputs: Array) -> Array:
+    return layer[0] @ inputs + layer[1]
+
+
+@formula
+def _remember(xp: Namespace, layers: Layers, memory: Array, seen: Array) -> Array:
     """One step of a gated recurrent unit."""
-    new = _dense(network["perceive"], seen).reshape(3, *memory.shape)
-    old = _dense(network["recall"], memory).reshape(3, *memory.shape)
-    reset, keep = (1 + xp.tanh((new[:2] + old[:2]) / 2)) / 2
-    return keep * memory + (1 - keep) * xp.tanh(new[2] + reset * old[2])
+    new, old, size = _dense(layers.perceive, seen), _dense(layers.recall, memory), len(memory)
+    one, half = xp.float32(1), xp.float32(0.5)
+    gates = half + half * xp.tanh(half * (new[: 2 * size] + old[: 2 * size]))
+    reset, keep = gates[:size], gates[size:]
+    return keep * memory + (one - keep) * xp.tanh(new[2 * size :] + reset * old[2 * size :])
 
 
-def respond(xp: Namespace, network: Network, memory: Array, seen: Array) -> tuple[Array, Array]:
+@formula
+def respond(xp: Namespace, layers: Layers, memory: Array, seen: Array) -> tuple[Array, Array]:
     """The new memory (empty for the feed-forward network) and the actions' logits."""
-    if memory_size(network):
-        memory = _remember(xp, network, memory, seen)
-        seen = xp.concatenate([seen, memory])
-    hidden = xp.tanh(_dense(network["second"], xp.tanh(_dense(network["first"], seen))))
-    return memory, _dense(network["output"], hidden)
+    if len(memory):
+        memory = _remember(xp, layers, memory, seen)
+        seen = xp.concatenate((seen, memory))
+    hidden = xp.tanh(_dense(layers.second, xp.tanh(_dense(layers.first, seen))))
+    return memory, _dense(layers.output, hidden)

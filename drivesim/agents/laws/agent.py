@@ -96,6 +96,8 @@ class LawDriver(Agent):
         self._values |= {name: np.zeros(self.size) for name in self._drawn}
         self._function, self._noise = batched(law), self.options.noise * law.errs
         self._inputs = {name: inputs.BY_SCENARIO[law.scenario][name] for name in law.inputs}
+        self._arguments = [self._values.get(name) for name in law.arguments]
+        self._places = [law.arguments.index(name) for name in law.inputs]
         late = self._drawn.get("reaction_time", self._values["reaction_time"]) * law.reacts
         self._delay = Delay((self.size, len(law.inputs)), np.max(late), self.settings.rate)
         if np.max(late) and "reaction_time" in (self.trial or {}):
@@ -120,8 +122,9 @@ class LawDriver(Agent):
         if self._delay.is_active:
             delayed = self._delay(np.column_stack(list(given.values())).astype(np.float32), clocks)
             given = dict(zip(given, delayed.T, strict=True))
-        given = self._values | {name: column.astype(float) for name, column in given.items()}
-        result = self._function(*[given[name] for name in self.law.arguments])
+        for place, column in zip(self._places, given.values(), strict=True):
+            self._arguments[place] = column.astype(float)
+        result = self._function(*self._arguments)
         if self.trial is not None:  # a fit also tries values at which the law breaks down
             return np.nan_to_num(result)
         if self._noise and not self.deterministic:

@@ -1,4 +1,4 @@
-"""PD steering on the belief, a linear rule for the pedal, and glances by the clock."""
+"""PD steering on the belief, a linear rule for the pedal, and glances by a timer."""
 
 from typing import Any, ClassVar
 
@@ -44,23 +44,32 @@ class Timer(Agent):
     kinds: ClassVar[tuple[str, ...]] = ("timer",)
     options_type = TimerOptions
     observes = ("belief",)
-    needs_every_step, is_scored = False, True
+    is_scored = True
 
     def adapt(self, settings: Any) -> Any:
         return settings.replace(actions="box", observe="belief")
+
+    def prepare(self) -> None:
+        self._away, self._dwell = np.zeros(self.size, bool), np.zeros(self.size, np.int64)
+
+    def _gaze(self, seen: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        """The timer starts anew whenever the gaze moves."""
+        away, own = seen["gaze"] > 0, self.options
+        self._dwell = np.where(clocks["step"] > 0, self._dwell * (away == self._away) + 1, 0)
+        self._away, lengths = away, np.where(away, own.glance, own.look)
+        return np.where(away != (self._dwell >= np.round(lengths * self.settings.rate)), 1.0, -1.0)
 
     def pedals(self, seen: np.ndarray) -> list[np.ndarray]:
         """The controls between the wheel and the gaze."""
         return []
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        seen, own, rate = self.named(observations), self.options, self.settings.rate
+        seen, own = self.named(observations), self.options
         pull = -own.on_offset * seen["offset"] - own.on_drift * seen["speed"] * seen["heading"]
         bend = (seen["curvature_0s"] + seen["curvature_0.5s"]) / 2
         bend += pull / (seen["speed"] ** 2 + own.slowest**2 + 1e-6)
         turn = own.on_wheel * (bend / self.settings.steering_gain - seen["wheel_angle"])
-        look, glance = round(own.look * rate), round(own.glance * rate)
-        gaze = np.where(clocks["step"] % (look + glance) >= look, 1.0, -1.0)
+        gaze = self._gaze(seen, clocks)
         return np.column_stack([turn, *self.pedals(seen), gaze]).clip(-1, 1).astype(np.float32)
 
 

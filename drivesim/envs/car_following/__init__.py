@@ -36,7 +36,7 @@ class CarFollowing(Scenario):
         "agents": ["aida", "idm"],
         "episode": "typical",
         "lead": "stop-and-go",
-        "duration": 20,
+        "duration": 12,
     }
 
     simulation = late(f"{__name__}.simulation:CarFollowingSimulation")

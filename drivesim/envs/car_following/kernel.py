@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivesim.core import longitudinal
-from drivesim.core.compiled import Array, Record, formula, kernel
+from drivesim.core.compiled import Array, Record, formula, step_kernel
 from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN, Pair
 from drivesim.core.random import (
@@ -225,7 +225,7 @@ def pay(car: Car, world: World) -> float:
     return car.reward_headway + car.reward_closing + car.reward_acceleration + car.reward_jerk
 
 
-@kernel
+@step_kernel
 def start(
     cars: Array,
     clocks: Array,
@@ -256,7 +256,7 @@ def start(
         _report(words, flags, raw, row)
 
 
-@kernel
+@step_kernel
 def step(
     cars: Array,
     clocks: Array,

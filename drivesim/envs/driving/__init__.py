@@ -34,8 +34,21 @@ class Driving(Scenario):
         "observe": "belief",
         "conflict_share": 0.04,
     }  # more to learn from
+    teacher = "slqg+idm"
     default_agents = ("slqg+aida",)
-    demo: ClassVar = {"episode": "worst", "lead": "conflict", "assist": "fcw", "duration": 12}
+    demo: ClassVar = {
+        "episode": "typical",
+        "lead": "brake",
+        "speed": 22,
+        "headway": 2,
+        "deceleration": 6,
+        "brake_at": 2.5,
+        "glances": 3.5,
+        "first_glance": 2,
+        "road_look": 60,
+        "assist": "fcw",
+        "duration": 9,
+    }
 
     simulation = late(f"{__name__}.simulation:DrivingSimulation")
     measures = late(f"{__name__}.measures:DrivingMeasures")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula, kernel
+from drivesim.core.compiled import Array, formula, step_kernel
 from drivesim.core.longitudinal import CAR_LENGTH, CAR_WIDTH, MAX_ACCELERATION
 from drivesim.core.random import SECOND, Clock, begin_episode, stream
 from drivesim.envs import eyes, stepping
@@ -45,7 +45,7 @@ def _see_lead(out: Array, row: int, car: Car, clock: Clock, world: World) -> Non
     out[row, first + 4], out[row, first + 5] = car.acceleration, car.dwell * world.dt
 
 
-@kernel
+@step_kernel
 def start(
     cars: Array,
     clocks: Array,
@@ -79,7 +79,7 @@ def start(
         _report(words, flags, raw, row)
 
 
-@kernel
+@step_kernel
 def step(
     cars: Array,
     clocks: Array,

@@ -22,6 +22,7 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     world_fields = kernel.World
     report = kernel.REPORT
     measured_fields = (*LaneKeepingSimulation.measured_fields, "gap", "lead_speed")
+    drawn_fields: tuple[str, ...] = CarFollowingSimulation.drawn_fields
     systems: ClassVar = CarFollowingSimulation.systems | LaneKeepingSimulation.systems
 
     def build(self) -> None:

@@ -39,7 +39,7 @@ class LaneKeeping(Scenario):
         "drivesim/LaneKeepingBelief-v0": PAPER | {"base_reward": FIRST_REWARD, "observe": "belief"},
     }
     training_id = "drivesim/LaneKeepingBelief-v1"  # a policy without memory needs the belief
-    demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 20}
+    demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 10}
 
     simulation = late(f"{__name__}.simulation:LaneKeepingSimulation")
     measures = late(f"{__name__}.measures:LaneMeasures")

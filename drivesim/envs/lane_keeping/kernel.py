@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivesim.core import belief, lateral
-from drivesim.core.compiled import Array, Record, formula, kernel
+from drivesim.core.compiled import Array, Record, formula, step_kernel
 from drivesim.core.kalman import UNSEEN, Pair
 from drivesim.core.random import ROUTE, Clock, Key, begin_episode, normal_pair, stream
 from drivesim.envs import eyes, stepping
@@ -206,7 +206,7 @@ def pay(car: Car, world: World, move: Move) -> float:
     return path + wheel + (car.reward_lateral_jerk + car.reward_departure)
 
 
-@kernel
+@step_kernel
 def start(
     cars: Array,
     clocks: Array,
@@ -237,7 +237,7 @@ def start(
         _report(words, flags, raw, row)
 
 
-@kernel
+@step_kernel
 def step(
     cars: Array,
     clocks: Array,

@@ -64,20 +64,12 @@ def steady(driven: Driven, windows: Following, style: Array) -> Terms:
     }
 
 
-def _fitting_peak(windows: Following) -> Array:
-    """The hardest braking (m/s²) that suits an emergency: a margin above what it calls for."""
-    lead = -jnp.diff(windows.lead_speed, axis=0).min(0) * RATE
-    closing = positive(windows.speed[0] - windows.lead_speed[0])
-    needed = jnp.maximum(lead, closing**2 / (2 * positive(windows.gap[0] - 2) + 0.1))
-    return jnp.where(windows.gaze.any(0), _USUAL_PEAK, jnp.minimum(1 + 1.2 * needed, _USUAL_PEAK))
-
-
 def emergencies(driven: Driven, windows: Following, style: Array) -> Terms:
     """Stop short of the lead, not far short, and no harder than it takes."""
     last_gap = positive(driven.gap[-1]) + 1
     return {
         "contact": 0.25 * _contact(driven.gap, 1.5),
-        "harshness": 0.035 * positive(-driven.acceleration.min(0) - _fitting_peak(windows)).mean(),
+        "harshness": 0.02 * positive(-driven.acceleration.min(0) - _USUAL_PEAK).mean(),
         "effort": 0.008 * (driven.acceleration**2).mean(),
         "straggling": 0.05 * positive(jnp.log(last_gap / (7 + 3 * driven.speed[-1]))).mean(),
         "jerk": 0.004 * _jerk(driven),
