@@ -1,39 +1,55 @@
 """Redraw the pictures of the README and the docs.
 
-python scripts/make_assets.py
+python scripts/make_assets.py DATA_FOLDER
 """
 
+import sys
 from pathlib import Path
 
-import numpy as np
+import gymnasium as gym
 
 import drivesim
-from drivesim.drive import Drive, stretches
-from drivesim.reports.style import save_png
+from drivesim.reports.style import grid, save_png
+from drivesim.scenarios import scenario_named
 from drivesim.viewer.video import write_video
 
 ASSETS = Path(__file__).parents[1] / "assets"
-BEFORE, AFTER = 3.5, 3.5  # s around the end of the telling glance
 
 
-def best_story(drive: Drive) -> tuple[float, float]:
-    """How clearly a glance shows a drift and its correction, and when that glance ends."""
-    offset, stories = drive["offset"], [(0.0, 0.0)]
-    for start, end in stretches(drive["gaze"] > 0):
-        if 12 * drive.rate < end < len(drive) - AFTER * drive.rate and 50 < end - start < 80:
-            before, peak, after = np.abs(offset[[start, end + 15, end + 85]])
-            stories.append((peak - 2 * before - after, end / drive.rate))
-    return max(stories)
+def draw_drives() -> None:
+    settings = {k: x for k, x in scenario_named("driving").demo.items() if k != "episode"}
+    warned = drivesim.evaluate("driving", episodes=50, **settings)
+    write_video(warned.drives("typical"), ASSETS / "driving.gif", start=1, end=8, width=784)
+    both = [warned.drive("typical"), warned.unassisted("typical")]
+    write_video(both, ASSETS / "assistance.png", start=6.6)
+    queue = drivesim.evaluate("car-following", "aida", episodes=20, lead="stop-and-go", display="N")
+    write_video(queue.drives("typical"), ASSETS / "car-following.png", start=14)
+
+
+def draw_pixels() -> None:
+    views = {
+        "60 m": (60, None),
+        "25 m": (25, None),
+        "8 m": (8, None),
+        "H": (25, "H"),
+        "N": (25, "N"),
+    }
+    figure, axes = grid(1, len(views), (9, 2.1))
+    for panel, (label, (gap, display)) in zip(axes[0], views.items(), strict=True):
+        keywords = {"gap": gap, "display": display, "speed": 20, "curvature": 0.002}
+        env = gym.make("drivesim/Driving-v0", observe="pixels", **keywords)
+        env.reset(seed=0)
+        image = [env.step([0, 0, 1])[0] for _ in range(8)][-1]
+        panel.imshow(image, cmap="gray", vmin=0, vmax=255)
+        panel.set(title=f"Eyes on {label}" if display else f"Lead at {label}", xticks=[], yticks=[])
+    save_png(figure, ASSETS / "pixels.png")
 
 
 if __name__ == "__main__":
-    lane = drivesim.evaluate("lane-keeping", "slqg-population", episodes=150, speed=80 / 3.6)
-    drive = max(map(lane.drive, range(150)), key=best_story)
-    moment = best_story(drive)[1]
-    write_video(
-        [drive], ASSETS / "lane-keeping.gif", start=moment - BEFORE, end=moment + AFTER, width=784
-    )
-
-    queue = drivesim.evaluate("car-following", "aida", episodes=20, lead="stop-and-go", display="N")
-    drivesim.replay(queue, "typical", video=ASSETS / "car-following.png", start=14)
+    draw_drives()
+    draw_pixels()
+    people = Path(sys.argv[1], "car-following", "i80-test.csv")
+    compared = drivesim.evaluate("car-following", ["aida", "fvd"], data=people)
+    save_png(compared.figures()["realism"], ASSETS / "realism.png")
     save_png(drivesim.sweep("brake-during-glance").figure(), ASSETS / "brake-during-glance.png")
+    save_png(drivesim.validate("slqg").figure(), ASSETS / "scorecard-slqg.png")

@@ -4,14 +4,15 @@ import re
 import shlex
 import shutil
 from importlib.util import find_spec
+from typing import get_args
 
 import pandas as pd
 import pytest
-from drivesim.envs.registered import SIMULATIONS
 from helpers import ROOT
 
 from drivesim.cli import main
-from drivesim.evaluation.scoring.metrics import METRICS
+from drivesim.evaluation.scoring.metrics import all_metrics
+from drivesim.scenarios import BuiltIn, scenarios
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run[^\n]*\n)?```(sh|python)\n(.*?)```", re.DOTALL)
@@ -24,9 +25,10 @@ def examples(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file):
-    if page.name == "rl.md" and not find_spec("stable_baselines3"):
+    if page.name == "rl.md" and not (find_spec("stable_baselines3") and find_spec("minari")):
         pytest.skip("needs the [rl] extra")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
     shutil.copytree(ROOT / "agents", "agents")
     for file in (following_file, lane_file):
         shutil.copy(file, ".")
@@ -34,6 +36,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file
     own.rename(columns={"time": "t", "gap": "spacing"}).to_csv("own.csv", index=False)
 
     for language, code in examples(page):
+        if name := re.match(r"# (\w+\.py)\n", code):
+            (tmp_path / name[1]).write_text(code)
+            continue
         if language == "python":
             exec(code, {"__name__": "example"})
             continue
@@ -55,12 +60,11 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_setting_and_metric_is_documented():
-    for scenario, simulation in SIMULATIONS.items():
-        text = (ROOT / "docs" / f"{scenario}.md").read_text(encoding="utf-8")
-        assert not [key for key in simulation.settings_type.model_fields if f"`{key}" not in text]
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert not [name for name in METRICS if f"`{name}`" not in manual]
+    kinds = [scenarios()[name].simulation.settings_type for name in get_args(BuiltIn)]
+    assert not [key for kind in kinds for key in kind.model_fields if f"`{key}" not in manual]
+    assert not [name for name in all_metrics() if f"`{name}`" not in manual]
 
 
 def test_the_opening_animation_is_small():
-    assert 100_000 < (ROOT / "assets/lane-keeping.gif").stat().st_size < 3_000_000
+    assert 100_000 < (ROOT / "assets/driving.gif").stat().st_size < 3_000_000

@@ -30,7 +30,7 @@ def load_agent(
         **options: The driver's own settings, in SI units. `help(driver.options)` lists them.
 
     Example:
-        env = gym.make("drivesim/CarFollowing-v0")
+        env = gym.make("drivesim/CarFollowing-v1")
         driver = drivesim.load_agent("idm", env, time_headway=1.2)
         action = driver.act(env.reset(seed=0)[0])
     """

@@ -61,15 +61,20 @@ def formula(function: Function) -> Function:
 def record_type(declaration: Any) -> np.dtype:
     """The structured type with the annotated fields of a class and of its bases.
 
-    A field is a `float`, `int`, `bool` or NumPy scalar, or `Annotated[Array, shape]` for floats.
+    A field is a `float`, `int`, `bool` or NumPy scalar, `Annotated[int, NumPy's type]`, or
+    `Annotated[Array, shape]` for floats.
     """
     return _record_type(declaration)
+
+
+def _field_type(kind: Any, detail: Any) -> np.dtype:
+    return np.dtype(detail if kind is int else (float, detail))
 
 
 @cache
 def _record_type(declaration: Any) -> np.dtype:
     fields = [
-        (name, np.dtype((float, get_args(kind)[1]) if get_args(kind) else kind))
+        (name, _field_type(*get_args(kind)) if get_args(kind) else np.dtype(kind))
         for name, kind in get_type_hints(declaration, include_extras=True).items()
     ]
     return np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)

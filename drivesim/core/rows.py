@@ -13,7 +13,7 @@ from numba.extending import overload
 from drivesim.core import arrays
 from drivesim.core.compiled import Array, formula
 
-_NEGLIGIBLE = np.float32(1e-9)  # a weight that single precision could not add to the others
+_NEGLIGIBLE = np.float32(1e-8)  # a weight that single precision could not add to the others
 _OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"}, "error_model": "numpy"}
 _LOG2_E = np.float32(1.4426950408889634)
 # 2 to the power of x in [-0.5, 0.5], to 2e-7: the first terms of its series, highest first.
@@ -78,27 +78,40 @@ def _reweighted(xp: Any, chances: Array, logs: Array) -> Array:
     return out
 
 
+@formula
+def _sum_lines(lines: Array, places: Array, weights: Array, count: int) -> Array:
+    """Σ weights[n] · lines[places[n]] over n < count. Four at a time spares most of the stores."""
+    out = np.zeros(lines.shape[1], np.float32)
+    for n in range(count, count + 3):
+        places[n], weights[n] = 0, 0
+    for n in range(0, count, 4):
+        a, b, c, d = places[n], places[n + 1], places[n + 2], places[n + 3]
+        p, q, r, s = weights[n], weights[n + 1], weights[n + 2], weights[n + 3]
+        for k in range(len(out)):
+            out[k] += p * lines[a, k] + q * lines[b, k] + r * lines[c, k] + s * lines[d, k]
+    return out
+
+
 @_in_kernels(arrays.weighted)
 def _weighted(xp: Any, weights: Array, table: Array) -> Array:
-    out = np.zeros(table.shape[1], np.float32)
-    for i in range(len(weights)):
-        weight = weights[i]
-        if abs(weight) > _NEGLIGIBLE:
-            for k in range(len(out)):
-                out[k] += weight * table[i, k]
-    return out
+    places, kept = np.empty(len(table) + 4, np.uint32), np.empty(len(table) + 4, np.float32)
+    count = 0
+    for i in range(len(table)):
+        places[count], kept[count] = i, weights[i]
+        count += abs(weights[i]) > _NEGLIGIBLE
+    return _sum_lines(table, places, kept, count)
 
 
 @_in_kernels(arrays.doubly_weighted)
 def _doubly_weighted(xp: Any, first: Array, second: Array, table: Array) -> Array:
-    out = np.zeros(table.shape[2], np.float32)
+    size, count = len(first) * len(second), 0
+    places, kept = np.empty(size + 4, np.uint32), np.empty(size + 4, np.float32)
     for i in range(len(first)):
         for j in range(len(second) if first[i] > _NEGLIGIBLE else 0):
             weight = first[i] * second[j]
-            if weight > _NEGLIGIBLE:
-                for k in range(len(out)):
-                    out[k] += weight * table[i, j, k]
-    return out
+            places[np.uint64(count)], kept[np.uint64(count)] = i * len(second) + j, weight
+            count += weight > _NEGLIGIBLE
+    return _sum_lines(table.reshape(size, -1), places, kept, count)
 
 
 @_in_kernels(arrays.mixed_softmax)

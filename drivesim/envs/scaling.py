@@ -53,7 +53,7 @@ class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConst
         env: Any of drivesim's envs.
 
     Example:
-        env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v0"))
+        env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v1"))
     """
 
     def __init__(self, env: gymnasium.Env) -> None:
@@ -74,7 +74,7 @@ class ScaleVectorObservation(gymnasium.vector.VectorObservationWrapper):
         env: What `gym.make_vec` gives for one of drivesim's ids.
 
     Example:
-        envs = drivesim.ScaleVectorObservation(gym.make_vec("drivesim/CarFollowing-v0", 64))
+        envs = drivesim.ScaleVectorObservation(gym.make_vec("drivesim/CarFollowing-v1", 64))
     """
 
     def __init__(self, env: Any) -> None:

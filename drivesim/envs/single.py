@@ -19,10 +19,11 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
     Args:
         scenario: The scenario's name, which the id supplies.
         render_mode: None, "rgb_array" or "human".
+        render_size: The width and height of its frames, if not 1280 by 720.
         **settings: In SI units. `help(env.unwrapped.settings)` lists them.
 
     Example:
-        env = gym.make("drivesim/CarFollowing-v0", lead="stop-and-go")
+        env = gym.make("drivesim/CarFollowing-v1", lead="stop-and-go")
         observation, info = env.reset(seed=0)
     """
 

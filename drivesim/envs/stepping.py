@@ -3,18 +3,23 @@
 import math
 from typing import Annotated
 
+import numpy as np
+
 from drivesim.core.compiled import Array, formula
 from drivesim.core.random import START, VARIANT, Clock, choice, stream
 
 BAD_ACTION = -1
 """What a kernel returns, before it changes anything, for an action that is not finite."""
 
+Count = Annotated[int, np.int32]
+"""A whole number in half the room. Traces and `info` take only fields of the full size."""
+
 
 class Alert:
     """The steps between which a warning holds a driver's eyes on the road."""
 
-    alert_from: int
-    alert_until: int
+    alert_from: Count
+    alert_until: Count
 
 
 class Car(Alert):
@@ -28,19 +33,19 @@ class Car(Alert):
     reward_collision: float
     gaze: int  # the code of the glance target
     display: int  # the code of the task's display, until the task is done
-    dwell: int  # steps for which the gaze has had this target
-    blind_steps: int  # how many of this look's steps the shift of gaze takes
-    shortest_dwell: int  # steps before the agent may move the gaze again
-    glance_start: int  # the steps of the next imposed glance
-    glance_end: int
-    task_steps: int  # steps of work on the task
-    task_end: int  # the step at which the task was done
+    dwell: Count  # steps for which the gaze has had this target
+    blind_steps: Count  # how many of this look's steps the shift of gaze takes
+    shortest_dwell: Count  # steps before the agent may move the gaze again
+    glance_start: Count  # the steps of the next imposed glance
+    glance_end: Count
+    task_steps: Count  # steps of work on the task
+    task_end: Count  # the step at which the task was done
     warning: int  # the code of the assistance's warnings
     intervening: int  # a bit for each control that the assistance is changing
-    warnings: int  # how many have begun
-    interventions: int
-    variant: int  # which combination of the settings that are drawn
-    track: int  # which start, or which window of a recording
+    warnings: Count  # how many have begun
+    interventions: Count
+    variant: Count  # which combination of the settings that are drawn
+    track: Count  # which start, or which window of a recording
     collided: bool
     terminated: bool
     truncated: bool

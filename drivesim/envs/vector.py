@@ -36,7 +36,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         **settings: As for the single env.
 
     Example:
-        envs = gym.make_vec("drivesim/CarFollowing-v0", 1024)
+        envs = gym.make_vec("drivesim/CarFollowing-v1", 1024)
     """
 
     def __init__(

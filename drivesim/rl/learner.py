@@ -33,6 +33,7 @@ _REWARD_SCALE = 0.1  # so that values stay within the reach of a small network
 _TAUGHT_SHARE = 0.1  # of the steps, where there is a teacher
 _CRITIC_FIRST = 0.05  # of the rest
 _AFTER_TEACHING = 0.3  # a factor on the learning rate
+_CRITIC_RATE = 2e-3
 _GAZE_EXPLORATION = 0.4
 _LAST_EXPLORATION = 0.15  # of the first
 
@@ -106,6 +107,30 @@ class _Settle(BaseCallback):
         return True
 
 
+class _Critic(BaseCallback):
+    """Trains the critic at its own pace; a taught policy's small steps would leave it behind."""
+
+    def _on_training_start(self) -> None:
+        policy: Any = self.model.policy
+        weights = [*policy.mlp_extractor.value_net.parameters(), *policy.value_net.parameters()]
+        self._optimiser = torch.optim.Adam(weights, _CRITIC_RATE)
+
+    def _on_rollout_end(self) -> None:
+        model: Any = self.model
+        buffer = model.rollout_buffer
+        seen, returns = (
+            torch.from_numpy(x).flatten(0, 1) for x in (buffer.observations, buffer.returns)
+        )
+        for batch in torch.randperm(len(seen)).split(1024):
+            values = model.policy.predict_values(seen[batch]).flatten()
+            self._optimiser.zero_grad()
+            torch.nn.functional.mse_loss(values, returns[batch]).backward()
+            self._optimiser.step()
+
+    def _on_step(self) -> bool:
+        return True
+
+
 class Learner:
     """An algorithm of `RECIPES` on the env `env_id`, which saves its model to `out`."""
 
@@ -152,6 +177,7 @@ class Learner:
             callbacks.append(_Settle(self._spreads, taught=self.teacher is not None))
         with _lean(self.model):
             if self.teacher is not None:
+                callbacks.append(_Critic())
                 taught = round(_TAUGHT_SHARE * steps)
                 imitate(self.model.policy, self._envs, self.teacher, self._spreads, taught, advance)
                 self.taught_steps, steps = taught, steps - taught

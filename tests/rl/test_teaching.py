@@ -59,7 +59,9 @@ def test_discrete_labels_are_the_nearest_choices():
     ],
 )
 def test_a_dataset_is_what_its_env_gives_for_its_actions(minari, scenario, agent, form):
-    result = drivesim.evaluate(scenario, agent, episodes=3, duration=4, minari="some/drives-v0", **form)
+    result = drivesim.evaluate(
+        scenario, agent, episodes=3, duration=4, minari="some/drives-v0", **form
+    )
     dataset = minari.load_dataset("some/drives-v0")
     env = dataset.recover_environment()
     assert dataset.total_episodes == 3

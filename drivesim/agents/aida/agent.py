@@ -17,6 +17,7 @@ from drivesim.core.random import DRIVER, starting, step_normals
 from drivesim.drive import Drive
 
 _FARTHEST_DRAW = 2.0  # SDs
+_UNLIKELY = 1e-6  # horizons with less weight are not worth their time
 _WEAKEST_BRAKING = 3.0  # m/s², of a drawn driver
 
 
@@ -68,6 +69,11 @@ class Aida(MixtureFollower):
             log_horizon=model.array("log_horizon"),
         )
         plan = inference.plan(np, self.parameters, self.options.horizon, self.options.discount)
+        likely = plan.horizon_weights > _UNLIKELY
+        plan = plan._replace(
+            values=plan.values[:, likely.repeat(actions)],
+            horizon_weights=plan.horizon_weights[likely],
+        )
         self.plan = inference.Plan(*(np.ascontiguousarray(x, np.float32) for x in plan))
         peaks = np.diag(mixture.log_joint(np, self.actions, self.actions.means))
         self._bells = np.array([self.actions.means, np.exp(-self.actions.log_sds), peaks], "f4")

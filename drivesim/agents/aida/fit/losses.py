@@ -35,7 +35,7 @@ def _jerk(driven: Driven) -> Array:
 def recorded(driven: Driven, person: Following, style: Array) -> Terms:
     """Be where the person was. Nobody is asked to keep more room than they did."""
     return {
-        "position": 3 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
+        "position": 2 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
         "nearness": _nearness(driven, person, person.gap[1:]),
         "jerk": 0.1 * _jerk(driven),
     }
@@ -68,7 +68,7 @@ def emergencies(driven: Driven, windows: Following, style: Array) -> Terms:
     """Stop short of the lead, not far short, and no harder than it takes."""
     last_gap = positive(driven.gap[-1]) + 1
     return {
-        "contact": 0.25 * _contact(driven.gap, 1.5),
+        "contact": 0.2 * _contact(driven.gap, 1.5),
         "harshness": 0.02 * positive(-driven.acceleration.min(0) - _USUAL_PEAK).mean(),
         "effort": 0.008 * (driven.acceleration**2).mean(),
         "straggling": 0.05 * positive(jnp.log(last_gap / (7 + 3 * driven.speed[-1]))).mean(),
