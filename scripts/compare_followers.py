@@ -7,6 +7,7 @@ a new site.
 """
 
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,8 @@ if __name__ == "__main__":
     if seeds:
         refitted = {}
         for name in MODELS:
-            fits = (drivesim.fit(name, folder / "i80-train.csv", seed=n) for n in range(seeds))
+            began = time.perf_counter()
+            fits = [drivesim.fit(name, folder / "i80-train.csv", seed=n) for n in range(seeds)]
+            print(f"{name}: {(time.perf_counter() - began) / seeds:.0f} s a fit", file=sys.stderr)
             refitted[name] = pd.DataFrame([on_both_sites(x, folder) for x in fits]).apply(summary)
         show(f"Fitted on I-80 alone: the median and range of {seeds} seeds", refitted)

@@ -60,7 +60,7 @@ def test_imports_point_downwards():
         for other in imports(tree)
         if other[0] != own[0] and LEVEL[other[0]] >= LEVEL[own[0]] and not loads_late(own)
     }
-    assert upward == {("envs/adapter", "viewer")}  # inside `render`
+    assert upward == {("envs/adapter", "viewer"), ("evaluation/result", "reports")}  # to draw
 
 
 def test_views_figures_and_fits_of_a_home_load_only_when_they_are_used():

@@ -17,8 +17,8 @@ from drivesim.errors import DrivesimError
 from drivesim.models import Model
 from drivesim.user_code import UserCode
 
-KINDS: dict[str, Callable[[Model], "Agent"]] = {}
-"""What makes the driver of each kind of model file."""
+KINDS: dict[str, type["Agent"]] = {}
+"""The class that drives each kind of model file."""
 
 _NO_WARNINGS = np.empty(0, np.float32)
 

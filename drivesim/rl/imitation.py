@@ -1,9 +1,11 @@
 """A policy's first lessons: DAgger (Ross, Gordon and Bagnell 2011) from one of the drivers."""
 
+import copy
 from typing import Any
 
 import numpy as np
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 
 from drivesim.agents.base import Agent
 from drivesim.progress import Advance
@@ -13,17 +15,21 @@ _ROUNDS = 8
 _KEPT_EVERY = 4  # steps; neighbouring ones teach the same
 _BATCH, _RATE = 512, 3e-3
 _GAZE_WEIGHT = 3.0
+_GAZE_DOUBT = 0.015  # share of labels taken as wrong, so that PPO still tries other glances
+_CRITIC_RATE, _PULL = 2e-3, 0.02
 
 
-def _mean_actions(policy: Any, observations: torch.Tensor) -> torch.Tensor:
-    return policy.get_distribution(observations).distribution.mean
+def _actor(policy: Any) -> torch.nn.Module:
+    """The layers of an `MlpPolicy` that give its mean action."""
+    return torch.nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net)
 
 
 def _loss(means: torch.Tensor, labels: torch.Tensor, spreads: torch.Tensor, controls: int) -> Any:
     """Errors of the controls, and how unlikely the noisy gaze is to go where the teacher's went."""
     own, theirs = (values[:, :controls] / spreads[:controls] for values in (means, labels))
     agreement = (means * labels / spreads)[:, controls:]
-    surprise = -torch.special.log_ndtr(agreement).sum() / len(means)
+    right, wrong = (torch.special.log_ndtr(x).sum() / len(means) for x in (agreement, -agreement))
+    surprise = -(1 - _GAZE_DOUBT) * right - _GAZE_DOUBT * wrong
     return torch.nn.functional.smooth_l1_loss(own, theirs) + _GAZE_WEIGHT * surprise
 
 
@@ -41,7 +47,8 @@ def imitate(
     """
     teacher.reset(envs.env)
     observations, rng = envs.reset(), np.random.default_rng(torch.initial_seed())
-    optimiser, scale = torch.optim.Adam(policy.parameters()), torch.tensor(spreads)
+    actor = _actor(policy)
+    optimiser, scale = torch.optim.Adam(actor.parameters()), torch.tensor(spreads)
     controls = len(envs.env.settings.action_form.names)
     seen, wanted, per_round = [], [], max(steps // envs.num_envs // _ROUNDS, 1)
     for done in np.arange(_ROUNDS) / _ROUNDS:
@@ -49,7 +56,7 @@ def imitate(
         for step in range(per_round):
             labels, shown = teacher.act(envs.env.readings), torch.as_tensor(observations)
             with torch.no_grad():
-                actions = np.where(led, labels, _mean_actions(policy, shown).numpy())
+                actions = np.where(led, labels, actor(shown).numpy())
             if step % _KEPT_EVERY == 0:
                 seen.append(shown)
                 wanted.append(torch.from_numpy(labels))
@@ -59,5 +66,49 @@ def imitate(
         optimiser.param_groups[0]["lr"] = _RATE * (1 - done)
         for batch in torch.randint(len(inputs), (3 * per_round, _BATCH)):
             optimiser.zero_grad()
-            _loss(_mean_actions(policy, inputs[batch]), targets[batch], scale, controls).backward()
+            _loss(actor(inputs[batch]), targets[batch], scale, controls).backward()
             optimiser.step()
+
+
+class Mentor(BaseCallback):
+    """Trains the critic at its own pace, and holds a taught policy's controls near what it learnt.
+
+    In a smooth control, PPO's noise undoes more than its gradient gains. The gaze is left free.
+
+    Args:
+        spreads: The units of each control's error.
+    """
+
+    def __init__(self, spreads: list[float]) -> None:
+        super().__init__()
+        self._scale = torch.tensor(spreads)
+
+    def _on_training_start(self) -> None:
+        policy: Any = self.model.policy
+        self._actor = _actor(policy)
+        self._taught = copy.deepcopy(self._actor).requires_grad_(False)
+        critic = [*policy.mlp_extractor.value_net.parameters(), *policy.value_net.parameters()]
+        self._optimiser = torch.optim.Adam(critic, _CRITIC_RATE)
+        policy.optimizer.register_step_pre_hook(self._pull_back)
+
+    def _pull_back(self, *_: object) -> None:
+        """Add to PPO's gradient that of the controls' distance from those that were taught."""
+        seen = self._seen[torch.randint(len(self._seen), (_BATCH,))]
+        own, taught = self._actor(seen), self._taught(seen)
+        if own.requires_grad:
+            errors = (own - taught)[:, : len(self._scale)] / self._scale
+            (_PULL * (errors**2).mean()).backward()
+
+    def _on_rollout_end(self) -> None:
+        model: Any = self.model
+        buffer = model.rollout_buffer
+        self._seen = torch.from_numpy(buffer.observations).flatten(0, 1)
+        returns = torch.from_numpy(buffer.returns).flatten()
+        for batch in torch.randperm(len(returns)).split(4 * _BATCH):
+            values = model.policy.predict_values(self._seen[batch]).flatten()
+            self._optimiser.zero_grad()
+            torch.nn.functional.mse_loss(values, returns[batch]).backward()
+            self._optimiser.step()
+
+    def _on_step(self) -> bool:
+        return True

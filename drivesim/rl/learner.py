@@ -21,19 +21,20 @@ from drivesim.agents.base import Agent
 from drivesim.envs.scaling import MARK
 from drivesim.files import atomic
 from drivesim.progress import Advance
-from drivesim.rl.imitation import imitate
+from drivesim.rl.imitation import Mentor, imitate
 from drivesim.rl.infos import Infos
-from drivesim.rl.recipes import RECIPES
+from drivesim.rl.recipes import RECIPES, TAUGHT
 from drivesim.rl.vec_env import DrivesimVecEnv
 from drivesim.scenarios import scenario_named
 
 _SAVE_EVERY = 30.0  # s
-_WORST_STEP = 5.0  # the most that a step can cost a learner
+_DEPARTURE_FACTOR = 4  # a learner sees too few departures to shun them at their true price
+_WORST_STEP = 8.0  # the most that a step can cost a learner
 _REWARD_SCALE = 0.1  # so that values stay within the reach of a small network
-_TAUGHT_SHARE = 0.1  # of the steps, where there is a teacher
+_TAUGHT_SHARE = 0.15  # of the steps, where there is a teacher
 _CRITIC_FIRST = 0.05  # of the rest
 _AFTER_TEACHING = 0.3  # a factor on the learning rate
-_CRITIC_RATE = 2e-3
+_TAUGHT_EXPLORATION = 0.1  # a factor on that of the controls
 _GAZE_EXPLORATION = 0.4
 _LAST_EXPLORATION = 0.15  # of the first
 
@@ -63,6 +64,7 @@ class _Prepared(VecEnvWrapper):
         self._returns += rewards
         self._steps += self.num_envs
         if self._shifts:
+            rewards = rewards + (_DEPARTURE_FACTOR - 1) * columns.get("reward_departure", 0)
             rewards = np.maximum(rewards - columns["reward_alive"], -_WORST_STEP)
             rewards -= self._forfeit * columns["collided"]
         for row in np.flatnonzero(done):
@@ -107,30 +109,6 @@ class _Settle(BaseCallback):
         return True
 
 
-class _Critic(BaseCallback):
-    """Trains the critic at its own pace; a taught policy's small steps would leave it behind."""
-
-    def _on_training_start(self) -> None:
-        policy: Any = self.model.policy
-        weights = [*policy.mlp_extractor.value_net.parameters(), *policy.value_net.parameters()]
-        self._optimiser = torch.optim.Adam(weights, _CRITIC_RATE)
-
-    def _on_rollout_end(self) -> None:
-        model: Any = self.model
-        buffer = model.rollout_buffer
-        seen, returns = (
-            torch.from_numpy(x).flatten(0, 1) for x in (buffer.observations, buffer.returns)
-        )
-        for batch in torch.randperm(len(seen)).split(1024):
-            values = model.policy.predict_values(seen[batch]).flatten()
-            self._optimiser.zero_grad()
-            torch.nn.functional.mse_loss(values, returns[batch]).backward()
-            self._optimiser.step()
-
-    def _on_step(self) -> bool:
-        return True
-
-
 class Learner:
     """An algorithm of `RECIPES` on the env `env_id`, which saves its model to `out`."""
 
@@ -148,7 +126,8 @@ class Learner:
         recipe, self.out, self.teacher = RECIPES[algo], out, teacher
         pixels = settings.get("observe") == "pixels"
         self._envs = envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
-        self.env = _Prepared(envs, recipe.options["gamma"])
+        options = copy.deepcopy(recipe.options) | (TAUGHT if teacher else {})
+        self.env = _Prepared(envs, options["gamma"])
         self.model = getattr(sb3, algo.upper())(
             "CnnPolicy" if pixels else "MlpPolicy",
             self.env,
@@ -157,10 +136,12 @@ class Learner:
             ),
             seed=seed,
             device="cpu",
-            **copy.deepcopy(recipe.options),
+            **options,
         )
         controls = scenario_named(envs.env.settings.scenario).controls
-        spreads = [control.exploration for control in controls] + [_GAZE_EXPLORATION]
+        spreads = [
+            control.exploration * (_TAUGHT_EXPLORATION if teacher else 1) for control in controls
+        ] + [_GAZE_EXPLORATION]
         self._spreads = spreads[: envs.env.settings.action_form.width]
         if envs.scaler:
             setattr(self.model, MARK, envs.scaler.constants)
@@ -177,7 +158,8 @@ class Learner:
             callbacks.append(_Settle(self._spreads, taught=self.teacher is not None))
         with _lean(self.model):
             if self.teacher is not None:
-                callbacks.append(_Critic())
+                controls = len(self._envs.env.settings.action_form.names)
+                callbacks.append(Mentor(self._spreads[:controls]))
                 taught = round(_TAUGHT_SHARE * steps)
                 imitate(self.model.policy, self._envs, self.teacher, self._spreads, taught, advance)
                 self.taught_steps, steps = taught, steps - taught

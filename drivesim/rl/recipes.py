@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 
 class Recipe(NamedTuple):
+    """An algorithm's form of actions, its rows and steps, and its keywords."""
+
     actions: str
     envs: int
     steps: int
@@ -15,14 +17,14 @@ RECIPES = {
     "ppo": Recipe(
         actions="box",
         envs=512,
-        steps=6_000_000,
+        steps=7_000_000,
         rate=2e-3,
         options={
             "n_steps": 32,
             "batch_size": 2048,
-            "n_epochs": 3,
+            "n_epochs": 4,
             "gamma": 0.98,
-            "gae_lambda": 0.9,
+            "gae_lambda": 0.95,
             "policy_kwargs": {"net_arch": [64, 64]},
         },
     ),
@@ -57,3 +59,6 @@ RECIPES = {
         },
     ),
 }
+
+TAUGHT = {"gamma": 0.99, "n_epochs": 2, "batch_size": 4096, "vf_coef": 0.0}
+"""What differs for PPO after a teacher, whose `Mentor` trains the critic."""

@@ -66,7 +66,7 @@ def train(
         out: The .zip file to write. The learning curve goes beside it.
         algo: "ppo", "sac" or "dqn".
         steps: Steps of the env; the default takes a few minutes.
-        teacher: A driver whom PPO imitates for the first tenth of the steps, or None. "auto" is
+        teacher: A driver whom PPO imitates for the first 15% of the steps, or None. "auto" is
             the scenario's own, which only `driving` has.
         seed: Decides the episodes and the first weights.
         force: Replace files that drivesim did not write.

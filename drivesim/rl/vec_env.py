@@ -14,6 +14,8 @@ from drivesim.envs.vector import NativeVectorEnv
 from drivesim.errors import DrivesimError
 from drivesim.rl.infos import Infos
 
+_FEW = 16  # rows, for which a plain list of infos is as fast as one that waits to be read
+
 
 class DrivesimVecEnv(VecEnv):
     """Equals, step for step, a `DummyVecEnv` of `gym.make(env_id, **settings)`.
@@ -37,6 +39,7 @@ class DrivesimVecEnv(VecEnv):
         if not isinstance(env, NativeVectorEnv):
             raise DrivesimError(f"{env_id} is not a drivesim environment")
         self.env, self.scaler = env, Scaler.of_env(env) if scale else None
+        self._few = num_envs <= _FEW
         space = self.scaler.space if self.scaler else env.single_observation_space
         super().__init__(num_envs, space, env.single_action_space)
 
@@ -74,7 +77,7 @@ class DrivesimVecEnv(VecEnv):
             started = Infos({name: x for name, x in columns.items() if name[0] != "_"})
             for row in rows:
                 self.reset_infos[row] = started[row]
-        return observations, rewards.astype(np.float32), done, infos
+        return observations, rewards.astype(np.float32), done, list(infos) if self._few else infos
 
     def close(self) -> None:
         self.env.close()

@@ -92,7 +92,7 @@ def test_the_stored_habits_are_the_glances_of_the_papers_driver(display):
 @pytest.mark.parametrize(
     ("site", "agent", "deterministic", "most"),
     [
-        ("i80", "aida", True, 1.45),
+        ("i80", "aida", True, 1.46),
         ("i80", "aida", False, 1.65),
         ("asta", "aida", True, 1.75),
         ("asta", "aida", False, 2.0),

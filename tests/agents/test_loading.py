@@ -114,7 +114,7 @@ def test_a_wrong_agent_is_explained(folder, name, message):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda model: model.update(version=2), "upgrade drivesim"),
+        (lambda model: model.update(version=3), "upgrade drivesim"),
         (lambda model: model.update(kind="kitt"), "kind of model"),
         (lambda model: model.pop("ranges"), "damaged"),
         (lambda model: model["parameters"]["first_logits"].pop(), "first_logits.*shape"),
@@ -131,9 +131,9 @@ def test_a_damaged_model_file_is_refused(tmp_path, damage, message):
 
 def test_an_agent_says_what_it_needs_of_a_plain_env():
     with pytest.raises(DrivesimError, match="observe='sensors'"):
-        drivesim.load_agent("slqg", gym.make(BELIEF))
+        drivesim.load_agent("slqg", gym.make(BELIEF, observe="state"))
     with pytest.raises(DrivesimError, match="without a wrapper"):
-        drivesim.load_agent("idm", drivesim.ScaleObservation(gym.make(FOLLOWING)))
+        drivesim.load_agent("idm", gym.wrappers.NormalizeObservation(gym.make(FOLLOWING)))
     with pytest.raises(DrivesimError, match=r"agent\.reset\(env\)"):
         drivesim.load_agent("idm").act(gym.make(FOLLOWING).reset()[0])
 

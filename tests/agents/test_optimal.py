@@ -59,7 +59,7 @@ def test_the_schedule_and_its_value_hold_in_simulation(shift, shortest):
             "curvature": 0,
             "duration": 600,
             "episodes": 32,
-            "reward": {"alive": 0},
+            "reward": {"alive": 0, "departure": 0, "lateral_jerk": 0},
         }
         return score("lane-keeping", Periodic(*cycle), **long)["return"] / 15_000
 

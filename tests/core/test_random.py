@@ -32,11 +32,12 @@ def test_smooth_draws_keep_the_mixtures_distribution():
         np.array([0.2, 0.5, 0.3]),
     )
     table = mixture.distribution_table(means, np.log(sds))
-    pair = mixture.first_draws(rng.normal(size=(2, rows)))
-    for step in range(60):
+    clocks, draws = np.zeros(rows, CLOCK), np.zeros((rows, 2))
+    clocks["key"] = rng.integers(2**63, size=rows)
+    for step in range(41):
+        clocks["step"] = step
+        actions = mixture.draw_accelerations(table, np.tile(chances, (rows, 1)), draws, clocks)
         if step % 20 == 0:
-            actions = mixture.quantiles(table, np.tile(chances[:, None], rows), pair[0])
             test = stats.kstest(actions, lambda x: stats.norm.cdf(x[:, None], means, sds) @ chances)
             assert test.pvalue > 0.001
-        pair = mixture.next_draws(pair, rng.normal(size=rows))
-    assert np.corrcoef(*pair)[0, 1] > 0.98
+    assert np.corrcoef(*draws.T)[0, 1] > 0.98

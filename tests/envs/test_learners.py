@@ -39,7 +39,7 @@ def test_default_traffic_has_rare_hard_stops_only_in_driving():
         return np.mean(hardest > 3.05)
 
     assert hard_share(FOLLOWING_V1) == 0
-    assert 0.02 < hard_share(DRIVING) < 0.12
+    assert 0.01 < hard_share(DRIVING) < 0.06
 
 
 def test_no_timer_beats_the_optimum_and_the_optimum_keeps_its_lane():

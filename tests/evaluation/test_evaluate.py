@@ -137,7 +137,9 @@ def test_a_scenario_file_is_overridden_by_keywords(tmp_path):
         settings = { data = "people.csv", reward.alive = 0, reward.headway = 0 }
     """
     (tmp_path / "mine.toml").write_text(text)
-    result = drivesim.evaluate(tmp_path / "mine.toml", reward={"closing": 0, "acceleration": 0})
+    result = drivesim.evaluate(
+        tmp_path / "mine.toml", reward={"closing": 0, "acceleration": 0, "jerk": 0}
+    )
     assert (values(result)["return"], "ade_iqm" in values(result)) == (0, True)
 
 

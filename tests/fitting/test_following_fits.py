@@ -90,7 +90,7 @@ def test_validation_shares_no_sample_or_driver_with_training(drivers, episodes):
 @pytest.mark.parametrize(
     ("model", "table", "options", "message"),
     [
-        ("idm", following_table(20), {}, "has 20 s of following.*at least 120 s"),
+        ("idm", following_table(20), {}, "has 20 s of.*at least 120 s"),
         (
             "idm",
             following_table(200).assign(gap=20, speed=9, lead_speed=9),

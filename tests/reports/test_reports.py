@@ -49,7 +49,7 @@ def test_the_page_is_self_contained_and_keeps_names_as_text(tmp_path):
     assert "<script" not in page
     assert "&lt;script&gt;" in page
     assert "&lt;b&gt;.csv" in page
-    assert [source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 3
+    assert [source[:5] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:"] * 4
     assert f"<b>{values(result)['return']:.1f}</b>" in page
     assert hostile in repr(result)
 

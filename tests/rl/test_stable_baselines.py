@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from helpers import BELIEF, FOLLOWING, IDS, LANE, ROOT, python, score, values
+from helpers import BELIEF_V1, FOLLOWING, IDS, LANE, LANE_V1, ROOT, python, score, values
 
 import drivesim
 
@@ -12,7 +12,7 @@ sb3 = pytest.importorskip("stable_baselines3")
 
 import torch  # noqa: E402
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
-from stable_baselines3.common.vec_env import DummyVecEnv  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor  # noqa: E402
 
 from drivesim.rl import learner  # noqa: E402
 from drivesim.rl.vec_env import DrivesimVecEnv  # noqa: E402
@@ -22,9 +22,9 @@ torch.set_num_threads(1)
 
 @pytest.mark.parametrize("env_id", IDS)
 def test_ppo_takes_every_env_unwrapped_and_the_checker_is_silent(env_id):
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        check_env(gym.make(env_id))
+    env = gym.make(env_id)
+    with warnings.catch_warnings(action="error"):
+        check_env(env)
     assert (
         sb3.PPO("MlpPolicy", gym.make(env_id), n_steps=64, n_epochs=1).learn(64).num_timesteps == 64
     )
@@ -56,11 +56,35 @@ def test_the_native_vec_env_equals_dummy_vec_env(env_id, settings):
     assert endings == {False, True}
 
 
+def test_many_rows_have_the_same_infos_made_when_they_are_read():
+    settings = {"duration": 0.3, "gap": [3, 9]}
+    envs = (
+        DrivesimVecEnv(FOLLOWING, 40, scale=True, **settings),
+        DummyVecEnv([lambda: drivesim.ScaleObservation(gym.make(FOLLOWING, **settings))] * 40),
+    )
+    for env in envs:
+        env.seed(5)
+        env.reset()
+    for _ in range(7):
+        ours, theirs = (env.step(np.ones((40, 1))) for env in envs)
+        ours[3][7]["mine"] = theirs[3][7]["mine"] = 1
+        assert data_equivalence((*ours[:3], list(ours[3])), theirs, exact=True)
+    monitored = VecMonitor(envs[0])
+    monitored.reset()
+    assert [monitored.step(np.ones((40, 1))) for _ in range(3)][-1][3][-1]["episode"]["l"] == 3
+
+
+def test_a_taught_policy_drives_at_once(tmp_path):
+    path = drivesim.train("driving", tmp_path / "ppo.zip", steps=1_000_000, duration=10).path
+    taught, idle = (score("driving", agent, episodes=100, duration=10) for agent in (path, "idle"))
+    assert taught["collision_rate"] < 0.1 < 0.3 < idle["collision_rate"]
+
+
 def test_plainly_saved_models_of_any_form_drive_side_by_side(tmp_path):
     envs = {
-        "ppo": (sb3.PPO, gym.make(LANE, duration=2)),
-        "sac": (sb3.SAC, drivesim.ScaleObservation(gym.make(BELIEF, duration=2))),
-        "dqn": (sb3.DQN, gym.make(LANE, duration=2, observe="state", actions="discrete")),
+        "ppo": (sb3.PPO, gym.make(LANE_V1, duration=2)),
+        "sac": (sb3.SAC, drivesim.ScaleObservation(gym.make(BELIEF_V1, duration=2))),
+        "dqn": (sb3.DQN, gym.make(LANE_V1, duration=2, observe="state", actions="discrete")),
     }
     expected = {}
     for name, (algorithm, env) in envs.items():
@@ -85,7 +109,7 @@ def test_plainly_saved_models_of_any_form_drive_side_by_side(tmp_path):
 
 
 def test_learning_happens(tmp_path):
-    training = drivesim.train("car-following", tmp_path / "ppo.zip", steps=400_000)
+    training = drivesim.train("car-following", tmp_path / "ppo.zip", steps=600_000)
     trained, idle = (
         score("car-following", agent, episodes=200) for agent in (training.path, "idle")
     )
@@ -113,9 +137,9 @@ def test_the_example_script_runs(tmp_path):
 
 
 @pytest.mark.slow
-def test_ppo_reaches_70_percent_in_lane_keeping(tmp_path):
+def test_ppo_reaches_85_percent_in_lane_keeping(tmp_path):
     found = score("lane-keeping", drivesim.train("lane-keeping", tmp_path / "ppo.zip").path)
-    assert found["score"] >= 0.7
+    assert found["score"] >= 0.85
     assert found["collision_rate"] < 0.01
 
 

@@ -32,16 +32,20 @@ class LawDriver(Agent):
 
     Args:
         model: Fitted values. With a table `by_driver`, each episode draws one of those drivers.
-        law: What `@drivesim.driver` made.
+        law: What `@drivesim.driver` made, unless a subclass has it.
         **options: Values of its parameters, which then hold for every driver.
     """
 
+    law: Law
     tracked: ClassVar[dict[str, float]]  # what a fit matches, with the size of a usual error
     moved: ClassVar[str]  # what must vary in a recording for a fit to learn anything
     trial: dict[str, np.ndarray] | None = None  # a fit's values for each row
 
-    def __init__(self, model: Model | None = None, *, law: Law, **options: Any) -> None:
-        self.law, self.name, self._overridden = law, law.name, set(options)
+    def __init__(
+        self, model: Model | None = None, *, law: Law | None = None, **options: Any
+    ) -> None:
+        self.law = law = law or self.law
+        self.name, self._overridden = law.name, set(options)
         self.options_type = law.options_type  # type: ignore[misc]
         if model and (foreign := model.parameters.keys() - {"by_driver", *law.defaults}):
             raise DrivesimError(f"{law.name} has no parameter {min(foreign)}, as the model has")
@@ -80,10 +84,12 @@ class LawDriver(Agent):
 
     @property
     def runs_user_code(self) -> bool:
-        return not self.law.is_built_in
+        return super().runs_user_code or not self.law.is_built_in
 
     def portable(self) -> Agent | bytes:
-        return self.code.pack(self, self.law.function) if self.runs_user_code else self
+        if self.law.is_built_in:
+            return super().portable()
+        return self.code.pack(self, self.law.function)
 
     def fingerprint(self) -> Any:
         known = super().fingerprint()
@@ -186,7 +192,11 @@ def kind_of(law: Law) -> type[LawDriver]:
     return LawKeeper if law.scenario == LawKeeper.scenario else LawFollower
 
 
-def driver_of(law: Law, about: str = "", model: Path | None = None) -> Driver:
+def driver_of(
+    law: Law, about: str = "", kind: type[LawDriver] | None = None, model: Path | None = None
+) -> Driver:
     """A law as the registry and `fit` know a driver."""
     fit = f"{__package__}.fit.pooled:fit"
-    return Driver(law.name, about, kind_of(law), model, {"law": law}, fit, takes_bounds=True)
+    return Driver(
+        law.name, about, kind or kind_of(law), model, {"law": law}, fit, takes_bounds=True
+    )

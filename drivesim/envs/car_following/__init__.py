@@ -5,7 +5,7 @@ from typing import ClassVar
 from drivesim.scenarios import INSTANT_GAZE, Control, Layout, Scenario, late
 
 # -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s²
-PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75), 0.1)
+PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75), 0.25)
 FIRST_REWARD = {"jerk": 0}
 """The weights that the `-v0` id has, unless others are set."""
 

@@ -153,7 +153,8 @@ class CarFollowingSettings(Settings):
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
         """A recording with glances imposes them."""
         looks = np.bincount(data.columns.get("gaze", [ROAD]), minlength=len(TARGETS))[1:]
-        if not looks.any() or "glances" in given or given.get("display", "") is None:
+        others = str(given.get("glances", "recorded")) != "recorded"
+        if not looks.any() or others or given.get("display", "") is None:
             return {}
         return {"glances": "recorded", "display": TARGETS[1 + looks.argmax()]}
 

@@ -34,7 +34,7 @@ class Driving(Scenario):
         "observe": "belief",
         "conflict_share": 0.04,
     }  # more to learn from
-    teacher = "slqg+idm"
+    teacher = "timer-driving"
     default_agents = ("slqg+aida",)
     demo: ClassVar = {
         "episode": "typical",

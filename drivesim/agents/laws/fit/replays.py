@@ -52,10 +52,12 @@ class Replays:
         self.windows, self.people = settings.windows, data.people[settings.windows.episodes]
         self.unit = "drivers" if data.drivers else "episodes"
         self.seconds = (settings.steps - settings.warm_up_steps) / settings.rate
-        if (usable := len(self.people) * settings.steps / settings.rate) < _LEAST_SECONDS:
+        usable = data.lengths[data.lengths >= settings.steps].sum() / settings.rate
+        if usable < _LEAST_SECONDS:
             raise DrivesimError(
                 f"{data.source} has {usable:.0f} s of driving in stretches of "
-                f"{settings.steps / settings.rate:g} s; a fit needs at least {_LEAST_SECONDS} s"
+                f"{settings.steps / settings.rate:g} s or more; "
+                f"a fit needs at least {_LEAST_SECONDS} s"
             )
         if np.diff(self.windows.columns[agent.moved]).std() * settings.rate < 1e-3:
             what = agent.moved.replace("_", " ")
