@@ -164,6 +164,16 @@ class UserCode:
                 return agent
 
 
+class ByValue:
+    """Lets plain `pickle` take a user's function, which comes back as itself."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return cloudpickle.loads, (cloudpickle.dumps(self.function),)
+
+
 @contextmanager
 def _from_source() -> Iterator[None]:
     """Python's bytecode cache misses an edit of the same length within the same second."""

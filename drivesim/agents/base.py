@@ -15,6 +15,7 @@ from drivesim.envs.settings import Settings
 from drivesim.envs.spaces import observation_type
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
+from drivesim.scenarios import scenario_named
 from drivesim.user_code import UserCode
 
 KINDS: dict[str, type["Agent"]] = {}
@@ -109,7 +110,13 @@ class Agent:
     def check(self, settings: Any) -> None:
         """Raise if the agent cannot drive under these settings."""
         if self.scenario not in (None, settings.scenario):
-            raise DrivesimError(f"{self.name} drives {self.scenario}, not {settings.scenario}")
+            own, asked = (
+                set(scenario_named(x).controls) for x in (str(self.scenario), settings.scenario)
+            )
+            hint = "; join a lane keeper and a follower with + or drivesim.Joined" * (own < asked)
+            raise DrivesimError(
+                f"{self.name} drives {self.scenario}, not {settings.scenario}{hint}"
+            )
 
     # What its users call
 

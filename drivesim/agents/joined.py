@@ -10,7 +10,7 @@ import cloudpickle
 import numpy as np
 
 from drivesim.agents.base import Agent
-from drivesim.agents.registry import Driver, drivers
+from drivesim.agents.registry import Driver
 from drivesim.core.compiled import Array, kernel
 from drivesim.core.random import SECOND, stream
 from drivesim.drive import Drive
@@ -40,27 +40,25 @@ class Joined(Agent):
     """One driver for `driving`: a lane keeper steers and moves the eyes, and a follower pedals.
 
     Each sees the observations of its own scenario at that scenario's rate. `"slqg+aida"` is short
-    for `Joined(load_agent("slqg"), load_agent("aida"))`.
+    for `Joined("slqg", "aida")`.
 
     Args:
-        keeper: Any lane keeper.
+        keeper: Any lane keeper, in any form that `load_agent` takes.
         follower: Any follower.
 
     Example:
-        mine = drivesim.load_agent(lambda seen: 0.2 * seen[:, 1])
-        drivesim.evaluate("driving", drivesim.Joined(drivesim.load_agent("slqg"), mine))
+        drivesim.evaluate("driving", drivesim.Joined("slqg", lambda seen: 0.2 * seen[:, 1]))
     """
 
     scenario = Driving.name
     settings: DrivingSettings
     _parts_for: Any = None
 
-    def __init__(self, keeper: Agent | str, follower: Agent | str) -> None:
+    def __init__(self, keeper: Any, follower: Any) -> None:
+        from drivesim.agents.loading import load_agent  # which loads this class too
+
         super().__init__()
-        self.keeper, self.follower = (
-            drivers()[part].build() if isinstance(part, str) else part.with_options()
-            for part in (keeper, follower)
-        )
+        self.keeper, self.follower = load_agent(keeper), load_agent(follower)
         self.keeper.has_lead = True
         self.observes = self.keeper.observes
         self.is_learner = any(part.is_learner for part in self.parts)

@@ -9,6 +9,7 @@ from drivesim.agents.base import KINDS, Agent
 from drivesim.agents.joined import Joined
 from drivesim.agents.laws.agent import kind_of
 from drivesim.agents.laws.declaring import Law
+from drivesim.agents.laws.inputs import ALL
 from drivesim.agents.registry import drivers
 from drivesim.agents.users.trained import Trained, is_trained, read_policy
 from drivesim.agents.users.wrapped import Wrapped
@@ -83,13 +84,14 @@ def _load(agent: Any) -> Agent:
     if agent in drivers():
         return drivers()[agent].build()
     path = Path(agent)
-    if "+" in agent and not path.exists() and not Path(agent.rpartition(":")[0]).is_file():
+    file, _, name = agent.rpartition(":")
+    if "+" in agent and not path.exists() and ("+" in name or not Path(file).is_file()):
         keeper, _, follower = agent.partition("+")
-        return Joined(load_agent(keeper), load_agent(follower))
-    if "@" in agent and ":" in agent and not path.exists() and path.suffix == ".json":
-        reference, _, file = agent.rpartition("@")
+        return Joined(keeper, follower)
+    if file and "@" in name and not path.exists():
+        reference, _, model = agent.rpartition("@")
         law, code = import_reference(reference)
-        fitted = _with_model(law, read_model(file), agent)
+        fitted = _with_model(law, read_model(model), agent)
         fitted.code = code
         return fitted
     if ":" in agent and not path.exists() and path.suffix not in (".json", ".zip"):
@@ -104,6 +106,12 @@ def _load(agent: Any) -> Agent:
     return _of_model(read_model(path), agent)
 
 
+def _refuse_undeclared(target: Any, name: str) -> None:
+    arguments = inspect.signature(target).parameters if inspect.isfunction(target) else {}
+    if len([key for key, x in arguments.items() if key in ALL and x.default is x.empty]) > 1:
+        raise DrivesimError(f"{name} takes what it sees by name, so put @drivesim.driver above it")
+
+
 def _of_object(target: Any, code: UserCode | None = None, reference: str | None = None) -> Agent:
     name = reference or getattr(target, "__name__", type(target).__name__)
     if inspect.isclass(target):
@@ -116,6 +124,7 @@ def _of_object(target: Any, code: UserCode | None = None, reference: str | None 
         agent = target.with_options()
         agent.name = name if reference or agent.name == Agent.name else agent.name
     else:
+        _refuse_undeclared(target, name)
         agent = (Trained if is_trained(target) else Wrapped)(target, name)
     agent.code = code or agent.code
     return agent

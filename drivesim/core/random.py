@@ -29,7 +29,7 @@ CLOCK = record_type(Clock)
 # Streams of one episode. Its own key is the stream of per-step disturbances and sensor noise.
 START, ROUTE, GLANCES, AGENT, DRIVER = range(1, 6)
 SECOND = 6  # a second key, for the other half of an episode that has both a lane and a lead
-VARIANT, CONFLICTS, EYES = 7, 8, 9
+VARIANT, CONFLICTS = 7, 8
 
 _GOLDEN = Key(0x9E3779B97F4A7C15)
 _LAYERS = 256
@@ -151,3 +151,12 @@ def starting(clocks: Array) -> Array:
         rows[count] = row
         count += clocks[row].step == 0
     return rows[:count]
+
+
+@kernel
+def episode_choices(clocks: Array, purpose: int, count: int) -> Array:
+    """For each row's episode, a whole number below `count`."""
+    drawn = np.empty(len(clocks), np.int64)
+    for row in range(len(clocks)):
+        drawn[row] = choice(stream(clocks[row].key, purpose), 0, count)
+    return drawn

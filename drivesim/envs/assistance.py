@@ -12,7 +12,7 @@ import numpy as np
 
 from drivesim.core.compiled import Array
 from drivesim.errors import AgentError, DrivesimError, unknown
-from drivesim.user_code import FAILURES, describe_failure, import_reference
+from drivesim.user_code import FAILURES, ByValue, describe_failure, import_reference
 
 Signals = dict[str, Array]
 """One value per row, by name."""
@@ -82,6 +82,11 @@ class Assistance:
     def __init__(self, settings: Any, built_in: Mapping[str, System]) -> None:
         self.names = settings.action_form.names
         self.systems = [self._load(part, built_in) for part in parts_of(settings.assist)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {
+            "systems": [(name, ByValue(x), taken) for name, x, taken in self.systems]
+        }
 
     @staticmethod
     def _load(part: Any, built_in: Mapping[str, System]) -> tuple[str, System, set[str]]:

@@ -7,7 +7,7 @@ import numpy as np
 from drivesim.core.compiled import Array
 from drivesim.envs.assistance import function_of
 from drivesim.errors import AgentError
-from drivesim.user_code import FAILURES, describe_failure
+from drivesim.user_code import FAILURES, ByValue, describe_failure
 
 
 class OwnReward:
@@ -15,6 +15,9 @@ class OwnReward:
 
     def __init__(self, given: Any) -> None:
         self.name, self.function = function_of(given, "reward")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"function": ByValue(self.function)}
 
     def pay(self, cars: Array, info: dict[str, Array], driving: Array) -> None:
         """Replace the last step's reward in the rows that were `driving`."""

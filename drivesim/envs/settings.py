@@ -98,7 +98,7 @@ class Settings(Checked):
         0.0, "time for which the recorded person drives while the agent watches", "seconds", 0, 600
     )
     sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
-    reward: Reward = setting(Reward(), "the reward", "weights from 0 to 1e6, by term")
+    reward: Reward = setting(Reward(), "the reward", "weights by term, a function, or file.py:name")
     own_reward: str | Callable[..., Any] | None = setting(
         None, "a reward of your own, which reward= takes too", "a function of info, or file.py:name"
     )

@@ -222,7 +222,10 @@ class Result(Reported):
         if own is not None and not isinstance(own.participant.agent, Unavailable):
             source = own.participant.agent
         if source is None:
-            raise DrivesimError(f"{name} is your own code; to run it, add --agent file.py:name")
+            raise DrivesimError(
+                f"{name} is your own code, which a run directory never runs by itself; "
+                + (f"add --agent {name}" if names_code(name) else "replay the result in Python")
+            )
         participant = Participant.of(load_agent(source), self.settings.unassisted())
         driven = drive_again(
             participant.batch(self.report["seed"], self._batch_of(number)), [number]

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from io import StringIO
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from drivesim.evaluation.scoring.metrics import all_metrics, in_table_order
 from drivesim.scenarios import SHARE
 
@@ -97,7 +99,8 @@ def title_of(report: Mapping[str, Any]) -> str:
     """The line above a run's first table."""
     scenario = report["scenario"]
     count, seconds = report["episodes"], scenario["duration"]
-    episodes = f"{count:,} episode{'s' * (count != 1)} of {seconds:g} s"
+    lengths = " or ".join(map(label_text, np.ravel(seconds).tolist()))
+    episodes = f"{count:,} episode{'s' * (count != 1)} of {lengths} s"
     return f"{scenario['name']}: {episodes}, seed {report['seed']}"
 
 

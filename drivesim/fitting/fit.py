@@ -40,6 +40,10 @@ def driver_to_fit(model: Any) -> tuple[Driver, UserCode]:
             raise unknown("model", model, fittable())
         return drivers()[model], code
     if isinstance(model, str):
+        if "@" in model.rpartition(":")[2] or (
+            "+" in model and not Path(model.split(":")[0]).exists()
+        ):
+            raise DrivesimError(f"fit takes one function, as in file.py:name, not {model}")
         law, code = import_reference(model)
     if not isinstance(law, Law):
         raise DrivesimError(f"to fit {model}, declare its parameters with @drivesim.driver")

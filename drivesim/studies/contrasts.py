@@ -17,6 +17,11 @@ def condition_text(labels: Labels) -> str:
     return ", ".join(f"{key}={label_text(value)}" for key, value in labels.items())
 
 
+def _episodes_of(comparison: Comparison) -> tuple[Any, ...]:
+    data = comparison.settings.data
+    return data and data.digest, comparison.grouping.groups.tobytes()
+
+
 def partners(
     labels: Sequence[Labels], baseline: Labels, comparisons: Sequence[Comparison]
 ) -> dict[int, int]:
@@ -29,8 +34,7 @@ def partners(
     places = {condition_text(own): n for n, own in enumerate(labels)}
     found = {n: places[condition_text({**own, **baseline})] for n, own in enumerate(labels)}
     for cell_number, partner in found.items():
-        pair = comparisons[cell_number].grouping, comparisons[partner].grouping
-        if pair[0].groups.tobytes() != pair[1].groups.tobytes():
+        if _episodes_of(comparisons[cell_number]) != _episodes_of(comparisons[partner]):
             raise DrivesimError(
                 "these conditions drive different windows, so they cannot be paired"
             )

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 import math
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -118,8 +119,20 @@ def _run_cells(
 
 
 def _plain(labels: Mapping[str, Any]) -> dict[str, Any]:
-    """Swept values with the text "none" as None."""
-    return {key: merged({"value": value})["value"] for key, value in labels.items()}
+    """Swept values as JSON has them: the text "none" is None, and a function is its name."""
+    if not isinstance(labels, Mapping):
+        raise DrivesimError(f"a baseline looks like {{'display': 'N'}}, not {labels!r}")
+    plain = {key: merged({"value": value})["value"] for key, value in labels.items()}
+    return json.loads(json.dumps(plain, default=_label_of))
+
+
+def _label_of(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if not inspect.isfunction(value):
+        return os.fspath(value) if isinstance(value, os.PathLike) else type(value).__name__
+    nameless = value.__name__ == "<lambda>"
+    return f"lambda {id(value):x}" if nameless else value.__name__
 
 
 def _has_condition(labels: Sequence[Mapping[str, Any]], wanted: Mapping[str, Any]) -> bool:

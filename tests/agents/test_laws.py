@@ -1,6 +1,7 @@
 """`@drivesim.driver`, and its fit."""
 
 import math
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,9 @@ def test_reaction_time_and_noise():
         (lambda gap, offset: 0, {}, "two functions"),
         (lambda gap, k=1: 0, {"kk": (0, 1)}, "did you mean 'k'"),
         (lambda gap, k=1: 0, {"k": (2, 1)}, "two rising numbers"),
+        (lambda gap, k=1: 0, {"k": (1, 2, 3)}, "two rising numbers"),
+        (lambda gap, *, k=1: 0, {}, "plain arguments"),
+        (lambda gap: 0, {"reaction_time": (0, 30)}, "reaction_time=30"),
     ],
 )
 def test_mistakes_are_named(law, bounds, message):
@@ -187,3 +191,18 @@ def test_each_driver_comes_back_and_the_population_draws_them(tmp_path):
         .std()
         < 0.02
     )
+
+
+def test_a_function_that_changes_a_parameter_in_place_fits_as_one_that_does_not(tmp_path):
+    @drivesim.driver(headway=(0.5, 3))
+    def in_place(gap, relative_speed, speed, headway=1.5):
+        headway += 3 / (speed + 1e-6)
+        return 0.06 * (gap - headway * speed) + 0.8 * relative_speed
+
+    data = recording(tmp_path, linear, episodes=10, speed=25, driver=TRUE)
+    assert drivesim.fit(in_place, data).parameters["headway"] == pytest.approx(1.1, rel=0.01)
+
+
+def test_one_number_holds_a_parameter_and_a_law_pickles():
+    held = pickle.loads(pickle.dumps(drivesim.driver(headway=2)(plain)))
+    assert (drivesim.load_agent(held).options.headway, held(43, 0, 20, headway=2)) == (2, 0)

@@ -116,3 +116,9 @@ def test_lists_that_had_a_meaning_keep_it():
 def test_bad_lists_are_refused(settings, message):
     with pytest.raises(DrivesimError, match=message):
         gym.make(LANE_V1, **settings)
+
+
+def test_drawn_durations_are_printed_and_stored(tmp_path):
+    result = drivesim.evaluate("car-following", "idm", duration=[2, 4], episodes=9, out=tmp_path)
+    assert "9 episodes of 2 or 4 s" in repr(drivesim.open_run(tmp_path))
+    assert result.episodes["duration"].equals(result.episodes["drawn_duration"])

@@ -1,5 +1,7 @@
 """What the envs offer a learner: the reward's prices, pixels, and pieces of their own."""
 
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -114,3 +116,10 @@ def test_a_traced_action_is_told_that_the_step_is_not_jax():
     jax = pytest.importorskip("jax")
     with pytest.raises(DrivesimError, match="not a JAX function"):
         jax.jit(started(FOLLOWING_V1).step)(np.zeros(1))
+
+
+def test_an_env_with_a_reward_from_a_file_pickles(tmp_path):
+    (tmp_path / "mine.py").write_text("def pay(info):\n    return info['gap']")
+    env = pickle.loads(pickle.dumps(started(FOLLOWING_V1, reward=f"{tmp_path}/mine.py:pay")))
+    _, reward, _, _, info = env.step([0])
+    assert reward == info["gap"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import simulate, values
+from helpers import following_table, simulate, values
 from scipy import stats
 
 import drivesim
@@ -97,3 +97,19 @@ def test_names_stay_text_in_markdown_latex_and_notebooks():
     assert "data:image/png" in page
     value = result.grids()[0].rows[2][1][0][0]
     assert all(value in text for text in (markdown, latex, page))
+
+
+def test_functions_can_be_swept_and_other_recordings_are_not_paired(tmp_path):
+    def coast(sensors, controls):
+        return False, {"pedal": 0}
+
+    over = {"assist": [None, coast]}
+    swept = drivesim.sweep(
+        "car-following", "idm", over, baseline={"assist": None}, episodes=9, out=tmp_path
+    )
+    assert set(swept.contrasts["assist"]) == {"coast"}
+    files = [str(tmp_path / f"{name}.csv") for name in "ab"]
+    for extra, file in enumerate(files):
+        following_table().eval(f"gap = gap + {extra}").to_csv(file, index=False)
+    with pytest.raises(DrivesimError, match="cannot be paired"):
+        drivesim.sweep("car-following", "idm", {"data": files}, baseline={"data": files[0]})

@@ -14,17 +14,11 @@ from drivesim.agents.laws.declaring import Law
 from drivesim.agents.registry import Driver
 from drivesim.agents.slqg import danger
 from drivesim.agents.slqg.eyes import BorrowedEyes
-from drivesim.core.compiled import Array, kernel
-from drivesim.core.random import AGENT, DRIVER, choice, starting, step_normals, stream
+from drivesim.core.random import AGENT, DRIVER, episode_choices, starting, step_normals
 from drivesim.envs.lane_keeping import LaneKeeping
 from drivesim.envs.settings import Settings
 from drivesim.errors import DrivesimError
 from drivesim.models import Model
-
-
-@kernel
-def _draw_drivers(clocks: Array, count: int) -> Array:
-    return np.array([choice(stream(clock.key, DRIVER), 0, count) for clock in clocks])
 
 
 class LawDriver(Agent):
@@ -113,7 +107,7 @@ class LawDriver(Agent):
 
     def _take_seats(self, clocks: np.ndarray) -> None:
         if len(new := starting(clocks)):
-            drivers = _draw_drivers(clocks[new], len(next(iter(self._drawn.values()))))
+            drivers = episode_choices(clocks[new], DRIVER, len(next(iter(self._drawn.values()))))
             for name, values in self._drawn.items():
                 self._values[name][new] = values[drivers]
             if self.law.reacts and "reaction_time" in self._drawn:

@@ -40,6 +40,13 @@ def _samples(law: Law, values: Sequence[Any]) -> list[Any]:
     ]
 
 
+def _read_only(values: np.ndarray) -> np.ndarray:
+    """A function that changes an argument in place would change a parameter for good."""
+    view = values.view()
+    view.flags.writeable = False
+    return view
+
+
 def batched(law: Law) -> Batched:
     """The fastest form of the function that gives what it gives row by row.
 
@@ -57,7 +64,7 @@ def batched(law: Law) -> Batched:
     for form in forms:
         with suppress(Exception), warnings.catch_warnings(action="ignore"):  # it is the user's code
             function, expected = form(), one_by_one(*samples)
-            found = function(*(column.copy() for column in samples))
+            found = function(*map(_read_only, samples))
             if np.shape(found) == expected.shape and np.allclose(found, expected, equal_nan=True):
                 return function
     return one_by_one

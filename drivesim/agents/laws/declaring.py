@@ -13,6 +13,7 @@ from drivesim.agents.following.delay import LONGEST
 from drivesim.agents.laws import inputs
 from drivesim.checked import Checked, number, setting
 from drivesim.errors import DrivesimError, unknown
+from drivesim.user_code import ByValue
 
 Bounds = tuple[float, float]
 
@@ -20,7 +21,7 @@ Bounds = tuple[float, float]
 def checked_bounds(name: str, given: Any) -> Bounds:
     """A parameter's lowest and highest value. One number, or two equal ones, hold it there."""
     ends = [given, given] if isinstance(given, Real) else given
-    if isinstance(ends, Sequence) and len(ends) in (2, 3):
+    if isinstance(ends, Sequence) and (len(ends) == 2 or _has_meaning(ends)):
         low, high = ends[:2]
         if all(isinstance(x, Real) and math.isfinite(x) for x in (low, high)) and low <= high:
             return float(low), float(high)
@@ -38,11 +39,17 @@ class Law:
     """
 
     def __init__(self, function: Callable[..., Any], declared: Mapping[str, Any]) -> None:
+        if not inspect.isfunction(function):
+            raise DrivesimError(f"@drivesim.driver takes a def or a lambda, not {function!r}")
         update_wrapper(self, function)
         self.function, self.name = function, function.__name__.replace("_", "-")
         self.is_built_in = function.__module__.startswith("drivesim.")
         arguments, declared = inspect.signature(function).parameters, dict(declared)
         self.arguments = tuple(arguments)
+        for key in (key for key, x in arguments.items() if x.kind > x.POSITIONAL_OR_KEYWORD):
+            raise DrivesimError(
+                f"{function.__name__} takes plain arguments, without * before {key}"
+            )
         self.defaults = {key: x.default for key, x in arguments.items() if x.default is not x.empty}
         self.inputs = tuple(key for key in arguments if key not in {*declared, *self.defaults})
         self.scenario = inputs.scenario_for(function.__name__, self.inputs)
@@ -56,11 +63,14 @@ class Law:
             raise DrivesimError("noise takes one number; errors of position cannot tell its size")
         middles = {key: sum(span) / 2 for key, span in spans.items()}
         self.defaults = {"reaction_time": 0.0, "noise": 0.0} | middles | self.defaults
+        self.defaults |= {key: x for key, x in middles.items() if key not in self.bounds}
         for key in self.defaults.keys() & inputs.ALL - declared.keys():
             raise DrivesimError(f"{key} is something that the driver sees, so it takes no default")
         for key, value in self.defaults.items():
             if not isinstance(value, Real):
                 raise DrivesimError(f"the default of {key} must be a number, not {value!r}")
+        for ends in () if self.is_built_in else zip(*spans.values(), strict=True):
+            self.options_type.checked(dict(zip(spans, ends, strict=True)))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self.function(*arguments, **keywords)
@@ -69,7 +79,11 @@ class Law:
         return self.function.__name__ if self.is_built_in else super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "options_type"}
+        """The function goes by value, since its name now stands for this."""
+        own = {
+            key: x for key, x in vars(self).items() if key not in ("options_type", "__wrapped__")
+        }
+        return own | {"function": ByValue(self.function)}
 
     @cached_property
     def options_type(self) -> type[Checked]:
@@ -91,7 +105,7 @@ class Law:
 
 
 def _has_meaning(bounds: Any) -> bool:
-    return isinstance(bounds, Sequence) and len(bounds) == 3
+    return isinstance(bounds, Sequence) and len(bounds) == 3 and isinstance(bounds[2], str)
 
 
 def driver(function: Callable[..., Any] | None = None, /, **bounds: Any) -> Any:

@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from drivesim.agents.slqg import danger, glances, policy, steering
 from drivesim.agents.slqg.linear import LinearDriver, Tables, gain_table
 from drivesim.checked import Checked, number
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import NAVIGATION
-from drivesim.core.random import DRIVER, step_normals
+from drivesim.core.random import DRIVER, episode_choices, starting, step_normals
 from drivesim.drive import Drive
 from drivesim.envs.lane_keeping import PAPER
 from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
@@ -20,6 +21,7 @@ from drivesim.errors import DrivesimError
 from drivesim.models import Model
 
 _FARTHEST_DRAW = 3.0  # SDs
+_POOL = 256  # drivers behind a lead, where a plan for each episode would cost more than its drive
 _SHORT_SIDE = 0.25  # the spread towards shorter looks and glances, over that towards longer
 _SLOWEST_IF_WATCHFUL = 5.0  # m/s
 _PLANNED_AT_ONCE = 100_000  # entries of a population's tables; more would leave the cache
@@ -158,13 +160,20 @@ class Slqg(HumanLaneKeeper):
 
     def plan(self) -> Tables:
         self._planned = policy.plan(np, self.rewards, self.conditions, self.situation)
-        return self._tables(Drivers(1.0, *self.rewards[4:6], self.rewards.watchfulness))
+        if not (self.options.spread and self.has_lead):
+            return self._tables(Drivers(1.0, *self.rewards[4:6], self.rewards.watchfulness))
+        levels = np.tile(ndtri((np.arange(_POOL) + 0.5) / _POOL), (4, 1))
+        normals = np.random.default_rng(0).permuted(levels, axis=1)
+        parts = [self._tables(self.drawn(some)) for some in np.split(normals, _POOL // 8, axis=1)]
+        gains, switches, looks = zip(*parts, strict=True)
+        return Tables(np.concatenate(gains), np.concatenate(switches), looks[0])
 
     def prepare(self) -> None:
         super().prepare()
-        if self.options.spread:
+        if self.options.spread and not self.has_lead:
             gains, switches = (np.repeat(table[:1], self.size, 0) for table in self.tables[:2])
             self.tables = Tables(gains, switches, self.tables.looks)
+            self.memories["driver"] = np.arange(self.size)
 
     @cached_property
     def _reference(self) -> tuple[policy.Glances, Array]:
@@ -203,14 +212,19 @@ class Slqg(HumanLaneKeeper):
     def watch_lead(self, lead: np.ndarray) -> None:
         self.memories["lead_level"] = danger.urgency_levels(lead)
 
+    def _take_seats(self, clocks: np.ndarray, new: np.ndarray) -> None:
+        """Draw the drivers of the rows that start an episode."""
+        if self.has_lead:
+            self.memories["driver"][new] = episode_choices(clocks[new], DRIVER, _POOL)
+            return
+        pieces = 1 + self.tables.switches[0].size * len(new) // _PLANNED_AT_ONCE
+        for rows in np.array_split(new, pieces):
+            drivers = self.drawn(step_normals(clocks[rows], DRIVER, 4))
+            self.tables.gains[rows], self.tables.switches[rows], _ = self._tables(drivers)
+
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        if self.options.spread and not (steps := clocks["step"]).all():
-            new = np.flatnonzero(steps == 0)
-            for rows in np.array_split(
-                new, 1 + self.tables.switches[0].size * len(new) // _PLANNED_AT_ONCE
-            ):
-                drivers = self.drawn(step_normals(clocks[rows], DRIVER, 4))
-                self.tables.gains[rows], self.tables.switches[rows], _ = self._tables(drivers)
+        if self.options.spread and len(new := starting(clocks)):
+            self._take_seats(clocks, new)
         return super().decide(observations, clocks)
 
     def figures(self, episode: Callable[..., Drive]) -> dict[str, Any]:

@@ -37,6 +37,7 @@ class Memory(belief.Belief, Alert):
     rate: float  # rad/s, of the last step
     speed: float  # m/s
     curvature: float  # 1/m
+    driver: int  # whose tables it follows
     speed_index: int  # of the plan in use
     lead_level: int  # see `danger.urgency_level`
     dwell: int  # steps for which the gaze has been where it is
@@ -127,7 +128,7 @@ def _decide(
         memory, seen, step = memories[row], observations[row], clocks[row].step
         _perceive(memory, seen, step, known, speeds)
 
-        plan = (min(row, len(gains) - 1), min(step, gains.shape[1] - 1), memory.speed_index)
+        plan = (memory.driver, min(step, gains.shape[1] - 1), memory.speed_index)
         rate = gains[(*plan, 0)] * memory.offset_mean + gains[(*plan, 1)] * memory.heading_mean
         rate += gains[(*plan, 2)] * memory.wheel + gains[(*plan, 3)] * memory.rate
         ahead = (
@@ -192,6 +193,7 @@ class LinearDriver(Agent):
         self.memories["first_dwell"] = self.first_dwell
         if self._planned_for is not self.settings:
             self.plan_for(self.settings)
+        self.memories["driver"] = np.minimum(np.arange(self.size), len(self.tables.gains) - 1)
 
     def plan_for(self, settings: LaneKeepingSettings) -> None:
         """Work out the tables for all that these settings may bring."""

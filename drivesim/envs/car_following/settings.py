@@ -106,7 +106,7 @@ class CarFollowingSettings(Settings):
         "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
     )
     reward: FollowingReward = setting(
-        FollowingReward(), "the reward", "weights from 0 to 1e6, by term"
+        FollowingReward(), "the reward", "weights by term, a function, or file.py:name"
     )
 
     @model_validator(mode="after")

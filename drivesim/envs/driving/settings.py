@@ -61,7 +61,9 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         "error of each reading of the lead, by where the eyes are",
         "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
     )
-    reward: DrivingReward = setting(DrivingReward(), "the reward", "weights from 0 to 1e6, by term")
+    reward: DrivingReward = setting(
+        DrivingReward(), "the reward", "weights by term, a function, or file.py:name"
+    )
 
     @classmethod
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -136,7 +136,9 @@ class LaneKeepingSettings(Settings):
         "noisy readings, their Kalman filter, the truth, or an image of the readings",
         "sensors, belief, state or pixels",
     )
-    reward: LaneReward = setting(LaneReward(), "the reward", "weights from 0 to 1e6, by term")
+    reward: LaneReward = setting(
+        LaneReward(), "the reward", "weights by term, a function, or file.py:name"
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

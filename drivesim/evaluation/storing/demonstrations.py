@@ -24,7 +24,8 @@ def _check_id(dataset_id: str) -> None:
         parse_dataset_id(dataset_id)
     except (ValueError, TypeError):
         raise DrivesimError(
-            f"a Minari id looks like drivesim/aida-v0, ending in a version, not {dataset_id!r}"
+            "a Minari id looks like drivesim/aida-v0, with two letters or more before any / and a "
+            f"version at its end, not {dataset_id!r}"
         ) from None
     if get_dataset_path(dataset_id).exists():
         raise DrivesimError(
