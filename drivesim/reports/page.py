@@ -47,6 +47,7 @@ def _setting_text(value: Any) -> str:
 def page(
     tables: Sequence[Grid], report: Mapping[str, Any], sections: Mapping[str, Sequence[Figure]]
 ) -> str:
+    """The HTML of a report: its tables, its figures by heading, and its settings."""
     template = Template(
         Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True
     )
@@ -64,11 +65,13 @@ def page(
 
 
 def glance_section(source: Any) -> dict[str, list[Figure]]:
+    """The section on glance durations, which is empty without any."""
     glanced = any(counts.any() for counts in source.glance_counts.values())
     return {_HEADINGS["glances"]: [glance_histograms(source)] if glanced else []}
 
 
 def run_page(result: Result) -> str:
+    """The HTML report of a run."""
     sections = {_HEADINGS[name]: [figure] for name, figure in result.figures().items()}
     for kind, heading in (("worst", "The worst episode"), ("typical", "A typical episode")):
         sections[heading] = [episode_figure(result.drive(kind, agent)) for agent in result.records]

@@ -31,6 +31,8 @@ _STYLE: Any = {
 
 
 def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    """Let a function draw in drivesim's style, whatever the user's matplotlib settings."""
+
     @wraps(draw)
     def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
         with mpl.rc_context(_STYLE):
@@ -60,9 +62,11 @@ def look(index: int) -> dict[str, Any]:
 
 
 def top_legend(figure: Figure, entries: dict[str, Any]) -> None:
+    """Put one legend above all panels."""
     figure.legend(entries.values(), entries, loc="outside upper right", ncols=min(len(entries), 5))
 
 
 def save_png(figure: Figure, path: PathLike) -> None:
+    """Write a figure at 150 dots per inch, whole or not at all."""
     with atomic(path) as scratch:
         figure.savefig(scratch, format="png", dpi=150)

@@ -23,6 +23,7 @@ _OVERSAMPLING = 3
 
 
 def mix(first: Colour, second: Colour, share: float) -> pygame.Color:
+    """The colour that lies this share of the way from the first to the second."""
     return pygame.Color(first).lerp(second, min(max(share, 0.0), 1.0))
 
 
@@ -37,17 +38,20 @@ def _font(size: int, bold: bool) -> pygame.font.Font:
 
 @lru_cache(2048)
 def lettering(text: str, size: int, colour: Colour, bold: bool = False) -> pygame.Surface:
+    """A line of text as a picture, `size` pixels high."""
     printable = "".join(letter if letter.isprintable() else " " for letter in text[:200])
     return _font(size, bold).render(printable, True, colour)
 
 
 def start_fonts() -> None:
+    """Get the fonts ready, also after pygame was shut down."""
     if not pygame.font.get_init():  # fonts from before a `pygame.quit()` are unusable
         _font.cache_clear()
         pygame.font.init()
 
 
 def shortened(text: str, length: int) -> str:
+    """The text, or its end if it has more than `length` letters."""
     return text if len(text) <= length else f"…{text[1 - length :]}"
 
 
@@ -71,6 +75,8 @@ def pairs(x: Points, y: Points) -> np.ndarray:
 
 
 class Canvas:
+    """A surface to draw on, with sizes and places in pixels."""
+
     def __init__(self, size: tuple[int, int]) -> None:
         self.surface = pygame.Surface(size, 0, 32)
 

@@ -42,6 +42,7 @@ def ticks(low: float, high: float, most: int) -> np.ndarray:
 
 
 def number(value: float) -> str:
+    """A tick's label, with a proper minus sign."""
     return f"{value:zg}".replace("-", "−")
 
 
@@ -54,6 +55,8 @@ def limits(series: Sequence[np.ndarray], low: float, high: float) -> tuple[float
 
 @dataclass
 class Axes:
+    """An area of a canvas with a scale along each side."""
+
     canvas: Canvas
     area: pygame.Rect
     x: tuple[float, float]  # at the left and right edges

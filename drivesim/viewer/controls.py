@@ -12,6 +12,8 @@ _DEAD_ZONE = 0.08
 
 
 class Controls:
+    """The keys, buttons and stick as they were at the last `poll`."""
+
     def __init__(self) -> None:
         self.quit = False
         self.answers: list[str] = []

@@ -19,6 +19,8 @@ _KEYS = (
 
 
 class Player:
+    """Plays drives in the open window, and takes the keys that pause, step and seek."""
+
     def __init__(self, drives: Sequence[Drive]) -> None:
         self.drives, self.end = drives, duration(drives)
         incidents = {k / drive.rate for drive in drives for k in view_of(drive).incidents(drive)}

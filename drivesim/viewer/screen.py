@@ -28,6 +28,7 @@ def open_window(size: tuple[int, int]) -> pygame.Surface | None:
 
 
 def is_invisible() -> bool:
+    """Whether SDL draws to no real display."""
     return pygame.display.get_driver() in ("dummy", "offscreen")
 
 
@@ -37,6 +38,7 @@ def fitted(size: tuple[int, int]) -> pygame.Rect:
 
 
 def present(canvas: Canvas) -> None:
+    """Show the canvas in the window, scaled to fit."""
     window, place = pygame.display.get_surface(), fitted(canvas.surface.get_size())
     assert window is not None
     picture = canvas.surface

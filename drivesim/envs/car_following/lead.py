@@ -15,7 +15,7 @@ TRAFFIC, CONSTANT, BRAKE, STOP_AND_GO, CONFLICT, SCRIPTED = range(6)
 START_SPEEDS = ((0.0, 35.0), (10.0, 30.0), (10.0, 30.0), (6.0, 12.0))  # m/s, by kind
 TOP_SPEED = 35.0  # m/s, of traffic
 BRAKE_TIMES = (3.0, 8.0)  # s
-HARD_STOPS = (3.0, 8.0)  # m/s², about the hardest third of the leads in real conflicts
+HARD_STOPS = (3.0, 8.0)  # m/s², assumed
 
 _RATE = CarFollowing.rate  # of the lead's manoeuvres, in every scenario
 _DT = 1 / _RATE

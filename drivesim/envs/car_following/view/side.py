@@ -123,6 +123,7 @@ def _recent_peak(moment: Moment, gaps: np.ndarray) -> float:
 def draw_side_view(
     canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment], prompt: str | None
 ) -> None:
+    """Draw the cars within `area`, zoomed so that the widest gap fits."""
     first = max(moments, key=lambda moment: moment.time)  # a crashed car stays behind
     drive, person = first.drive, first.drive.scenery.get("recorded_gap")
     gaps = [_recent_peak(moment, moment.drive["gap"]) for moment in moments]

@@ -52,6 +52,7 @@ def _car(axes: Axes, moment: Moment, along: float, colour: str) -> None:
 
 
 def draw_top_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> None:
+    """Draw the last seconds of each path within `area`."""
     first = moments[0]
     drive, here, steps = first.drive, first["distance"], first.recent(2 * _BEHIND)
     half_lane, half_car = drive.scenery["lane_width"] / 2, drive.scenery["vehicle_width"] / 2
