@@ -19,9 +19,9 @@ ASSETS = Path(__file__).parents[1] / "assets"
 def draw_drives() -> None:
     settings = {k: x for k, x in scenario_named("driving").demo.items() if k != "episode"}
     warned = drivesim.evaluate("driving", episodes=50, **settings)
-    write_video(warned.drives("typical"), ASSETS / "driving.gif", start=1, end=8, width=784)
+    write_video(warned.drives("typical"), ASSETS / "driving.gif", start=1, end=9, width=784)
     both = [warned.drive("typical"), warned.unassisted("typical")]
-    write_video(both, ASSETS / "assistance.png", start=6.6)
+    write_video(both, ASSETS / "assistance.png", start=6.7)
     queue = drivesim.evaluate("car-following", "aida", episodes=20, lead="stop-and-go", display="N")
     write_video(queue.drives("typical"), ASSETS / "car-following.png", start=14)
 

@@ -1,4 +1,4 @@
-"""The manual's examples run, in order, in an empty folder with three recordings and few episodes."""
+"""The manual's examples run, in order, with few episodes, in a folder with three recordings."""
 
 import re
 import shlex
@@ -43,7 +43,9 @@ def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file
             exec(code, {"__name__": "example"})
             continue
         for line in code.replace("\\\n", "").splitlines():
-            if words := shlex.split(re.sub(r"--episodes \d{3,}", "--episodes 100", line), comments=True):
+            if words := shlex.split(
+                re.sub(r"--episodes \d{3,}", "--episodes 100", line), comments=True
+            ):
                 with pytest.raises(SystemExit) as stopped:
                     main(words[1:])
                 assert (words[0], stopped.value.code) == ("drivesim", 0), line

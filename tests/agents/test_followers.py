@@ -112,3 +112,11 @@ def test_shipped_models_on_real_drivers(data, site, agent, deterministic, most):
     if agent == "aida":
         assert values(result)["collision_rate"] == 0
         assert values(result)["jerk_sd"] <= 1.5
+
+
+def test_glances_alone_do_not_make_aida_brake():
+    watching, glancing = (
+        values(drivesim.evaluate("car-following", "aida", display=x, episodes=300))
+        for x in (None, "N")
+    )
+    assert glancing["peak_deceleration"] < 1.3 * watching["peak_deceleration"]

@@ -216,3 +216,18 @@ def test_a_run_with_the_users_assistance_runs_none_of_it_when_opened(tmp_path):
     assert len(run.drive(0)) == 301
     with pytest.raises(DrivesimError, match="never runs code"):
         run.drive(next(k for k in range(10, 20) if k not in map(run.pick, ("worst", "typical"))))
+
+
+@pytest.mark.parametrize("scenario", ["driving", "car-following"])
+def test_stored_runs_and_models_of_version_2_open(scenario):
+    folder = ROOT / "tests/stored/version-2" / scenario
+    run, table = drivesim.open_run(folder), pd.read_csv(folder / "episodes.csv")
+    assert run.report == json.loads((folder / "summary.json").read_bytes())
+    assert run.episodes["return"].to_numpy() == pytest.approx(table["return"])
+    for agent, episode, nearest in table.query("not collided")[
+        ["agent", "episode", "min_gap"]
+    ].values:
+        assert run.drive(episode, agent)["gap"].min() == pytest.approx(nearest, abs=0.05)
+    models = list(folder.glob("replay-data/agent-*.json"))
+    assert models
+    assert all(drivesim.load_agent(file).model.parameters for file in models)

@@ -29,6 +29,9 @@ class AidaOptions(Checked):
     reaction_time: float = number(
         0.0, "delay with which it sees the lead", "seconds", 0, delay.LONGEST
     )
+    belief_hold: float = number(
+        0.0, "share of its belief that it keeps at each step while the lead is unseen", "", 0, 1
+    )
     pedal_lag: float = number(0.0, "time constant of the foot", "seconds", 0, 2)
     braking_limit: float = number(MAX_BRAKING, "hardest braking", "m/s²", 1, MAX_BRAKING)
     headway_habit: float = number(
@@ -120,7 +123,9 @@ class Aida(MixtureFollower):
         if views is None:
             views = thinking.views_of(delayed, clocks, self._delay.steps)
         state = self._seats, self._beliefs, clocks
-        return thinking.think(*state, seen, delayed, views, self.knee, *self._tables)
+        return thinking.think(
+            *state, seen, delayed, views, self.knee, self.options.belief_hold, *self._tables
+        )
 
     def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         wanted = super().accelerate(observations, clocks)

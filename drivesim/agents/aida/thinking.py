@@ -41,6 +41,7 @@ def think(
     delayed: Array,
     views: Array,
     knee: float | None,
+    belief_hold: float,
     bells: Array,
     evidence: Array,
     transition: Array,
@@ -51,7 +52,8 @@ def think(
     """Update `beliefs[row]`, and return the actions' probabilities `[rows, actions]`.
 
     The lead is seen as in `delayed`, from one of `views`, for each of which `evidence` has weights.
-    Its own speed a driver feels at once.
+    Its own speed a driver feels at once. While the lead is unseen, the belief keeps the share
+    `belief_hold` of what it was.
     """
     plan = inference.Plan(evidence, transition, first_belief, values, horizon_weights)
     chances = np.empty((len(seats), bells.shape[1]), np.float32)
@@ -66,6 +68,9 @@ def think(
         perceived = features.warped(np, readings, knee)
         logs = inference.log_evidence(np, evidence[views[row]], perceived)
         belief = inference.infer(np, predicted, logs)
+        if views[row] == UNSEEN:
+            for state in range(len(belief)):
+                belief[state] += belief_hold * (beliefs[row, state] - belief[state])
         policy = inference.policy(np, plan, belief)
         for state in range(len(belief)):
             beliefs[row, state] = belief[state]

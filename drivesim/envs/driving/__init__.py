@@ -40,14 +40,15 @@ class Driving(Scenario):
         "episode": "typical",
         "lead": "brake",
         "speed": 22,
-        "headway": 2,
-        "deceleration": 6,
+        "headway": 1.8,
+        "deceleration": 5,
         "brake_at": 2.5,
         "glances": 3.5,
         "first_glance": 2,
         "road_look": 60,
         "assist": "fcw",
-        "duration": 9,
+        "fcw_ttc": 3.0,
+        "duration": 10,
     }
 
     simulation = late(f"{__name__}.simulation:DrivingSimulation")

@@ -196,6 +196,8 @@ def fit(job: Job, data: Dataset) -> Fitted:
         progress=job.progress,
     )
     stored = _changed(start, change).stored() | BODY | {"knee": features.KNEE}
+    # A belief that runs on unseen leaks into emergencies, and brakes for nothing during glances.
+    stored["belief_hold"] = 1.0
     return Fitted(
         "aida",
         stored,
