@@ -6,7 +6,7 @@ from typing import cast
 from loky import ProcessPoolExecutor
 
 from drivesim.api import evaluate
-from drivesim.evaluation.episodes.workers import available_cores
+from drivesim.core.threads import available_cores
 from drivesim.evaluation.result import Reported, Result
 from drivesim.evaluation.storing.writing import check_run_folder
 from drivesim.files import PathLike, write_text

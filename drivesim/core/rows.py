@@ -14,7 +14,7 @@ from drivesim.core import arrays
 from drivesim.core.compiled import Array, formula
 
 _NEGLIGIBLE = np.float32(1e-8)  # a weight that single precision could not add to the others
-_OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"}, "error_model": "numpy"}
+_OPTIONS: Any = {"fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"}, "error_model": "numpy"}
 _LOG2_E = np.float32(1.4426950408889634)
 # 2 to the power of x in [-0.5, 0.5], to 2e-7: the first terms of its series, highest first.
 _SERIES = tuple(np.float32(np.log(2) ** n / np.prod(range(1, n + 1))) for n in range(6, -1, -1))

@@ -60,7 +60,7 @@ def set_lists_aside(given: Mapping[str, Any]) -> Mapping[str, Any]:
     if "duration" in drawn:
         if None in drawn["duration"] or given.get("data") is not None:
             raise DrivesimError("a list of durations takes only numbers, and no data")
-        usual["duration"] = np.max(drawn["duration"])
+        usual["duration"] = max(x for x in drawn["duration"] if x is not None)
     return with_values(given, usual) | {"drawn": drawn}
 
 

@@ -2,7 +2,8 @@
 
 import copy
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -11,6 +12,7 @@ import numpy as np
 from drivesim.core.compiled import Array, kernel, record_type
 from drivesim.core.gaze import ROAD, display_code
 from drivesim.core.random import CLOCK
+from drivesim.core.threads import available_cores, side_by_side
 from drivesim.envs import drawing
 from drivesim.envs.assistance import MEMORY, Assistance, System
 from drivesim.envs.habits import habit
@@ -23,6 +25,7 @@ from drivesim.envs.values import ResetOptions
 from drivesim.errors import DrivesimError
 
 MAX_ROWS = 1_000_000
+_ROWS_FOR_TWO_CORES = 3000  # with fewer, waking a thread costs what it saves
 _NEVER = -1
 _ASSISTED = ("warning", "intervening")
 
@@ -270,6 +273,22 @@ class Simulation:
         if self.own_reward:
             self.own_reward.pay(self.cars, self.info(), driving)
         return finished
+
+    def run_step(self, step: Callable[..., int], arguments: tuple[Any, ...]) -> int:
+        """Call a kernel `step(*arguments, ended, first, stop)` on all rows, for `step_rows`.
+
+        The kernel lists the rows that end in `ended[first:]`, and returns their count. A large
+        vector env gives half to a second core; `evaluate` has threads of its own.
+        """
+        rows = partial(step, *arguments, self.finished)
+        if self.size < _ROWS_FOR_TWO_CORES or self.reported is UNWANTED or available_cores() < 2:
+            return rows(0, self.size)
+        middle = self.size * 9 // 16  # the other thread starts later
+        early, late = side_by_side(partial(rows, 0, middle), partial(rows, middle, self.size))
+        if early == BAD_ACTION:
+            return BAD_ACTION
+        self.finished[early : early + late] = self.finished[middle : middle + late]
+        return early + late
 
     def _assisted(self, assistance: Assistance, controls: Array) -> Array:
         """Let the assistance warn and act on what is true now, and count what it begins."""

@@ -60,7 +60,7 @@ def imitate(
             if step % _KEPT_EVERY == 0:
                 seen.append(shown)
                 wanted.append(torch.from_numpy(labels))
-            observations = envs.step(rng.normal(actions, spreads))[0]
+            observations = np.asarray(envs.step(rng.normal(actions, spreads))[0])
             advance(envs.num_envs)
         inputs, targets = torch.cat(seen), torch.cat(wanted)
         optimiser.param_groups[0]["lr"] = _RATE * (1 - done)

@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from drivesim.agents.base import Agent
 from drivesim.agents.loading import load_agent
 from drivesim.core.compiled import Array
+from drivesim.core.threads import available_cores
 from drivesim.envs.effects import Effect, Found, Scorecard
 from drivesim.envs.simulation import check_seed
 from drivesim.errors import DrivesimError
 from drivesim.evaluation.episodes.comparison import Participant
 from drivesim.evaluation.episodes.rollout import roll_out
-from drivesim.evaluation.episodes.workers import available_cores
 from drivesim.evaluation.scoring.outcome import measure_batch
 from drivesim.files import PathLike
 from drivesim.models import Model

@@ -102,3 +102,25 @@ def test_all_results_are_contiguous_as_dlpack_needs(env_id):
         *results, info = env.step(np.ones(env.action_space.shape))
         arrays += [*results, *info.values()]
     assert all(array.flags.c_contiguous for array in arrays)
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_a_large_env_on_two_cores_equals_small_ones_on_one(env_id):
+    size, part = 4000, 2000
+    large, *small = (gym.make_vec(env_id, n, duration=2) for n in (size, part, part))
+    large.reset(seed=0), small[0].reset(seed=0), small[1].reset(seed=part)
+    large.action_space.seed(0)
+    ended = 0
+    for step in range(80):
+        actions = large.action_space.sample()
+        if step == 5:  # so that rows end at different steps
+            mask = np.arange(size) % 7 == 0
+            for env, rows in zip([large, *small], [mask, mask[:part], mask[part:]], strict=True):
+                env.reset(options={"reset_mask": rows})
+            with pytest.raises(DrivesimError, match="NaN"):
+                large.step(np.vstack([actions[:-1], actions[-1:] * np.nan]))
+        whole, parts = large.step(actions), (small[0].step(actions[:part]), small[1].step(actions[part:]))
+        for n in range(4):
+            np.testing.assert_array_equal(whole[n], np.concatenate([one[n] for one in parts]))
+        ended += whole[3].sum()
+    assert ended > size / 2

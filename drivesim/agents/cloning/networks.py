@@ -25,7 +25,7 @@ class Layers(NamedTuple):
 
 def layers_of(network: Network) -> Layers:
     """Split each matrix into its weights and its bias."""
-    matrices = (network.get(name, network["first"]) for name in Layers._fields)
+    matrices = (network[name if name in network else "first"] for name in Layers._fields)
     return Layers(*((matrix[:, :-1].copy(), matrix[:, -1:].copy()) for matrix in matrices))
 
 

@@ -269,15 +269,17 @@ def step(
     flags: Array,
     controls: Array,
     ended: Array,
+    first: int,
+    stop: int,
 ) -> int:
-    """Advance every unfinished row; list those that end in `ended`, and count them."""
+    """Advance the unfinished rows from `first` to `stop`. See `Simulation.run_step`."""
     if not stepping.all_finite(controls):
         return stepping.BAD_ACTION
     raw = raw_views(cars)
     finished = 0
-    for row in range(len(cars)):
+    for row in range(stop):  # from 0, which spares every check for a negative index
         car, clock = cars[row], clocks[row]
-        if clock.done:
+        if row < first or clock.done:
             continue
         world = worlds[np.uint64(car.variant)]
         if world.has_gaze:
@@ -290,6 +292,6 @@ def step(
             stepping.settle(car, clock, world, pay(car, world), ends)
         _observe(observations, row, car, world, clock)
         _report(words, flags, raw, row)
-        ended[finished] = row
+        ended[first + finished] = row
         finished += clock.done
     return finished

@@ -91,7 +91,7 @@ class CarFollowingSimulation(Simulation):
         kernel.start(*self._state(self.starts, rows, options))
 
     def step_rows(self, controls: Array) -> int:
-        return kernel.step(*self._state(controls, self.finished))
+        return self.run_step(kernel.step, self._state(controls))
 
     @property
     def lengths(self) -> np.ndarray:

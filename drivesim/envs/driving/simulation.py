@@ -40,7 +40,7 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
         kernel.start(*self._state(self.tracks, self.starts, rows, options))
 
     def step_rows(self, controls: Array) -> int:
-        return kernel.step(*self._state(self.person, controls, self.finished))
+        return self.run_step(kernel.step, self._state(self.person, controls))
 
     def sensors(self) -> dict[str, Array]:
         """The radar sees no threat in a lead that the car will pass."""

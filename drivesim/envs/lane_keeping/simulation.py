@@ -119,7 +119,7 @@ class LaneKeepingSimulation(Simulation):
         kernel.start(*self._state(self.tracks, rows, options))
 
     def step_rows(self, controls: Array) -> int:
-        return kernel.step(*self._state(self.person, controls, self.finished))
+        return self.run_step(kernel.step, self._state(self.person, controls))
 
     def sensors(self) -> dict[str, Array]:
         return super().sensors() | assistance.lane_sensors(self.cars, self.by_row.room)

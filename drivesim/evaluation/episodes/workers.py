@@ -1,6 +1,5 @@
 """Running batches on threads, processes or a Dask cluster, with results in order."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
+from drivesim.core.threads import available_cores
 from drivesim.envs.simulation import check_count
 from drivesim.errors import DrivesimError, require_extra
 from drivesim.evaluation.episodes.batch import Batch
@@ -23,11 +23,6 @@ def _run_elsewhere(batch: Batch) -> Outcome:
     # One BLAS thread, as here: a matrix product's rounding depends on how it is split.
     with threadpool_limits(1):
         return batch.run()
-
-
-def available_cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers(ExitStack):

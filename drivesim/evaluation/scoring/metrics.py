@@ -53,7 +53,8 @@ _SUMMARIES = {
 
 def all_metrics() -> dict[str, Metric]:
     """The metrics of every scenario by name, in the order of the tables."""
-    return _metrics_of(tuple(scenarios().values()))
+    registered: tuple[Any, ...] = tuple(scenarios().values())
+    return _metrics_of(registered)
 
 
 @cache
