@@ -119,7 +119,10 @@ def test_a_large_env_on_two_cores_equals_small_ones_on_one(env_id):
                 env.reset(options={"reset_mask": rows})
             with pytest.raises(DrivesimError, match="NaN"):
                 large.step(np.vstack([actions[:-1], actions[-1:] * np.nan]))
-        whole, parts = large.step(actions), (small[0].step(actions[:part]), small[1].step(actions[part:]))
+        whole, parts = (
+            large.step(actions),
+            (small[0].step(actions[:part]), small[1].step(actions[part:])),
+        )
         for n in range(4):
             np.testing.assert_array_equal(whole[n], np.concatenate([one[n] for one in parts]))
         ended += whole[3].sum()
