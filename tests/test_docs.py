@@ -1,4 +1,4 @@
-"""The manual's examples run, in order, with few episodes, in a folder with three recordings."""
+"""The manual's examples run, in order, with few episodes, in a folder with a few recordings."""
 
 import re
 import shlex
@@ -34,6 +34,11 @@ def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file
         shutil.copy(file, ".")
     own = pd.read_csv(following_file).eval("gap = gap / 0.3048")
     own.rename(columns={"time": "t", "gap": "spacing"}).to_csv("own.csv", index=False)
+    pair = pd.read_csv(following_file)
+    names = {"speed": "vEgo", "gap": "lead1_spacing", "lead_speed": "vLead1"}
+    pair.rename(columns=names).to_csv("openlka.csv", index=False)
+    pair["x"] = pair.groupby("episode")["speed"].cumsum() / 10
+    pair.assign(x_lead=pair["x"] + pair.pop("gap") + 4.5).to_csv("pair.csv", index=False)
 
     for language, code in examples(page):
         if name := re.match(r"# (\w+\.py)\n", code):

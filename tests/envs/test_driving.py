@@ -73,8 +73,8 @@ def test_behind_a_distant_lead_it_keeps_its_lane_and_glances_as_without_one():
 
 
 def test_without_a_task_it_follows_as_without_a_lane():
-    alone = score("car-following", "aida", episodes=300)
-    joined = score("driving", "slqg+aida", display=None, episodes=300)
+    alone = score("car-following", "aida", episodes=1000)
+    joined = score("driving", "slqg+aida", display=None, conflict_share=0, episodes=1000)
     for name in ("time_headway", "min_ttc", "peak_deceleration", "jerk_sd"):
         assert joined[name] == pytest.approx(alone[name], rel=0.1), name
 

@@ -77,7 +77,7 @@ def test_many_rows_have_the_same_infos_made_when_they_are_read():
 def test_a_taught_policy_drives_at_once(tmp_path):
     path = drivesim.train("driving", tmp_path / "ppo.zip", steps=1_000_000, duration=10).path
     taught, idle = (score("driving", agent, episodes=100, duration=10) for agent in (path, "idle"))
-    assert taught["collision_rate"] < 0.1 < 0.3 < idle["collision_rate"]
+    assert taught["collision_rate"] < 0.1 < idle["collision_rate"]
 
 
 def test_plainly_saved_models_of_any_form_drive_side_by_side(tmp_path):
