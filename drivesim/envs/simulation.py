@@ -280,9 +280,9 @@ class Simulation:
         The kernel lists the rows that end in `ended[first:]`, and returns their count. A large
         vector env gives half to a second core; `evaluate` has threads of its own.
         """
-        rows = partial(step, *arguments, self.finished)
         if self.size < _ROWS_FOR_TWO_CORES or self.reported is UNWANTED or available_cores() < 2:
-            return rows(0, self.size)
+            return step(*arguments, self.finished, 0, self.size)
+        rows = partial(step, *arguments, self.finished)
         middle = self.size * 9 // 16  # the other thread starts later
         early, late = side_by_side(partial(rows, 0, middle), partial(rows, middle, self.size))
         if early == BAD_ACTION:
