@@ -39,9 +39,9 @@ def weighted(xp: Namespace, weights: Array, table: Array) -> Array:
 
 
 def doubly_weighted(xp: Namespace, first: Array, second: Array, table: Array) -> Array:
-    """Σ first[i] · second[j] · table[i, j], likewise."""
-    parts = table.mT.reshape(-1, len(second)) @ second
-    return xp.einsum("ik...,i...->k...", parts.reshape(len(first), -1, *second.shape[1:]), first)
+    """Σ first[i] · second[j] · table[i · len(second) + j], likewise."""
+    pairs = (first[:, None] * second).reshape(-1, *second.shape[1:])
+    return weighted(xp, pairs, table)
 
 
 def mixed_softmax(xp: Namespace, weights: Array, logits: Array) -> Array:

@@ -2,10 +2,11 @@
 
 Importing this lets kernels call them. So a model's equations are written once, and run on NumPy,
 under JAX's derivatives, and in a kernel that costs no more for one car than its share of a batch.
+There, `xp` is a `Scratch`, since making a small array takes longer than filling it.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import overload
@@ -13,11 +14,46 @@ from numba.extending import overload
 from drivesim.core import arrays
 from drivesim.core.compiled import Array, formula
 
-_NEGLIGIBLE = np.float32(1e-8)  # a weight that single precision could not add to the others
-_OPTIONS: Any = {"fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"}, "error_model": "numpy"}
+ROUNDING = 1e-8  # a weight that single precision could not add to the others
+_OPTIONS: Any = {
+    "fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"},
+    "error_model": "numpy",
+    "forceinline": True,
+}
 _LOG2_E = np.float32(1.4426950408889634)
 # 2 to the power of x in [-0.5, 0.5], to 2e-7: the first terms of its series, highest first.
 _SERIES = tuple(np.float32(np.log(2) ** n / np.prod(range(1, n + 1))) for n in range(6, -1, -1))
+
+
+class Scratch(NamedTuple):
+    """The memory in which a kernel does one row's sums. Their results last until `clear`."""
+
+    vectors: Array
+    used: Array  # how much of `vectors` is
+    places: Array  # of the terms of a sum
+    weights: Array
+    negligible: np.float32  # terms with less weight are left out
+
+
+def scratch(length: int, terms: int = 0, negligible: float = ROUNDING) -> Scratch:
+    """Room for one row's results, of `length` numbers in all, and for sums of so many `terms`."""
+    lists = (np.zeros(terms + 4, kind) for kind in (np.uint32, np.float32))
+    return Scratch(
+        np.zeros(length, np.float32), np.zeros(1, np.int64), *lists, np.float32(negligible)
+    )
+
+
+@formula
+def clear(xp: Scratch) -> None:
+    """Begin the next row."""
+    xp.used[0] = 0
+
+
+@formula
+def vector(xp: Scratch, length: int) -> Array:
+    """A vector to fill."""
+    xp.used[0] += length
+    return xp.vectors[xp.used[0] - length : xp.used[0]]
 
 
 def _in_kernels(plain: Callable[..., Any]) -> Callable[[Any], Any]:
@@ -59,8 +95,8 @@ def _scale_to_one(values: Array) -> None:
 
 
 @_in_kernels(arrays.softmax)
-def _softmax(xp: Any, logits: Array) -> Array:
-    out = np.empty(len(logits), np.float32)
+def _softmax(xp: Scratch, logits: Array) -> Array:
+    out = vector(xp, len(logits))
     _less_peak(out, logits, 0, len(out))
     _exponentiate(out)
     _scale_to_one(out)
@@ -68,8 +104,8 @@ def _softmax(xp: Any, logits: Array) -> Array:
 
 
 @_in_kernels(arrays.reweighted)
-def _reweighted(xp: Any, chances: Array, logs: Array) -> Array:
-    out = np.empty(len(logs), np.float32)
+def _reweighted(xp: Scratch, chances: Array, logs: Array) -> Array:
+    out = vector(xp, len(logs))
     _less_peak(out, logs, 0, len(out))
     _exponentiate(out)
     for n in range(len(out)):
@@ -79,9 +115,10 @@ def _reweighted(xp: Any, chances: Array, logs: Array) -> Array:
 
 
 @formula
-def _sum_lines(lines: Array, places: Array, weights: Array, count: int) -> Array:
+def _sum_lines(xp: Scratch, lines: Array, count: int) -> Array:
     """Σ weights[n] · lines[places[n]] over n < count. Four at a time spares most of the stores."""
-    out = np.zeros(lines.shape[1], np.float32)
+    out, places, weights = vector(xp, lines.shape[1]), xp.places, xp.weights
+    out[:] = 0
     for n in range(count, count + 3):
         places[n], weights[n] = 0, 0
     for n in range(0, count, 4):
@@ -93,34 +130,33 @@ def _sum_lines(lines: Array, places: Array, weights: Array, count: int) -> Array
 
 
 @_in_kernels(arrays.weighted)
-def _weighted(xp: Any, weights: Array, table: Array) -> Array:
-    places, kept = np.empty(len(table) + 4, np.uint32), np.empty(len(table) + 4, np.float32)
+def _weighted(xp: Scratch, weights: Array, table: Array) -> Array:
     count = 0
     for i in range(len(table)):
-        places[count], kept[count] = i, weights[i]
-        count += abs(weights[i]) > _NEGLIGIBLE
-    return _sum_lines(table, places, kept, count)
+        xp.places[np.uint64(count)], xp.weights[np.uint64(count)] = i, weights[i]
+        count += abs(weights[i]) > xp.negligible
+    return _sum_lines(xp, table, count)
 
 
 @_in_kernels(arrays.doubly_weighted)
-def _doubly_weighted(xp: Any, first: Array, second: Array, table: Array) -> Array:
-    size, count = len(first) * len(second), 0
-    places, kept = np.empty(size + 4, np.uint32), np.empty(size + 4, np.float32)
+def _doubly_weighted(xp: Scratch, first: Array, second: Array, table: Array) -> Array:
+    count = 0
     for i in range(len(first)):
-        for j in range(len(second) if first[i] > _NEGLIGIBLE else 0):
+        for j in range(len(second) if first[i] > xp.negligible else 0):
             weight = first[i] * second[j]
-            places[np.uint64(count)], kept[np.uint64(count)] = i * len(second) + j, weight
-            count += weight > _NEGLIGIBLE
-    return _sum_lines(table.reshape(size, -1), places, kept, count)
+            xp.places[np.uint64(count)], xp.weights[np.uint64(count)] = i * len(second) + j, weight
+            count += weight > xp.negligible
+    return _sum_lines(xp, table, count)
 
 
 @_in_kernels(arrays.mixed_softmax)
-def _mixed_softmax(xp: Any, weights: Array, logits: Array) -> Array:
-    count, parts = len(logits) // len(weights), np.empty(len(logits), np.float32)
+def _mixed_softmax(xp: Scratch, weights: Array, logits: Array) -> Array:
+    count, parts = len(logits) // len(weights), vector(xp, len(logits))
     for i in range(len(weights)):
         _less_peak(parts, logits, i * count, count)
     _exponentiate(parts)
-    out = np.zeros(count, np.float32)
+    out = vector(xp, count)
+    out[:] = 0
     for i in range(len(weights)):
         first, total = np.uint64(i * count), np.float32(0)
         for k in range(np.uint64(count)):
@@ -131,9 +167,10 @@ def _mixed_softmax(xp: Any, weights: Array, logits: Array) -> Array:
 
 
 @_in_kernels(arrays.monomials)
-def _monomials(xp: Any, values: Array) -> Array:
+def _monomials(xp: Scratch, values: Array) -> Array:
     count = len(values)
-    out, place = np.ones((count + 1) * (count + 2) // 2, np.float32), count + 1
+    out, place = vector(xp, (count + 1) * (count + 2) // 2), count + 1
+    out[0] = 1
     for i in range(count):
         out[i + 1] = values[i]
         for j in range(i, count):

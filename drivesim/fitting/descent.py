@@ -1,12 +1,14 @@
 """Stochastic gradient descent that returns its best validated point, never its last."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 import optax
 
+from drivesim.core.threads import side_by_side
 from drivesim.errors import DrivesimError
 from drivesim.progress import progress_bar
 
@@ -23,14 +25,29 @@ def descend(
     rate: float,
     label: str,
     progress: bool,
+    in_pairs: bool = False,
 ) -> tuple[Any, float]:
-    """Run Adam on `loss(parameters, batch())`; return the best parameters and their score."""
+    """Run Adam on `loss(parameters, batch())`; return the best parameters and their score.
+
+    With `in_pairs`, each step averages over two batches, one on each of two cores.
+    """
     schedule = optax.warmup_cosine_decay_schedule(0, rate, steps // 20, steps + 1, rate / 30)
     optimiser = optax.chain(optax.zero_nans(), optax.clip_by_global_norm(1.0), optax.adam(schedule))
 
+    gradient = jax.jit(jax.grad(loss))
+
+    def slopes_at(parameters: Any) -> Sequence[Any]:
+        def slope(data: Any) -> Any:
+            return jax.block_until_ready(gradient(parameters, data))
+
+        if in_pairs:
+            return side_by_side(partial(slope, batch()), partial(slope, batch()))
+        return [slope(batch())]
+
     @jax.jit
-    def step(parameters: Any, state: Any, data: Any) -> tuple[Any, Any]:
-        updates, state = optimiser.update(jax.grad(loss)(parameters, data), state)
+    def step(parameters: Any, state: Any, slopes: Sequence[Any]) -> tuple[Any, Any]:
+        mean = jax.tree.map(lambda *parts: sum(parts) / len(parts), *slopes)
+        updates, state = optimiser.update(mean, state)
         return optax.apply_updates(parameters, updates), state
 
     parameters = jax.tree.map(lambda part: np.asarray(part, np.float32), parameters)
@@ -45,7 +62,7 @@ def descend(
                 ):
                     best, best_score = parameters, score
             if done < steps:
-                parameters, state = jax.block_until_ready(step(parameters, state, batch()))
+                parameters, state = step(parameters, state, slopes_at(parameters))
                 advance(1)
     if best is None:
         raise DrivesimError(

@@ -16,6 +16,7 @@ _KEPT_EVERY = 4  # steps; neighbouring ones teach the same
 _BATCH, _RATE = 512, 3e-3
 _GAZE_WEIGHT = 3.0
 _GAZE_DOUBT = 0.015  # share of labels taken as wrong, so that PPO still tries other glances
+_LEANING = 0.9  # of each row's gaze, so that the controls are taught for longer glances too
 _CRITIC_RATE, _PULL = 2e-3, 0.02
 
 
@@ -53,6 +54,8 @@ def imitate(
     seen, wanted, per_round = [], [], max(steps // envs.num_envs // _ROUNDS, 1)
     for done in np.arange(_ROUNDS) / _ROUNDS:
         led = np.arange(envs.num_envs)[:, None] >= 2 * done * envs.num_envs
+        leaning = np.zeros((envs.num_envs, len(spreads)))
+        leaning[:, controls:] = rng.uniform(-_LEANING, _LEANING, (envs.num_envs, 1))
         for step in range(per_round):
             labels, shown = teacher.act(envs.env.readings), torch.as_tensor(observations)
             with torch.no_grad():
@@ -60,7 +63,7 @@ def imitate(
             if step % _KEPT_EVERY == 0:
                 seen.append(shown)
                 wanted.append(torch.from_numpy(labels))
-            observations = np.asarray(envs.step(rng.normal(actions, spreads))[0])
+            observations = np.asarray(envs.step(rng.normal(actions + leaning, spreads))[0])
             advance(envs.num_envs)
         inputs, targets = torch.cat(seen), torch.cat(wanted)
         optimiser.param_groups[0]["lr"] = _RATE * (1 - done)

@@ -23,17 +23,16 @@ from drivesim.files import atomic
 from drivesim.progress import Advance
 from drivesim.rl.imitation import Mentor, imitate
 from drivesim.rl.infos import Infos
-from drivesim.rl.recipes import RECIPES, TAUGHT
+from drivesim.rl.recipes import RECIPES, TAUGHT, TIMED
+from drivesim.rl.timed_gaze import GazeOnly, TimedGazePolicy
 from drivesim.rl.vec_env import DrivesimVecEnv
 from drivesim.scenarios import scenario_named
 
 _SAVE_EVERY = 30.0  # s
-_DEPARTURE_FACTOR = 4  # a learner sees too few departures to shun them at their true price
 _WORST_STEP = 8.0  # the most that a step can cost a learner
 _REWARD_SCALE = 0.1  # so that values stay within the reach of a small network
 _TAUGHT_SHARE = 0.15  # of the steps, where there is a teacher
 _CRITIC_FIRST = 0.05  # of the rest
-_AFTER_TEACHING = 0.3  # a factor on the learning rate
 _TAUGHT_EXPLORATION = 0.1  # a factor on that of the controls
 _GAZE_EXPLORATION = 0.4
 _LAST_EXPLORATION = 0.15  # of the first
@@ -47,8 +46,9 @@ class _Prepared(VecEnvWrapper):
     taken off every step, and charged at a crash as its discounted sum.
     """
 
-    def __init__(self, venv: DrivesimVecEnv, discount: float) -> None:
+    def __init__(self, venv: DrivesimVecEnv, discount: float, departure_factor: float) -> None:
         super().__init__(venv)
+        self._departure_factor = departure_factor
         settings = venv.env.settings
         self._shifts = settings.own_reward is None
         self._forfeit = _WORST_STEP * settings.reward.alive * discount / (1 - discount)
@@ -64,7 +64,7 @@ class _Prepared(VecEnvWrapper):
         self._returns += rewards
         self._steps += self.num_envs
         if self._shifts:
-            rewards = rewards + (_DEPARTURE_FACTOR - 1) * columns.get("reward_departure", 0)
+            rewards = rewards + (self._departure_factor - 1) * columns.get("reward_departure", 0)
             rewards = np.maximum(rewards - columns["reward_alive"], -_WORST_STEP)
             rewards -= self._forfeit * columns["collided"]
         for row in np.flatnonzero(done):
@@ -126,14 +126,20 @@ class Learner:
         recipe, self.out, self.teacher = RECIPES[algo], out, teacher
         pixels = settings.get("observe") == "pixels"
         self._envs = envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
-        options = copy.deepcopy(recipe.options) | (TAUGHT if teacher else {})
-        self.env = _Prepared(envs, options["gamma"])
+        columns = envs.env.settings.columns
+        self._times_gaze = teacher is not None and any(c.name == "look_time" for c in columns)
+        if teacher is not None:
+            recipe = TIMED if self._times_gaze else TAUGHT
+        options = copy.deepcopy(recipe.options)
+        policy: Any = "CnnPolicy" if pixels else "MlpPolicy"
+        if self._times_gaze:
+            policy = TimedGazePolicy
+            options["policy_kwargs"]["columns"] = list(map(tuple, columns))
+        self.env = _Prepared(envs, options["gamma"], recipe.departure_factor)
         self.model = getattr(sb3, algo.upper())(
-            "CnnPolicy" if pixels else "MlpPolicy",
+            policy,
             self.env,
-            learning_rate=LinearSchedule(
-                recipe.rate * (_AFTER_TEACHING if teacher else 1), 0.0, 1.0
-            ),
+            learning_rate=LinearSchedule(recipe.rate, 0.0, 1.0),
             seed=seed,
             device="cpu",
             **options,
@@ -154,12 +160,15 @@ class Learner:
     def learn(self, steps: int, advance: Advance) -> None:
         """Take this many steps in all, the teacher's included."""
         callbacks: list[BaseCallback] = [_Watch(advance, self.save)]
-        if hasattr(self.model.policy, "log_std"):
+        if self._times_gaze:
+            callbacks.append(GazeOnly())
+        elif hasattr(self.model.policy, "log_std"):
             callbacks.append(_Settle(self._spreads, taught=self.teacher is not None))
-        with _lean(self.model):
             if self.teacher is not None:
                 controls = len(self._envs.env.settings.action_form.names)
                 callbacks.append(Mentor(self._spreads[:controls]))
+        with _lean(self.model):
+            if self.teacher is not None:
                 taught = round(_TAUGHT_SHARE * steps)
                 imitate(self.model.policy, self._envs, self.teacher, self._spreads, taught, advance)
                 self.taught_steps, steps = taught, steps - taught

@@ -11,6 +11,7 @@ class Recipe(NamedTuple):
     steps: int
     rate: float  # at the start; it falls linearly to zero
     options: dict[str, Any]
+    departure_factor: float = 4  # a learner sees too few departures to shun them at their price
 
 
 RECIPES = {
@@ -60,5 +61,15 @@ RECIPES = {
     ),
 }
 
-TAUGHT = {"gamma": 0.99, "n_epochs": 2, "batch_size": 4096, "vf_coef": 0.0}
-"""What differs for PPO after a teacher, whose `Mentor` trains the critic."""
+
+def _ppo_with(rate: float, **options: Any) -> Recipe:
+    return RECIPES["ppo"]._replace(rate=rate, options=RECIPES["ppo"].options | options)
+
+
+TAUGHT = _ppo_with(6e-4, gamma=0.99, n_epochs=2, batch_size=4096, vf_coef=0.0)
+"""PPO after a teacher, whose `Mentor` trains the critic."""
+
+TIMED = _ppo_with(
+    1.5e-3, gamma=0.985, gae_lambda=0.92, n_steps=64, n_epochs=2, batch_size=4096
+)._replace(steps=12_000_000, departure_factor=1.5)
+"""PPO after a teacher, where it goes on to learn the lengths of looks and glances alone."""

@@ -21,8 +21,8 @@ DRIVERS = (
         "the same, with a different headway, delay and braking limit in each episode",
         Aida,
         _HERE / "aida.json",
-        # The median headway of 100-Car's drivers above 12 m/s, and the mean plateau of braking.
-        {"spread": 1.0, "preferred_headway": 1.2, "braking_limit": 6.7},
+        # The mean style of 100-Car's drivers, and their mean peak where hard braking was needed.
+        {"spread": 1.0, "preferred_headway": 1.3, "braking_limit": 7.4},
     ),
     Driver(
         "aida-map",

@@ -1,5 +1,6 @@
 """AIDA, the active-inference driver of Wei, Garcia et al. (2023), as an agent."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from drivesim.agents.aida import body, inference, thinking
 from drivesim.agents.following import delay, features, mixture
 from drivesim.agents.following.learned import MixtureFollower
-from drivesim.agents.following.timing import RATE
+from drivesim.agents.following.timing import DT, RATE
 from drivesim.checked import Checked, number, setting
+from drivesim.core import rows
 from drivesim.core.compiled import record_type
 from drivesim.core.gaze import TARGETS
 from drivesim.core.longitudinal import MAX_BRAKING
@@ -26,6 +28,9 @@ class AidaOptions(Checked):
 
     horizon: int = number(..., "longest plan", "steps", 1, inference.LONGEST_HORIZON)
     discount: float = number(1.0, "weight of each later step of a plan", "", 0, 1)
+    negligible: float = number(
+        rows.ROUNDING, "weight below which a term is left out of its sums", "", 0, 0.001
+    )
     reaction_time: float = number(
         0.0, "delay with which it sees the lead", "seconds", 0, delay.LONGEST
     )
@@ -34,11 +39,17 @@ class AidaOptions(Checked):
     )
     pedal_lag: float = number(0.0, "time constant of the foot", "seconds", 0, 2)
     braking_limit: float = number(MAX_BRAKING, "hardest braking", "m/s²", 1, MAX_BRAKING)
+    wariness: float = number(
+        0.0, "how much sooner a lower braking limit makes it brake", "an exponent", 0, 2
+    )
     headway_habit: float = number(
         0.0, "how far it keeps to the headway that it starts with", "", 0, 1
     )
     preferred_headway: float | None = setting(
         None, "the headway that it seeks instead", "seconds from 0.5 to 4, or none", ge=0.5, le=4
+    )
+    settling_time: float = number(
+        0.0, "time constant with which it takes up its own headway", "seconds", 0, 600
     )
     spread: float = number(0.0, "variety of drivers", "a factor on the three spreads", 0, 3)
     headway_spread: float = number(
@@ -93,6 +104,13 @@ class Aida(MixtureFollower):
         by_view = [inference.blurred_weights(np, self.parameters, noise) for noise in noises]
         evidence = np.ascontiguousarray([*by_view, plan.evidence], np.float32)
         self._tables = self._bells, *plan._replace(evidence=evidence, first_belief=plan[2].ravel())
+        settling = -math.expm1(-DT / options.settling_time) if options.settling_time else 1.0
+        self._manner = self.knee, options.belief_hold, settling
+        pairs = len(plan.transition)  # of an action and a state
+        room = 3 * (plan.values.shape[1] + self._bells.shape[1] + len(plan.first_belief)) + len(
+            plan.evidence
+        )
+        self._scratch = rows.scratch(room, max(pairs, len(plan.evidence)), options.negligible)
         self._exact = None if self.settings.has_task else np.full(self.size, thinking.EXACT)
 
     def _take_seats(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> None:
@@ -102,18 +120,19 @@ class Aida(MixtureFollower):
             step_normals(clocks[new], DRIVER, 3).clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
             * options.spread
         )
-        if options.preferred_headway is None:
-            found = first["gap"], first["relative_speed"], first["speed"]
-            style = body.style_at_start(np, *found, options.headway_habit)
-        else:
+        found = first["gap"], first["relative_speed"], first["speed"]
+        style = at_start = body.style_at_start(np, *found, options.headway_habit)
+        if options.preferred_headway is not None:
             style = body.style_for(np, options.preferred_headway)
-        self._seats["gap_scale"][new] = np.exp(-style - options.headway_spread * draws[0])
+        seats, own_scale = self._seats, np.exp(-style - options.headway_spread * draws[0])
+        seats["own_gap_scale"][new] = own_scale
+        seats["gap_scale"][new] = np.exp(-at_start) if options.settling_time else own_scale
         reaction = options.reaction_time * np.exp(options.reaction_spread * draws[1])
         self._delay.steps[new] = np.minimum(reaction, self._longest_delay) * RATE
         weakest = min(_WEAKEST_BRAKING, options.braking_limit)
-        self._seats["braking_limit"][new] = np.maximum(
-            options.braking_limit + options.braking_spread * draws[2], weakest
-        )
+        limit = np.maximum(options.braking_limit + options.braking_spread * draws[2], weakest)
+        seats["braking_limit"][new] = limit
+        seats["alarm"][new] = body.alarm_for(np, limit, options.wariness)
 
     def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         if len(new := starting(clocks)):
@@ -123,9 +142,11 @@ class Aida(MixtureFollower):
         if views is None:
             views = thinking.views_of(delayed, clocks, self._delay.steps)
         state = self._seats, self._beliefs, clocks
-        return thinking.think(
-            *state, seen, delayed, views, self.knee, self.options.belief_hold, *self._tables
+        chances = np.empty((self.size, len(self.actions.means)), np.float32)
+        thinking.think(
+            self._scratch, chances, *state, seen, delayed, views, *self._manner, *self._tables
         )
+        return chances
 
     def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         wanted = super().accelerate(observations, clocks)

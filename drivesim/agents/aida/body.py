@@ -12,6 +12,7 @@ from drivesim.core.compiled import Array, formula
 STANDSTILL_GAP, HEADWAY = 3.0, 1.25  # m, s: where the states' own driver settles
 _SHORTEST, _LONGEST = -0.9, 0.7  # of a style
 _USUAL_SPEED = 20.0  # m/s, at which a preferred headway is exact
+FIRM_LIMIT = 8.6  # m/s², the 90th percentile of people's peaks in near-crashes
 
 
 def settled_gap(speed: Array) -> Array:
@@ -32,6 +33,19 @@ def style_at_start(xp: Namespace, gap: Array, opening: Array, speed: Array, shar
 def style_for(xp: Namespace, headway: Array) -> Array:
     """The style of a driver who prefers this time headway (s)."""
     return xp.log(headway * _USUAL_SPEED / settled_gap(_USUAL_SPEED))
+
+
+def alarm_for(xp: Namespace, braking_limit: Array, wariness: float) -> Array:
+    """The factor on the closing speed that a driver perceives. Weak brakes must act sooner."""
+    return xp.maximum(FIRM_LIMIT / braking_limit, 1) ** wariness
+
+
+@formula
+def as_perceived(readings: tuple[Array, ...], gap_scale: Array, alarm: Array) -> tuple[Array, ...]:
+    """Gap, relative speed, inverse tau and speed, as they seem to a driver of these traits."""
+    gap, opening, looming, speed = readings
+    factor = 1 + (alarm - 1) * (opening < 0)
+    return gap * gap_scale, opening * factor, looming * factor, speed
 
 
 @formula

@@ -45,7 +45,7 @@ class Plan(NamedTuple):
     """Everything that follows from the parameters and does not depend on what is seen."""
 
     evidence: Array  # [15, states], see `evidence_weights`
-    transition: Array  # [actions, state, next state]
+    transition: Array  # [actions · states, next state]
     first_belief: Array  # [states, 1]
     values: Array  # [states, horizons · actions], Q plus the log of the default policy
     horizon_weights: Array  # [horizons]
@@ -106,7 +106,7 @@ def plan(xp: Namespace, model: Parameters, horizon: int, discount: float = 1.0) 
     steps = xp.arange(1, horizon + 1)
     return Plan(
         evidence=evidence_weights(xp, model),
-        transition=transition,
+        transition=transition.reshape(-1, len(model.first_logits)),
         first_belief=softmax(xp, model.first_logits)[:, None],
         values=values.reshape(-1, len(model.first_logits)).T,
         horizon_weights=softmax(xp, steps * model.log_horizon - xp.cumsum(xp.log(steps))),

@@ -1,11 +1,13 @@
 """One step of AIDA for each row of a batch: perceive, infer the state, and score the actions."""
 
+from typing import Any
+
 import numpy as np
 
 from drivesim.agents.aida import body, inference
 from drivesim.agents.following import features, mixture
 from drivesim.agents.following.timing import RATE
-from drivesim.core import rows  # noqa: F401 (lets this kernel call the sums of `arrays`)
+from drivesim.core import rows
 from drivesim.core.arrays import softmax
 from drivesim.core.compiled import Array, fast_kernel, formula, kernel
 from drivesim.core.gaze import TARGETS
@@ -18,22 +20,26 @@ class Seat:
     """What a row's driver is like, and what they last felt."""
 
     gap_scale: np.float32  # perceived gap over true gap
+    own_gap_scale: np.float32  # the one that they settle on
+    alarm: np.float32  # perceived closing speed over the true one
     speed: np.float32  # m/s
     acceleration: np.float32  # m/s²
     braking_limit: float  # m/s²
 
 
 @formula
-def _executed(acceleration: float, bells: Array) -> Array:
+def _executed(xp: Any, acceleration: float, bells: Array) -> Array:
     """How likely each action is to have given this acceleration."""
-    logs = np.empty(bells.shape[1], np.float32)
+    logs = rows.vector(xp, bells.shape[1])
     for n in range(len(logs)):
         logs[n] = mixture.log_bell(acceleration, bells[0, n], bells[1, n], bells[2, n])
-    return softmax(np, logs)
+    return softmax(xp, logs)
 
 
 @fast_kernel
 def think(
+    xp: Any,
+    chances: Array,
     seats: Array,
     beliefs: Array,
     clocks: Array,
@@ -42,41 +48,44 @@ def think(
     views: Array,
     knee: float | None,
     belief_hold: float,
+    settling: float,
     bells: Array,
     evidence: Array,
     transition: Array,
     first_belief: Array,
     values: Array,
     horizon_weights: Array,
-) -> Array:
-    """Update `beliefs[row]`, and return the actions' probabilities `[rows, actions]`.
+) -> None:
+    """Update `beliefs[row]`, and put the actions' probabilities into `chances[row]`.
 
     The lead is seen as in `delayed`, from one of `views`, for each of which `evidence` has weights.
     Its own speed a driver feels at once. While the lead is unseen, the belief keeps the share
-    `belief_hold` of what it was.
+    `belief_hold` of what it was. Each step takes a driver the share `settling` of the way
+    to their own headway.
     """
     plan = inference.Plan(evidence, transition, first_belief, values, horizon_weights)
-    chances = np.empty((len(seats), bells.shape[1]), np.float32)
     for row in range(len(seats)):
+        rows.clear(xp)
         seat, speed, seen = seats[row], observations[row].speed, delayed[row]
         seat.acceleration = (speed - seat.speed) * np.float32(RATE) if clocks[row].step else 0
         seat.speed, predicted = speed, first_belief
         if clocks[row].step:
-            executed = _executed(seat.acceleration, bells)
-            predicted = inference.predict(np, plan, beliefs[row], executed)
-        readings = seen.gap * seat.gap_scale, seen.relative_speed, seen.inverse_tau, speed
-        perceived = features.warped(np, readings, knee)
-        logs = inference.log_evidence(np, evidence[views[row]], perceived)
-        belief = inference.infer(np, predicted, logs)
+            executed = _executed(xp, seat.acceleration, bells)
+            predicted = inference.predict(xp, plan, beliefs[row], executed)
+        seat.gap_scale += settling * (seat.own_gap_scale - seat.gap_scale)
+        readings = seen.gap, seen.relative_speed, seen.inverse_tau, speed
+        felt = body.as_perceived(readings, seat.gap_scale, seat.alarm)
+        perceived = features.warped(np, felt, knee)
+        logs = inference.log_evidence(xp, evidence[views[row]], perceived)
+        belief = inference.infer(xp, predicted, logs)
         if views[row] == UNSEEN:
             for state in range(len(belief)):
                 belief[state] += belief_hold * (beliefs[row, state] - belief[state])
-        policy = inference.policy(np, plan, belief)
+        policy = inference.policy(xp, plan, belief)
         for state in range(len(belief)):
             beliefs[row, state] = belief[state]
         for action in range(len(policy)):
             chances[row, action] = policy[action]
-    return chances
 
 
 @kernel

@@ -1,11 +1,13 @@
 """The behaviour-cloning baselines as agents."""
 
+from typing import Any
+
 import numpy as np
 
 from drivesim.agents.cloning import networks
 from drivesim.agents.following import features
 from drivesim.agents.following.learned import MixtureFollower
-from drivesim.core import rows  # noqa: F401 (lets kernels call `softmax`)
+from drivesim.core import rows
 from drivesim.core.arrays import softmax
 from drivesim.core.compiled import Array, kernel
 from drivesim.core.random import starting
@@ -25,11 +27,12 @@ def _features(observations: Array, knee: float | None) -> Array:
 
 
 @kernel
-def _chances(logits: Array) -> Array:
+def _chances(xp: Any, logits: Array) -> Array:
     """Probabilities `[rows, actions]` from logits `[actions, rows]`."""
     out = np.empty(logits.shape[::-1], np.float32)
     for row in range(len(out)):
-        chances = softmax(np, logits[:, row])
+        rows.clear(xp)
+        chances = softmax(xp, logits[:, row])
         for action in range(len(chances)):
             out[row, action] = chances[action]
     return out
@@ -62,6 +65,7 @@ class Cloned(MixtureFollower):
 
     def prepare(self) -> None:
         super().prepare()
+        self._scratch = rows.scratch(len(self.actions.means))
         self._memory = np.zeros((self._units, self.size), np.float32)
 
     def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
@@ -72,4 +76,4 @@ class Cloned(MixtureFollower):
             self._memory, logits = _respond(self._memory, seen, self._arrays)
         else:
             self._memory, logits = networks.respond(np, self.layers, self._memory, seen)
-        return _chances(logits)
+        return _chances(self._scratch, logits)

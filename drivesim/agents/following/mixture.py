@@ -10,7 +10,7 @@ import numpy as np
 
 from drivesim.agents.following.timing import DT
 from drivesim.core.arrays import Namespace, log_softmax
-from drivesim.core.compiled import Array, fast_kernel, formula, kernel
+from drivesim.core.compiled import Array, fast_kernel, formula, kernel, record_type
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING
 from drivesim.core.random import AGENT, normal, stream
 
@@ -75,33 +75,51 @@ def distribution_table(means: Array, log_sds: Array) -> Array:
     return table
 
 
+class Search:
+    """The bracket of grid points around a row's quantile, and the probabilities below them."""
+
+    level: float
+    low: np.uint32
+    high: np.uint32
+    below: float
+    above: float
+
+
+SEARCH = record_type(Search)
+_HALVINGS = math.ceil(math.log2(len(_GRID)))
+
+
 @formula
-def _quantile(table: Array, chances: Array, row: int, level: float) -> float:
-    low, high, below, above = 0, len(_GRID) - 1, 0.0, 1.0
-    while high - low > 1:
-        middle, mass = (low + high) // 2, 0.0
-        for action in range(chances.shape[1]):
-            mass += chances[row, action] * table[np.uint64(middle), action]
-        lower = mass < level
-        low, below = (middle, mass) if lower else (low, below)
-        high, above = (high, above) if lower else (middle, mass)
-    share = (level - below) / max(above - below, 1e-300)
-    return _GRID[low] + share * (_GRID[high] - _GRID[low])
+def _halve(search: Search, table: Array, chances: Array, row: int) -> None:
+    middle, mass = np.uint32((search.low + search.high) >> 1), 0.0
+    for action in range(chances.shape[1]):
+        mass += chances[row, action] * table[middle, action]
+    lower = (mass < search.level) | (middle == search.low)
+    search.low, search.below = (middle, mass) if lower else (search.low, search.below)
+    search.high, search.above = (search.high, search.above) if lower else (middle, mass)
 
 
 @fast_kernel
-def draw_accelerations(table: Array, chances: Array, draws: Array, clocks: Array) -> Array:
-    """For each row, the acceleration at the quantile of its mixture that its oscillator is at.
+def draw_accelerations(
+    table: Array, chances: Array, draws: Array, clocks: Array, searches: Array, out: Array
+) -> None:
+    """For each row, put into `out` the quantile of its mixture that its oscillator is at.
 
     `chances` are `[rows, actions]`, and `draws[row]` holds the oscillator's last two values.
     """
-    accelerations = np.empty(len(draws))
     for row in range(len(draws)):
-        key, step = stream(clocks[row].key, AGENT), clocks[row].step
+        key, step, search = stream(clocks[row].key, AGENT), clocks[row].step, searches[row]
         if step == 0:
             pair = first_draws((normal(key, 0), normal(key, 1)))
         else:
             pair = next_draws((draws[row, 0], draws[row, 1]), normal(key, 2 * step))
         draws[row, 0], draws[row, 1] = pair
-        accelerations[row] = _quantile(table, chances, row, _normal_cdf(pair[0]))
-    return accelerations
+        search.level = _normal_cdf(pair[0])
+        search.low, search.high, search.below, search.above = 0, len(_GRID) - 1, 0.0, 1.0
+    for _ in range(_HALVINGS):  # all rows at once, so that none waits for its own last sum
+        for row in range(len(draws)):
+            _halve(searches[row], table, chances, row)
+    for row in range(len(draws)):
+        search = searches[row]
+        share = (search.level - search.below) / max(search.above - search.below, 1e-300)
+        out[row] = _GRID[search.low] + share * (_GRID[search.high] - _GRID[search.low])

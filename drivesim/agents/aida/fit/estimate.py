@@ -1,5 +1,6 @@
 """The paper's estimator for AIDA: maximum a posteriori, through the planner."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -35,10 +36,22 @@ class Driver(NamedTuple):
         uniform = jnp.zeros_like(self.generative.default_logits)
         return inference.plan(jnp, self.generative._replace(default_logits=uniform), HORIZON)
 
+    def longest_plan(self) -> inference.Plan:
+        """The same with the longest horizon alone."""
+        plan = self.plan()
+        last = plan.values[:, -len(self.actions.means) :]
+        return plan._replace(values=last, horizon_weights=jnp.ones(1))
+
     def stored(self) -> dict[str, Any]:
         """The parameters of a model file."""
         planning = {"horizon": HORIZON, "discount": 1.0}
         return planning | self.generative._asdict() | stored_actions(self.actions)
+
+
+@partial(jax.checkpoint, prevent_cse=False)
+def _predict(plan: inference.Plan, belief: Array, action: Array) -> Array:
+    """Working the pairs of state and action out again is faster than keeping those of each step."""
+    return inference.predict(jnp, plan, belief, action)
 
 
 def sample_features(seen: Array, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -82,7 +95,7 @@ def map_loss(
     def step(predicted: Array, inputs: tuple[Array, Array]) -> tuple[Array, Any]:
         evidence, action = inputs
         belief = inference.infer(jnp, predicted, evidence)
-        return inference.predict(jnp, plan, belief, action), (belief, jnp.log(predicted) + evidence)
+        return _predict(plan, belief, action), (belief, jnp.log(predicted) + evidence)
 
     evidence = by_step(inference.log_evidence(jnp, plan.evidence, seen))
     executed = by_step(softmax(jnp, mixture.log_joint(jnp, actions, accelerations)))
@@ -94,18 +107,15 @@ def map_loss(
     return -acted.mean() - _OBSERVATION_WEIGHT * logsumexp(jnp, joint, 1).mean()
 
 
-def respond(
-    actions: mixture.Mixture, plan: inference.Plan, predicted: Array, evidence: Array, draw: Array
-) -> tuple[Array, Array]:
-    """The belief, and the acceleration (m/s²) that lies `draw` SDs from the policy's mean.
+def respond(actions: mixture.Mixture, plan: inference.Plan, belief: Array, draw: Array) -> Array:
+    """The acceleration (m/s²) that lies `draw` SDs from the policy's mean.
 
     Unlike a quantile of the mixture, that is smooth in the parameters.
     """
-    belief = inference.infer(jnp, predicted, evidence)
     chances = inference.policy(jnp, plan, belief)
     mean = actions.means @ chances
     variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
-    return belief, mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
+    return mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
 
 
 def foresee(
@@ -113,7 +123,7 @@ def foresee(
 ) -> Array:
     """The belief before this step's observation, after accelerating by `executed` m/s²."""
     action = softmax(jnp, mixture.log_joint(jnp, actions, executed))
-    return jnp.where(step > 0, inference.predict(jnp, plan, belief, action), plan.first_belief)
+    return jnp.where(step > 0, _predict(plan, belief, action), plan.first_belief)
 
 
 def _position_error(driver: Driver, windows: Following) -> Array:
@@ -122,7 +132,8 @@ def _position_error(driver: Driver, windows: Following) -> Array:
     def step(belief: Array, readings: Any, executed: Array, number: Array) -> tuple[Array, Array]:
         evidence = inference.log_evidence(jnp, plan.evidence, features.warp(jnp, readings))
         predicted = foresee(driver.actions, plan, belief, executed, number)
-        return respond(driver.actions, plan, predicted, evidence, 0.0)
+        belief = inference.infer(jnp, predicted, evidence)
+        return belief, respond(driver.actions, plan, belief, 0.0)
 
     first, numbers = jnp.tile(plan.first_belief, windows.size), jnp.arange(len(windows.gap) - 1)
     return closed_loop.misfit(closed_loop.drive(step, first, windows, numbers)[0], windows)

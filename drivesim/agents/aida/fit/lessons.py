@@ -71,17 +71,27 @@ def steady(count: int, steps: int, rng: np.random.Generator) -> Following:
 
 
 def emergencies(count: int, steps: int, rng: np.random.Generator) -> Following:
-    """Leads that brake to a stop at 1.5 to 9 m/s², and a quarter that stand or crawl ahead."""
+    """Leads that brake to a stop at 2.5 to 8 m/s², and a quarter that stand or crawl ahead."""
     speed = rng.uniform(3, 36, count)
     braking = np.maximum(np.arange(steps + 1)[:, None] * DT - rng.uniform(0.3, 4, count), 0)
-    lead = np.maximum(speed - _log_uniform(1.5, 9, count, rng) * braking, 0)
-    gap = 1 + speed * _log_uniform(0.55, 3.2, count, rng)
+    lead = np.maximum(speed - rng.uniform(2.5, 8, count) * braking, 0)
+    gap = 1 + speed * _log_uniform(0.7, 3.2, count, rng)
 
     standing = rng.random(count) < 0.25
     crawl = speed * rng.uniform(0, 0.6, count) * (rng.random(count) < 0.4)
     room = (speed - crawl) * rng.uniform(1, 5, count) + (speed - crawl) ** 2 / 12 + 2
     lead, gap = np.where(standing, crawl, lead), np.where(standing, room, gap)
     return _behind(lead, speed, gap, _glances(steps, count, 0.35, rng))
+
+
+def gentle_stops(count: int, steps: int, rng: np.random.Generator) -> Following:
+    """Leads that slow to a stop at 0.7 to 3 m/s², within the window."""
+    deceleration = rng.uniform(0.7, 3, count)
+    speed = deceleration * steps * DT * rng.uniform(0.4, 0.95, count)
+    speed = np.minimum(speed, rng.uniform(20, 32, count))
+    lead = np.maximum(speed - deceleration * np.arange(steps + 1)[:, None] * DT, 0)
+    gap = 2 + speed * _log_uniform(0.8, 2.5, count, rng)
+    return _behind(lead, speed, gap, np.zeros(lead.shape, np.int8))
 
 
 def varied(events: Following, steps: int, rng: np.random.Generator) -> Following:

@@ -32,10 +32,23 @@ def _jerk(driven: Driven) -> Array:
     return jnp.sqrt(((jnp.diff(driven.acceleration, axis=0) * RATE) ** 2).mean(0) + 0.25).mean()
 
 
+def _straggling(driven: Driven) -> Array:
+    """How far behind each window ends."""
+    return positive(jnp.log((positive(driven.gap[-1]) + 1) / (7 + 3 * driven.speed[-1]))).mean()
+
+
+def _fitting_peak(windows: Following) -> Array:
+    """The hardest braking (m/s²) that each conflict calls for. A glance makes any urgent."""
+    of_lead = -jnp.diff(windows.lead_speed, axis=0).min(0) * RATE
+    to_approach = positive(windows.speed[0] - windows.lead_speed[0]) ** 2 / (2 * windows.gap[0])
+    called_for = jnp.minimum(1 + 1.3 * jnp.maximum(of_lead, 1.3 * to_approach), _USUAL_PEAK)
+    return jnp.where(windows.gaze.any(0), _USUAL_PEAK, called_for)
+
+
 def recorded(driven: Driven, person: Following, style: Array) -> Terms:
     """Be where the person was. Nobody is asked to keep more room than they did."""
     return {
-        "position": 2 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
+        "position": 2.8 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
         "nearness": _nearness(driven, person, person.gap[1:]),
         "jerk": 0.1 * _jerk(driven),
     }
@@ -66,13 +79,23 @@ def steady(driven: Driven, windows: Following, style: Array) -> Terms:
 
 def emergencies(driven: Driven, windows: Following, style: Array) -> Terms:
     """Stop short of the lead, not far short, and no harder than it takes."""
-    last_gap = positive(driven.gap[-1]) + 1
+    effort = (driven.acceleration / _fitting_peak(windows)) ** 4
     return {
-        "contact": 0.2 * _contact(driven.gap, 1.5),
-        "harshness": 0.02 * positive(-driven.acceleration.min(0) - _USUAL_PEAK).mean(),
-        "effort": 0.008 * (driven.acceleration**2).mean(),
-        "straggling": 0.05 * positive(jnp.log(last_gap / (7 + 3 * driven.speed[-1]))).mean(),
-        "jerk": 0.004 * _jerk(driven),
+        "contact": 0.4 * _contact(driven.gap, 1.5),
+        "harshness": 0.08 * jnp.log1p(8 * effort.mean(0)).mean(),
+        "straggling": 0.05 * _straggling(driven),
+        "jerk": 0.01 * _jerk(driven),
+    }
+
+
+def gentle_stops(driven: Driven, windows: Following, style: Array) -> Terms:
+    """Roll up behind the lead without a jab at the brake, which near-crashes alone would teach."""
+    jab = positive(-driven.acceleration - _fitting_peak(windows))
+    return {
+        "nearness": 0.15 * _nearness(driven, windows),
+        "jab": 0.07 * (jab.max(0) + 10 * jab.mean(0)).mean(),
+        "straggling": 0.05 * _straggling(driven),
+        "jerk": 0.02 * _jerk(driven),
     }
 
 
@@ -85,6 +108,7 @@ def near_crashes(driven: Driven, person: Following, style: Array) -> Terms:
         "speed": 0.04 * jnp.abs(driven.speed[span] - person.speed[1:][span]).mean(),
         "acceleration": 0.06 * jnp.abs(own - theirs).mean(),
         "hardest": 0.2 * jnp.abs(hardest_so_far).mean(),
+        "peak": 0.07 * positive(-hardest_so_far[-1]).mean(),
         "contact": 0.6 * _contact(driven.gap[span], jnp.minimum(person.gap[1:][span], 1.5)),
     }
 

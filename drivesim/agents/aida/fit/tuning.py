@@ -12,7 +12,7 @@ import numpy as np
 
 from drivesim.agents.aida import inference
 from drivesim.agents.aida.fit import lessons, losses
-from drivesim.agents.aida.fit.driving import BODY, DELAY, Drives, drive, style_of
+from drivesim.agents.aida.fit.driving import BODY, LONGEST_DELAY, Drives, drive, style_of
 from drivesim.agents.aida.fit.estimate import Driver, first_guess, map_loss, sample_features
 from drivesim.agents.following import features, mixture
 from drivesim.agents.following.fit.actions import fit_actions, with_hard_braking
@@ -24,17 +24,28 @@ from drivesim.agents.following.fit.windows import (
     seen_ranges,
     split_windows,
 )
+from drivesim.agents.following.timing import RATE
 from drivesim.core.compiled import Array
-from drivesim.core.gaze import ROAD
 from drivesim.fitting.descent import descend
 from drivesim.fitting.job import Fitted, Job
 from drivesim.recordings.dataset import Dataset
 
 STATES = 48
-STEPS = 3000
-_BATCH = {"recorded": 64, "traffic": 14, "steady": 14, "emergencies": 20, "near_crashes": 16}
+STEPS = 4000
+_BATCH = {
+    "recorded": 30,
+    "traffic": 5,
+    "steady": 5,
+    "gentle_stops": 6,
+    "emergencies": 10,
+    "near_crashes": 8,
+}
+_SIMULATED = ("traffic", "steady", "gentle_stops", "emergencies")
+_DRAWN_SHARE, _DRAWN_LIMITS = 0.6, (5.0, 8.0)  # m/s²
 _MAP_WEIGHT = 0.004
 _DEGREE, _OWN_PACE, _ACTION_PACE = 3, 0.3, 0.25  # see `_changed`
+_ONLY_LONGEST = 30.0  # the log of a Poisson rate that leaves the longest horizon all the weight
+_NEGLIGIBLE = 1e-4  # leaving out smaller weights spares a third of the time of driving
 _SPEED_BAND = 5.0  # m/s
 _TAKEOVERS = (15, 28)  # steps into a near-crash, whose hard braking starts at about step 30
 
@@ -56,9 +67,15 @@ def _drives(parts: Parts, rng: np.random.Generator) -> Drives:
         pair = mixture.next_draws(pair, normal)
     # Simulated drivers are also found away from the gap that they prefer.
     displaced = rng.normal(0, 0.25, count) * (kinds != "recorded") * (rng.random(count) < 0.6)
+    # Most of them differ in delay and braking limit too, as those of a population do.
+    drawn = np.isin(kinds, _SIMULATED) & (rng.random(count) < _DRAWN_SHARE)
+    delay = rng.integers(2, LONGEST_DELAY, count, endpoint=True)
+    braking_limit = rng.uniform(*_DRAWN_LIMITS, count)
     return Drives(
         windows,
         displaced.astype(np.float32),
+        np.where(drawn, delay, round(BODY["reaction_time"] * RATE)),
+        np.where(drawn, braking_limit, BODY["braking_limit"]).astype(np.float32),
         rng.integers(*_TAKEOVERS, count) * (kinds == "near_crashes"),
         np.array(draws, np.float32) * (rng.random(count) < 0.5),
         rng.standard_normal((steps, 2, count), np.float32),
@@ -70,9 +87,9 @@ def _perceived(windows: Following) -> Array:
 
 
 def _terms(driver: Driver, drives: Drives, sizes: dict[str, int]) -> losses.Terms:
-    plan, windows = driver.plan(), drives.windows
+    plan, windows = driver.longest_plan(), drives.windows
     style = style_of(windows) + drives.style
-    driven, beliefs, views = drive(driver, plan, drives._replace(style=style))
+    driven, thoughts = drive(driver, plan, drives._replace(style=style))
     terms: losses.Terms = {}
     first = 0
     for kind, size in sizes.items():
@@ -81,13 +98,11 @@ def _terms(driver: Driver, drives: Drives, sizes: dict[str, int]) -> losses.Term
         found = getattr(losses, kind)(part, windows.take(own), style[own])
         terms |= {f"{kind} {name}": term for name, term in found.items()}
 
-    state_gaps = features.unwarp(jnp, driver.generative.state_means.T)[0]
-    believed = (state_gaps @ beliefs)[DELAY + 1 :] * jnp.exp(style)
-    gap = jax.lax.stop_gradient(driven.gap[: -DELAY - 1])
-    counted = (views[DELAY + 1 :] == ROAD) & (jax.lax.cummin(gap) > 0)
+    gap = jax.lax.stop_gradient(thoughts.seen_gap)
+    counted = thoughts.on_road & (jax.lax.cummin(gap) > 0)
     some = windows.take(np.s_[: sizes["recorded"] : 8])
     return terms | {
-        "belief": losses.belief_error(believed, gap, counted),
+        "belief": losses.belief_error(thoughts.believed_gap, gap, counted),
         "map": _MAP_WEIGHT * map_loss(plan, driver.actions, _perceived(some), some.acceleration),
     }
 
@@ -130,12 +145,12 @@ def _first_driver(job: Job, training: Following, pools: Parts) -> Driver:
     points.append(sample_features(braking[:, None], 3000, rng))
     actions = with_hard_braking(fit_actions(training.acceleration, rng))
 
-    def batch(size: int = 12) -> Following:
+    def batch(size: int = 6) -> Following:
         return join([part.take(rng.integers(part.size, size=size)) for part in shown.values()])
 
     @jax.jit
     def loss(generative: inference.Parameters, windows: Following) -> Array:
-        plan = Driver(generative, actions).plan()
+        plan = Driver(generative, actions).longest_plan()
         return map_loss(plan, actions, _perceived(windows), windows.acceleration)
 
     judged = batch(40)
@@ -147,6 +162,7 @@ def _first_driver(job: Job, training: Following, pools: Parts) -> Driver:
         steps=job.scaled(300),
         rate=0.03,
         label="MAP estimate",
+        in_pairs=True,
         progress=job.progress,
     )[0]
     return Driver(generative, actions)
@@ -164,8 +180,7 @@ def fit(job: Job, data: Dataset) -> Fitted:
     rng = job.rng
     (training, validation), events = split_windows(data, rng), near_crashes(data)
     steps, recorded = len(training.gap) - 1, _sampler(training, rng)
-    makers = (lessons.traffic, lessons.steady, lessons.emergencies)
-    pools = {make.__name__: make(6000, steps, rng) for make in makers}
+    pools = {kind: getattr(lessons, kind)(6000, steps, rng) for kind in _SIMULATED}
     start = _first_driver(job, training, pools)
 
     def parts(people: Following, scale: int) -> Parts:
@@ -183,7 +198,7 @@ def fit(job: Job, data: Dataset) -> Fitted:
             lambda change, drives: sum(_terms(_changed(start, change), drives, sizes).values())
         )
 
-    held = parts(validation, 6)
+    held = parts(validation, 12)
     judge, judged = loss_for(held), _drives(held, rng)
     change, score = descend(
         loss_for(parts(recorded(_BATCH["recorded"]), 1)),
@@ -191,13 +206,13 @@ def fit(job: Job, data: Dataset) -> Fitted:
         batch=lambda: _drives(parts(recorded(_BATCH["recorded"]), 1), rng),
         validate=lambda change: judge(change, judged),
         steps=job.scaled(STEPS),
-        rate=0.015,
+        rate=0.02,
         label="tuning in closed loop",
+        in_pairs=True,
         progress=job.progress,
     )
     stored = _changed(start, change).stored() | BODY | {"knee": features.KNEE}
-    # A belief that runs on unseen leaks into emergencies, and brakes for nothing during glances.
-    stored["belief_hold"] = 1.0
+    stored |= {"log_horizon": _ONLY_LONGEST, "negligible": _NEGLIGIBLE}
     return Fitted(
         "aida",
         stored,

@@ -8,8 +8,9 @@ from drivesim.core.arrays import softmax
 COUNT = 15
 _NARROWEST = 0.04  # m/s²; waiting cars put a spike at exactly zero
 _MOST_SAMPLES = 50_000
-# About the 90th, 50th and 10th percentile of peak braking in the 100-Car near-crashes, in m/s².
-_HARD_BRAKING, _HARD_SD = np.array([-8.5, -6.5, -4.7]), 0.5
+# In m/s²: about the 90th, 50th and 25th percentile of peak braking in the 100-Car near-crashes,
+# and a firm stop.
+_HARD_BRAKING, _HARD_SD = np.array([-8.5, -6.8, -5.4, -3.5]), 0.5
 
 
 def fit_actions(accelerations: np.ndarray, rng: np.random.Generator) -> mixture.Mixture:
@@ -32,7 +33,7 @@ def fit_actions(accelerations: np.ndarray, rng: np.random.Generator) -> mixture.
 
 def with_hard_braking(actions: mixture.Mixture) -> mixture.Mixture:
     """Add the actions of an emergency, which are too rare for any mixture to find."""
-    means = _HARD_BRAKING[actions.means.min() - _HARD_SD > _HARD_BRAKING]
+    means = _HARD_BRAKING[actions.means.min() > _HARD_BRAKING]
     hard = (means, np.full(len(means), np.log(_HARD_SD)), np.full(len(means), actions.logits.min()))
     return mixture.Mixture(*map(np.append, hard, actions))
 
