@@ -205,7 +205,7 @@ class Agent:
 
     def named(self, observations: np.ndarray) -> np.ndarray:
         """A batch of observations as records: `named(observations)["speed"]` is a column."""
-        return observations.view(self._observation_type)[:, 0]
+        return np.frombuffer(np.ascontiguousarray(observations), self._observation_type)
 
     def clocks(self) -> np.ndarray:
         """Each row's episode and step, in the env that it is bound to."""

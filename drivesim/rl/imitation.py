@@ -13,7 +13,7 @@ from drivesim.rl.vec_env import DrivesimVecEnv
 
 _ROUNDS = 8
 _KEPT_EVERY = 4  # steps; neighbouring ones teach the same
-_BATCH, _RATE = 512, 3e-3
+_BATCH, _RATE, _PASSES = 512, 3e-3, 5
 _GAZE_WEIGHT = 3.0
 _GAZE_DOUBT = 0.015  # share of labels taken as wrong, so that PPO still tries other glances
 _LEANING = 0.9  # of each row's gaze, so that the controls are taught for longer glances too
@@ -66,8 +66,9 @@ def imitate(
             observations = np.asarray(envs.step(rng.normal(actions + leaning, spreads))[0])
             advance(envs.num_envs)
         inputs, targets = torch.cat(seen), torch.cat(wanted)
-        optimiser.param_groups[0]["lr"] = _RATE * (1 - done)
-        for batch in torch.randint(len(inputs), (3 * per_round, _BATCH)):
+        batches = torch.randint(len(inputs), (_PASSES * per_round, _BATCH))
+        for batch, now in zip(batches, np.linspace(done, done + 1 / _ROUNDS, len(batches)), strict=True):
+            optimiser.param_groups[0]["lr"] = _RATE * (1 - now)
             optimiser.zero_grad()
             _loss(actor(inputs[batch]), targets[batch], scale, controls).backward()
             optimiser.step()

@@ -12,7 +12,7 @@ from drivesim.agents.slqg import danger, policy, steering
 from drivesim.agents.slqg.glances import LONGEST_GLANCE
 from drivesim.agents.slqg.steering import DT, RATE
 from drivesim.core import belief, lateral
-from drivesim.core.compiled import Array, Record, formula, kernel, record_type
+from drivesim.core.compiled import Array, Record, formula, record_type, step_kernel
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import AGENT, normal, stream, uniform
@@ -22,7 +22,6 @@ from drivesim.envs.lane_keeping.settings import COLUMNS, LaneKeepingSettings
 from drivesim.envs.spaces import observation_type
 from drivesim.envs.stepping import Alert
 
-_STATES, _PREVIEWS = 4, len(lateral.PREVIEW_TIMES)
 _SENSORS = observation_type(COLUMNS["sensors"])
 _AS_SENSORS = [  # a belief has no `seen`, and the driver then needs none
     [column.name for column in COLUMNS["belief"]].index(name.replace("seen", "offset_sd"))
@@ -111,8 +110,26 @@ def _perceive(memory: Memory, seen: Record, step: int, known: Knowledge, speeds:
     memory.curvature = seen["curvature_0s"]
 
 
-@kernel
+@formula
+def _plan_of(memory: Memory, step: int, gains: Array) -> tuple[np.uint64, ...]:
+    """The first three places in the tables. Unsigned ones need no check for a negative index."""
+    time = min(step, gains.shape[1] - 1)
+    return np.uint64(memory.driver), np.uint64(time), np.uint64(memory.speed_index)
+
+
+@formula
+def _steer(memory: Memory, seen: Record, gains: Array, noise: float) -> float:
+    """The wheel rate (rad/s) by one plan's `gains`, with a standard normal `noise`."""
+    rate = gains[0] * memory.offset_mean + gains[1] * memory.heading_mean
+    rate += gains[2] * memory.wheel + gains[3] * memory.rate
+    rate += gains[4] * seen["curvature_0s"] + gains[5] * seen["curvature_0.5s"]
+    rate += gains[6] * seen["curvature_1s"] + gains[7] * seen["curvature_1.5s"]
+    return rate + (gains[8] * seen["curvature_2s"] + gains[9] * noise)
+
+
+@step_kernel
 def _decide(
+    actions: Array,
     memories: Array,
     clocks: Array,
     observations: Array,
@@ -122,52 +139,37 @@ def _decide(
     speeds: Array,
     knowledge: Array,
     warnings: Array,
-) -> Array:
-    actions, known = np.empty((len(memories), 2)), knowledge[0]
+) -> None:
+    """Three short loops let the processor work on several rows at once, unlike one long one."""
+    known = knowledge[0]
     for row in range(len(memories)):
-        memory, seen, step = memories[row], observations[row], clocks[row].step
-        _perceive(memory, seen, step, known, speeds)
+        _perceive(memories[row], observations[row], clocks[row].step, known, speeds)
 
-        plan = (memory.driver, min(step, gains.shape[1] - 1), memory.speed_index)
-        rate = gains[(*plan, 0)] * memory.offset_mean + gains[(*plan, 1)] * memory.heading_mean
-        rate += gains[(*plan, 2)] * memory.wheel + gains[(*plan, 3)] * memory.rate
-        ahead = (
-            seen["curvature_0s"],
-            seen["curvature_0.5s"],
-            seen["curvature_1s"],
-            seen["curvature_1.5s"],
-            seen["curvature_2s"],
-        )
-        for point in range(_PREVIEWS):
-            rate += gains[(*plan, _STATES + point)] * ahead[point]
-        key = stream(clocks[row].key, AGENT)
-        rate += (
-            gains[(*plan, _STATES + _PREVIEWS)]
-            * normal(key, 2 * step)
-            * lateral.liveliness(memory.speed, known.calm_below)
-        )
+    for row in range(len(memories)):
+        memory, step, key = memories[row], clocks[row].step, stream(clocks[row].key, AGENT)
+        noise = normal(key, 2 * step) * lateral.liveliness(memory.speed, known.calm_below)
+        rate = _steer(memory, observations[row], gains[_plan_of(memory, step, gains)], noise)
+        actions[row, 0] = np.float32(min(max(rate, -1.0), 1.0))
+        actions[row, 1] = uniform(key, 2 * step + 1)
 
-        display, away = int(seen.display) & 3, memory.away
-        bend = min(
-            int(lateral.sharpness(memory.curvature) * known.bends_per_sharpness + 0.5),
-            looks.shape[1] - 1,
-        )
-        slot = int(known.display_slots[display])
-        chance = switches[(*plan, bend, slot, memory.lead_level, memory.dwell * away)]
-        chance *= away | (memory.dwell >= looks[memory.speed_index, bend, slot])
-        alarm = known.caution * danger.near_line(
-            memory.offset_mean, memory.speed * memory.heading_mean, known.room
-        )
+    for row in range(len(memories)):
+        memory, step, display = memories[row], clocks[row].step, int(observations[row].display) & 3
+        sharpness, away = lateral.sharpness(memory.curvature), memory.away
+        bend = np.uint64(min(int(sharpness * known.bends_per_sharpness + 0.5), looks.shape[1] - 1))
+        plan, slot = _plan_of(memory, step, gains), np.uint64(int(known.display_slots[display]))
+        moment = np.uint64(memory.lead_level), np.uint64(memory.dwell * away)
+        chance = switches[(*plan, bend, slot, *moment)]
+        chance *= away | (memory.dwell >= looks[plan[2], bend, slot])
+        drift = memory.speed * memory.heading_mean
+        alarm = known.caution * danger.near_line(memory.offset_mean, drift, known.room)
         if alarm > 0:
             chance = danger.with_odds(chance, alarm if away else -alarm)
-        look_away = display != NO_TASK and away != (uniform(key, 2 * step + 1) < chance)
+        look_away = (display != NO_TASK) & (away != (actions[row, 1] < chance))
         if len(warnings):
             look_away &= not alerted(
                 memory, warnings[row] > 0, step, known.response_steps, known.alert_steps
             )
-        actions[row, 0] = np.float32(min(max(rate, -1.0), 1.0))
-        actions[row, 1] = 1.0 if look_away else -1.0
-    return actions
+        actions[row, 1] = 2.0 * look_away - 1.0
 
 
 class LinearDriver(Agent):
@@ -221,17 +223,12 @@ class LinearDriver(Agent):
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         seen = self.named(observations)
+        warnings, actions = self.warnings(seen), np.empty((self.size, 2))
         if self.settings.observe == "belief":
             seen = observations.take(_AS_SENSORS, axis=1).view(_SENSORS)[:, 0]
-        return _decide(
-            self.memories,
-            clocks,
-            seen,
-            *self.tables,
-            self.speeds,
-            self._knowledge,
-            self.warnings(self.named(observations)),
-        )
+        plan = *self.tables, self.speeds, self._knowledge
+        _decide(actions, self.memories, clocks, seen, *plan, warnings)
+        return actions
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {name: self.memories[name][row] for name in ("offset_mean", "offset_variance")}
