@@ -105,7 +105,7 @@ class Agent:
     def adapt(self, settings: Settings) -> Settings:
         """The settings under which `evaluate` runs this agent: its own form of input and output."""
         plain = {key: forms[0] for key, forms in settings.forms.items()}
-        return settings.replace(**plain | {"observe": self.observes[0]}).for_agent_without_gaze()
+        return settings.replace(**plain | {"observe": self.observes[0]})
 
     def check(self, settings: Any) -> None:
         """Raise if the agent cannot drive under these settings."""

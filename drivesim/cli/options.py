@@ -21,6 +21,7 @@ _COMMAND_OPTIONS = frozenset(
         "agents",
         "algo",
         "teacher",
+        "unassisted",
         "baseline",
         "bounds",
         "minari",

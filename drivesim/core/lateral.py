@@ -3,7 +3,7 @@
 import math
 
 from drivesim.core.compiled import Array, Record, formula
-from drivesim.core.longitudinal import CAR_LENGTH, first_contact, positive
+from drivesim.core.longitudinal import CAR_LENGTH, CAR_WIDTH, first_contact, positive
 
 WHEEL_LOCK = 10.0  # rad, a little over one and a half turns
 GENTLE_BEND = 0.001  # 1/m; a driver foresees bends up to this as well as a straight
@@ -70,9 +70,21 @@ def disturbances(car: Record, speed: float, curvature: float, dt: float) -> tupl
 
 
 @formula
+def room_to_line(width: Array, lane_width: Array) -> Array:
+    """Metres from the lane centre at which a car `width` metres wide has a tyre on a line."""
+    return (lane_width - width) / 2
+
+
+@formula
+def overlaps_lead(offset: Array, width: Array) -> Array:
+    """Whether a car `width` metres wide would touch a lead in the lane centre."""
+    return abs(offset) < (width + CAR_WIDTH) / 2
+
+
+@formula
 def is_over_line(offset: Array, width: float, lane_width: float) -> Array:
     """Whether a tyre of a car `width` metres wide is beyond a line of its lane."""
-    return abs(offset) > (lane_width - width) / 2
+    return abs(offset) > room_to_line(width, lane_width)
 
 
 @formula

@@ -37,10 +37,9 @@ class Scratch(NamedTuple):
 
 def scratch(length: int, terms: int = 0, negligible: float = ROUNDING) -> Scratch:
     """Room for one row's results, of `length` numbers in all, and for sums of so many `terms`."""
-    lists = (np.zeros(terms + 4, kind) for kind in (np.uint32, np.float32))
-    return Scratch(
-        np.zeros(length, np.float32), np.zeros(1, np.int64), *lists, np.float32(negligible)
-    )
+    places, weights = np.zeros(terms + 4, np.uint32), np.zeros(terms + 4, np.float32)
+    vectors, used = np.zeros(length, np.float32), np.zeros(1, np.int64)
+    return Scratch(vectors, used, places, weights, np.float32(negligible))
 
 
 @formula

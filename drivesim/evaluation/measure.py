@@ -131,7 +131,7 @@ def measure(recording: Any, **settings: Any) -> Measurements:
 
     scores = Scores(columns, glances and glances.by_group, grouping, scene.rate, tasks=False)
     notes = [grouping.note]
-    if "display" in data.columns:
+    if {"display", "gaze"} <= data.columns.keys():
         table["has_task"] = np.maximum.reduceat(data.columns["display"], data.first) > 0
         table["has_task"] &= table["glance_count"] > 0  # a task that nobody looked at was not done
         notes += _verdicts(table) if table["has_task"].any() else []

@@ -217,7 +217,9 @@ class Result(Reported):
         """One episode in full, as an agent drives it without the run's assistance."""
         if self.settings.assist is None:
             raise DrivesimError("this run had no assistance to leave out")
-        name, source = self._named(agent or next(iter(self.records)))
+        if (settings := self.settings.unassisted()).runs_user_code:
+            self.check_drivable()
+        name, source = (next(iter(self.records)), None) if agent is None else self._named(agent)
         own, number = self.records.get(name), self.pick(episode, name)
         if own is not None and not isinstance(own.participant.agent, Unavailable):
             source = own.participant.agent
@@ -226,7 +228,9 @@ class Result(Reported):
                 f"{name} is your own code, which a run directory never runs by itself; "
                 + (f"add --agent {name}" if names_code(name) else "replay the result in Python")
             )
-        participant = Participant.of(load_agent(source), self.settings.unassisted())
+        if own is not None and isinstance(own.participant.agent, Unavailable):
+            source = own.participant.agent.restored(source)
+        participant = Participant.of(load_agent(source), settings)
         driven = drive_again(
             participant.batch(self.report["seed"], self._batch_of(number)), [number]
         )
@@ -263,7 +267,7 @@ class Result(Reported):
                     "never runs code by itself; to run it, add --agent "
                     + (name if names_code(name) else "file.py:name")
                 )
-            agent = load_agent(source)
+            agent = agent.restored(source)
         participant = record.participant
         if agent is not participant.agent:
             participant = Participant(agent, participant.settings)

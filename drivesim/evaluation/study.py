@@ -43,13 +43,7 @@ class Study(Checked):
     @classmethod
     def _dotted(cls, given: Any) -> Any:
         """TOML reads `driver.time_headway` as a table within a table."""
-        if not isinstance(given, Mapping):
-            return given
-        flat: dict[str, Any] = {}
-        for key, values in given.items():
-            inner = cls._dotted(values) if isinstance(values, Mapping) else {"": values}
-            flat |= {f"{key}.{name}".removesuffix("."): part for name, part in inner.items()}
-        return flat
+        return dotted(given) if isinstance(given, Mapping) else given
 
     def drivers(self, named: Any) -> Any:
         """The agents that the user `named`, or else the study's, or else its scenario's."""
@@ -90,6 +84,15 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
             else:
                 whole[key] = None if isinstance(value, str) and value.lower() == "none" else value
     return whole
+
+
+def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The same without tables in tables, under keys such as `reward.offset`."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        inner = dotted(value) if isinstance(value, Mapping) else {"": value}
+        flat |= {f"{key}.{name}".removesuffix("."): part for name, part in inner.items()}
+    return flat
 
 
 def study_names() -> list[str]:

@@ -170,3 +170,8 @@ def text_of(tables: Sequence[Grid], notes: Sequence[str]) -> str:
     out = StringIO()
     render(tables, notes, Console(file=out, width=200, force_jupyter=False, color_system=None))
     return "\n".join(line.rstrip() for line in out.getvalue().splitlines())
+
+
+def condition_text(labels: Mapping[str, Any]) -> str:
+    """Swept values as the command line takes them."""
+    return ", ".join(f"{key}={label_text(value)}" for key, value in labels.items())

@@ -15,7 +15,8 @@ _WORDS = (
 )
 _ROAD_WORDS = {"road", "roadway", "forward", "fwd", "ahead", "front", "windscreen", "windshield"}
 _BESIDE_ROAD_WORDS = {"on", "the", "eyes", "aoi", "view", "scene", "straight", "center", "centre"}
-_BESIDE_ROAD_WORDS |= {"left", "right", "far", "near", "path", "look", "looking", "at", "to"}
+_BESIDE_ROAD_WORDS |= {"left", "right", "far", "near", "path", "area"}
+_BESIDE_ROAD_WORDS |= {"look", "looking", "at", "to"}
 
 
 def label_codes(extra: Mapping[str, str] | None = None, *, digits: bool = True) -> dict[str, int]:

@@ -4,6 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from drivesim.agents.base import Agent
 from drivesim.agents.loading import load_agent
 from drivesim.drive import Drive
 from drivesim.errors import DrivesimError
@@ -14,6 +15,14 @@ from drivesim.evaluation.storing.opening import open_run
 from drivesim.files import PathLike
 from drivesim.outputs import Outputs
 from drivesim.reports.style import save_png
+
+
+def _drive_of(driver: Agent, run: Result, episode: int | str) -> Drive:
+    """An object is named after its kind, so the run's agent of that name may be another driver."""
+    own, twin = run.records.get(driver.name), driver.with_options()
+    if own is None or own.participant.agent.fingerprint() != driver.fingerprint():
+        twin.name = f"your {driver.name}"
+    return run.drive(run.pick(episode, driver.name), twin)
 
 
 def explain(
@@ -45,8 +54,11 @@ def explain(
             source = run_comparison(
                 Comparison(str(driver.scenario), settings, {driver.name: driver}, 100, 0)
             )
+        result = source if isinstance(source, Result) else open_run(source)
         drives.append(
-            (source if isinstance(source, Result) else open_run(source)).drive(episode, driver.name)
+            result.drive(episode, driver.name)
+            if run is None or isinstance(agent, str)
+            else _drive_of(driver, result, episode)
         )
         return drives[-1]
 

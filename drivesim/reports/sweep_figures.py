@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from drivesim.evaluation.tables import cell, heading, label_text, shown_unit
+from drivesim.evaluation.tables import cell, condition_text, heading, label_text, shown_unit
 from drivesim.reports.style import grid, look, styled, top_legend
 
 _SETTINGS = {
@@ -20,7 +20,17 @@ _SETTINGS = {
     "case": "",
     **{
         name: f"{name} (s)"
-        for name in ("duration", "task_time", "resume_time", "road_look", "first_glance")
+        for name in (
+            "duration",
+            "task_time",
+            "resume_time",
+            "road_look",
+            "first_glance",
+            "gaze_shift",
+            "shortest_look",
+            "warm_up",
+            "brake_at",
+        )
     },
     **{name: f"{name} (m)" for name in ("lane_width", "shoulder", "vehicle_width")},
 }
@@ -148,7 +158,7 @@ def contrast_plot(cells: Cells, metric: str, kind: str, against: str) -> Figure:
         errors = np.abs([value - low, high - value])
         entries[agent] = panel.errorbar(value, places, xerr=errors, capsize=3, **style)
     panel.axvline(int(is_ratio), color="black", lw=1)
-    names = [", ".join(f"{k}={label_text(x)}" for k, x in c["settings"].items()) for c in cells]
+    names = [condition_text(item["settings"]) for item in cells]
     panel.set_yticks(range(len(cells)), names)
     label = heading(metric).partition(" (")[0] if is_ratio else heading(metric)
     what = f"Ratio to {against}" if is_ratio else f"Difference from {against}"

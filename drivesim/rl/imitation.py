@@ -67,7 +67,9 @@ def imitate(
             advance(envs.num_envs)
         inputs, targets = torch.cat(seen), torch.cat(wanted)
         batches = torch.randint(len(inputs), (_PASSES * per_round, _BATCH))
-        for batch, now in zip(batches, np.linspace(done, done + 1 / _ROUNDS, len(batches)), strict=True):
+        for batch, now in zip(
+            batches, np.linspace(done, done + 1 / _ROUNDS, len(batches)), strict=True
+        ):
             optimiser.param_groups[0]["lr"] = _RATE * (1 - now)
             optimiser.zero_grad()
             _loss(actor(inputs[batch]), targets[batch], scale, controls).backward()

@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -46,9 +46,9 @@ class _Prepared(VecEnvWrapper):
     taken off every step, and charged at a crash as its discounted sum.
     """
 
-    def __init__(self, venv: DrivesimVecEnv, discount: float, departure_factor: float) -> None:
+    def __init__(self, venv: DrivesimVecEnv, discount: float, factors: Mapping[str, float]) -> None:
         super().__init__(venv)
-        self._departure_factor = departure_factor
+        self._factors = factors
         settings = venv.env.settings
         self._shifts = settings.own_reward is None
         self._forfeit = _WORST_STEP * settings.reward.alive * discount / (1 - discount)
@@ -64,7 +64,8 @@ class _Prepared(VecEnvWrapper):
         self._returns += rewards
         self._steps += self.num_envs
         if self._shifts:
-            rewards = rewards + (self._departure_factor - 1) * columns.get("reward_departure", 0)
+            for term, factor in self._factors.items():
+                rewards = rewards + (factor - 1) * columns.get(f"reward_{term}", 0)
             rewards = np.maximum(rewards - columns["reward_alive"], -_WORST_STEP)
             rewards -= self._forfeit * columns["collided"]
         for row in np.flatnonzero(done):
@@ -135,7 +136,7 @@ class Learner:
         if self._times_gaze:
             policy = TimedGazePolicy
             options["policy_kwargs"]["columns"] = list(map(tuple, columns))
-        self.env = _Prepared(envs, options["gamma"], recipe.departure_factor)
+        self.env = _Prepared(envs, options["gamma"], recipe.factors)
         self.model = getattr(sb3, algo.upper())(
             policy,
             self.env,

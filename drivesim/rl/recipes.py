@@ -1,5 +1,6 @@
 """Settings with which each algorithm learns every scenario in a few minutes on a CPU."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
@@ -11,7 +12,8 @@ class Recipe(NamedTuple):
     steps: int
     rate: float  # at the start; it falls linearly to zero
     options: dict[str, Any]
-    departure_factor: float = 4  # a learner sees too few departures to shun them at their price
+    # On terms of the reward. A learner sees too few departures to shun them at their true price.
+    factors: Mapping[str, float] = {"departure": 4}
 
 
 RECIPES = {
@@ -71,5 +73,5 @@ TAUGHT = _ppo_with(6e-4, gamma=0.99, n_epochs=2, batch_size=4096, vf_coef=0.0)
 
 TIMED = _ppo_with(
     1.5e-3, gamma=0.985, gae_lambda=0.92, n_steps=64, n_epochs=2, batch_size=4096
-)._replace(steps=12_000_000, departure_factor=1.5)
+)._replace(steps=12_000_000, factors={"glance": 0.6, "switch": 0.6})
 """PPO after a teacher, where it goes on to learn the lengths of looks and glances alone."""

@@ -4,7 +4,7 @@ Saved agents name `TimedGazePolicy`, so it keeps its name and its place.
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -74,7 +74,7 @@ class TimedGazePolicy(ActorCriticPolicy):
 
     def _build(self, lr_schedule: Any) -> None:
         super()._build(lr_schedule)
-        width, layers = len(self.log_std), list(self.net_arch)
+        width, layers = len(self.log_std), cast(list[int], self.net_arch)
         self.mlp_extractor.policy_net = torch.nn.Sequential(
             _Actor(self._columns, width - 1, layers)
         )

@@ -7,14 +7,9 @@ from drivesim.errors import DrivesimError, unknown
 from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.summary import as_json
-from drivesim.evaluation.tables import Grid, cell, heading, label_text, ratio_cell
+from drivesim.evaluation.tables import Grid, cell, condition_text, heading, label_text, ratio_cell
 
 Labels = Mapping[str, Any]
-
-
-def condition_text(labels: Labels) -> str:
-    """Swept values as the command line takes them."""
-    return ", ".join(f"{key}={label_text(value)}" for key, value in labels.items())
 
 
 def _episodes_of(comparison: Comparison) -> tuple[Any, ...]:

@@ -154,7 +154,10 @@ class SweepResult(Reported):
             for item in cells
             for agent, found in item["agents"].items()
         ]
-        title = "{title}: {episodes:,} episodes per condition, seed {seed}".format_map(report)
+        counts = " to ".join(
+            f"{n:,}" for n in sorted({f(c["episodes"] for c in cells) for f in (min, max)})
+        )
+        title = f"{report['title']}: {counts} episodes per condition, seed {report['seed']}"
         return [
             Grid(title, [*cells[0]["settings"], "agent", *map(heading, self.metrics)], rows),
             *contrasts.grids_of(report, self.metrics),

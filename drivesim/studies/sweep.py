@@ -5,6 +5,7 @@ import inspect
 import json
 import math
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -15,8 +16,9 @@ from drivesim.errors import DrivesimError, refuse_singular, unknown
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.scoring.metrics import all_metrics
-from drivesim.evaluation.study import Study, load_study, merged
+from drivesim.evaluation.study import Study, dotted, load_study, merged
 from drivesim.evaluation.summary import collect
+from drivesim.evaluation.tables import condition_text
 from drivesim.files import PathLike, read_versioned, write_json
 from drivesim.outputs import Outputs
 from drivesim.progress import progress_bar
@@ -55,12 +57,13 @@ def _with_changes(
     study: Study, over: Mapping[str, Sequence[Any]], keywords: dict[str, Any]
 ) -> Study:
     """A setting that the user fixes is no longer swept by the study."""
+    fixed = keywords | dotted(keywords)
     for key, values in over.items():
         if isinstance(values, str) or not hasattr(values, "__len__") or len(values) == 0:
             raise DrivesimError(f"give a list of values to sweep {key} over")
-        if key in keywords:
+        if key in fixed:
             raise DrivesimError(f"{key} is both set and swept")
-    grid = {key: values for key, values in study.over.items() if key not in keywords}
+    grid = {key: values for key, values in study.over.items() if key not in fixed}
     grid |= {
         key: [v.tolist() if hasattr(v, "tolist") else v for v in values]
         for key, values in over.items()
@@ -73,7 +76,7 @@ def _with_changes(
     if settings.get("data") is not None:
         settings["data"] = Dataset.of(settings["data"], study.scenario)  # read once for all cells
     cases = [
-        merged(case, {key: keywords[key] for key in case if key in keywords})
+        merged(case, {key: fixed[key] for key in case | dotted(case) if key in fixed})
         for case in study.cases
     ]
     return study.replace(over=grid, settings=settings, cases=cases)
@@ -135,6 +138,28 @@ def _label_of(value: Any) -> Any:
     return f"lambda {id(value):x}" if nameless else value.__name__
 
 
+def _distinct_labels(conditions: Sequence[tuple[dict[str, Any], Any]]) -> list[dict[str, Any]]:
+    """Each condition's labels. Objects that go by one name, as tables do, are numbered."""
+    labels = [_plain(given) for given, _ in conditions]
+    for key in labels[0]:
+        objects: dict[str, dict[int, int]] = {}
+        named = [
+            (own, given[key])
+            for own, (given, _) in zip(labels, conditions, strict=True)
+            if own[key] == type(given[key]).__name__
+        ]
+        for own, value in named:
+            alike = objects.setdefault(own[key], {})
+            alike.setdefault(id(value), len(alike) + 1)
+        for own, value in named:
+            if len(alike := objects[own[key]]) > 1:
+                own[key] += f" {alike[id(value)]}"
+    text, count = Counter(map(condition_text, labels)).most_common(1)[0]
+    if count > 1:
+        raise DrivesimError(f"the sweep has {text} more than once")
+    return labels
+
+
 def _has_condition(labels: Sequence[Mapping[str, Any]], wanted: Mapping[str, Any]) -> bool:
     """A study's own baseline lapses if the user sweeps other values."""
     return any(all(own.get(key, ...) == x for key, x in wanted.items()) for own in labels)
@@ -186,7 +211,7 @@ def sweep(
     outputs = Outputs(scenario, agents, over, keywords, study.settings, study.over, force=force)
     plotted = metrics or [*scenario_named(study.scenario).measures.headline, "return"]
     folder = None if out is None else check_sweep_folder(outputs, out, plotted)
-    labels = [_plain(label) for label, _ in conditions]
+    labels = _distinct_labels(conditions)
     against = _plain(study.baseline)
     against = _plain(baseline) if baseline else against if _has_condition(labels, against) else {}
     partners = contrasts.partners(labels, against, comparisons)

@@ -92,9 +92,9 @@ def test_the_stored_habits_are_the_glances_of_the_papers_driver(display):
 @pytest.mark.parametrize(
     ("site", "agent", "deterministic", "most"),
     [
-        ("i80", "aida", True, 1.46),
+        ("i80", "aida", True, 1.45),
         ("i80", "aida", False, 1.65),
-        ("asta", "aida", True, 1.75),
+        ("asta", "aida", True, 1.7),
         ("asta", "aida", False, 2.0),
         ("i80", "aida-map", True, 2.1),
         ("i80", "idm", True, 2.0),
@@ -120,3 +120,67 @@ def test_glances_alone_do_not_make_aida_brake():
         for x in (None, "N")
     )
     assert glancing["peak_deceleration"] < 1.3 * watching["peak_deceleration"]
+
+
+def test_the_population_starts_at_the_set_headway_and_then_takes_up_its_own():
+    steady = {"lead": "constant", "speed": 20, "headway": 1.5, "episodes": 300}
+    early, late = (
+        drivesim.evaluate("car-following", "aida-population", duration=seconds, **steady).episodes
+        for seconds in (5, 200)
+    )
+    assert early["min_gap"].min() > 0.85 * 30
+    assert 0.2 < np.log(late["time_headway"]).std() < 0.4
+    assert late["time_headway"].median() == pytest.approx(1.3, rel=0.15)
+
+
+def test_a_driver_with_weaker_brakes_starts_braking_sooner():
+    stop = {"lead": "brake", "speed": 22, "headway": 1.5, "deceleration": 6, "brake_at": 1}
+    wary, unwary = (
+        score(
+            "car-following",
+            "aida",
+            driver={"braking_limit": 5, "wariness": x},
+            episodes=100,
+            **stop,
+        )
+        for x in (0.5, 0)
+    )
+    assert wary["time_to_brake"] < unwary["time_to_brake"]
+    assert wary["collision_rate"] < unwary["collision_rate"]
+
+
+@pytest.mark.parametrize(("deceleration", "most"), [(1, 2.5), (2, 4.2)])
+def test_aida_makes_no_emergency_stop_behind_a_gentle_one(deceleration, most):
+    stop = {"lead": "brake", "speed": 20, "headway": 1.5, "deceleration": deceleration}
+    assert score("car-following", "aida", episodes=100, **stop)["peak_deceleration"] < most
+
+
+def test_leaving_out_negligible_weights_hardly_changes_a_drive():
+    sparse, full = (
+        drivesim.evaluate("car-following", agent, episodes=50).episodes["time_headway"]
+        for agent in ("aida", drivesim.load_agent("aida", negligible=0))
+    )
+    assert sparse.to_numpy() == pytest.approx(full.to_numpy(), rel=0.01)
+
+
+@pytest.mark.parametrize("display", "HN")
+def test_a_glance_does_not_make_the_reference_driver_see_hard_braking(display):
+    slowing = {"lead": [[0, 20], [10, 17]], "gap": 100, "duration": 10, "glances": 2}
+    result = drivesim.evaluate("car-following", "r157", display=display, episodes=20, **slowing)
+    assert result.episodes["peak_deceleration"].max() == 0
+
+
+def test_noise_on_the_road_needs_no_display():
+    env = gym.make(FOLLOWING_V1, lead="constant", gap=40, sensor_noise={"R": (0.1, 0)})
+    env.reset(seed=0)
+    gaps = [env.step([0])[0][0] for _ in range(250)]
+    assert np.log(gaps).std() == pytest.approx(0.1, rel=0.2)
+
+
+def test_a_subclass_of_agent_moves_its_own_eyes():
+    class Staring(drivesim.Agent):
+        def decide(self, observations, clocks):
+            return np.tile([0.0, 1.0], (self.size, 1))
+
+    found = score("car-following", Staring(), display="N", lead="constant", episodes=5)
+    assert found["off_road_share"] == 1

@@ -171,9 +171,8 @@ def test_pieces_of_one_drive_are_not_independent():
     )
 
 
-def test_an_unfinished_task_and_imposed_glances_are_reported():
+def test_an_unfinished_task_is_reported():
     notes = drivesim.evaluate(
         "car-following", "idle", display="N", task_time=20, duration=5, episodes=3
     ).report["notes"]
     assert any("did not finish the task in 100.0%" in note for note in notes)
-    assert any("idle does not move its own eyes, so it got glances=slqg" in note for note in notes)

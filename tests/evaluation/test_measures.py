@@ -126,6 +126,11 @@ def test_nhtsa_needs_21_of_24_recorded_drivers(failing, verdict):
     )
 
 
+def test_a_recording_with_a_display_and_no_gaze_gets_no_verdict():
+    table = glancing(("N", 1), ("R", 1)).assign(display="N").drop(columns="gaze")
+    assert not any("NHTSA" in note for note in drivesim.measure(table).report["notes"])
+
+
 def test_nhtsa_for_simulated_tasks():
     short, long = (
         score(

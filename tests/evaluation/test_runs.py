@@ -231,3 +231,19 @@ def test_stored_runs_and_models_of_version_2_open(scenario):
     models = list(folder.glob("replay-data/agent-*.json"))
     assert models
     assert all(drivesim.load_agent(file).model.parameters for file in models)
+
+
+def test_an_unassisted_replay_runs_code_only_when_named_and_then_as_it_was_set(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import drivesim\n@drivesim.driver(headway=(0.5, 3))\n"
+        "def linear(gap, relative_speed, speed, headway=1.5):\n"
+        "    return 0.1 * (gap - headway * speed) + 0.5 * relative_speed\n"
+    )
+    name, folder = f"{tmp_path}/mine.py:linear", tmp_path / "run"
+    live = drivesim.evaluate(
+        "car-following", name, assist="fcw", driver={"headway": 0.6}, episodes=3, out=folder
+    )
+    opened = drivesim.open_run(folder)
+    with pytest.raises(drivesim.DrivesimError, match="never runs"):
+        opened.unassisted(0)
+    assert opened.unassisted(0, name)["gap"] == pytest.approx(live.unassisted(0)["gap"])

@@ -49,8 +49,9 @@ def test_the_differentiable_loop_is_the_simulator(tmp_path):
     driver = jax.tree.map(jax.numpy.asarray, Driver(agent.parameters, agent.actions))
     columns = people.assign(gaze=0)
     windows = Following(*(columns[name].to_numpy()[:, None] for name in Following._fields))
+    body = np.array([3]), np.array([driving.BODY["braking_limit"]])
     no_draws = np.zeros(1), np.zeros((150, 1)), np.zeros((150, 2, 1))
-    drives = driving.Drives(windows, driving.style_of(windows), *no_draws)
+    drives = driving.Drives(windows, driving.style_of(windows), *body, *no_draws)
     gap = driving.drive(driver, driver.plan(), drives)[0].gap
     assert np.ravel(gap) == pytest.approx(driven["gap"][1:], abs=0.02)
 

@@ -29,6 +29,7 @@ def read(tmp_path):
         "duration_ms|600|1500",
         "AOI name;Duration [ms]|RoadAhead;3000|Mirror;600|Phone;1500|blink;100",
         "where,duration|Windshield,7|tablet,0.6|off road,1.5",
+        "aoi,duration|Road centre area,7|RearView,0.6|nav screen,1.5",
         "location,duration|radio,0.6|left mirror,1.5",
         "driver,duration|Max,0.6|R,1.5",
         "driver,duration|Max,0.6|Bo,1.5|Mean,1.05|SD,0.6",

@@ -150,3 +150,21 @@ def test_a_torch_module_is_an_agent():
         score("car-following", agent, episodes=5) for agent in (layer, lambda seen: seen[:, 1] / 4)
     )
     assert module == function
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_a_model_of_the_belief_keeps_it_when_a_warning_adds_a_column(scale):
+    envs = DrivesimVecEnv("drivesim/LaneKeepingBelief-v1", 1, scale=scale)
+    model = sb3.PPO("MlpPolicy", envs, seed=0)
+    model.policy.action_net.weight.data *= 30
+    plain, warned = (
+        drivesim.evaluate("lane-keeping", model, episodes=3, duration=2, **extra).episodes["sdlp"]
+        for extra in ({}, {"assist": "ldw"})
+    )
+    assert warned.tolist() == pytest.approx(plain.tolist())
+
+
+def test_a_model_that_learnt_without_a_task_gets_a_persons_glances_and_a_note():
+    model = sb3.PPO("MlpPolicy", gym.make(FOLLOWING), seed=0)
+    notes = drivesim.evaluate("car-following", model, display="N", episodes=3).report["notes"]
+    assert any("does not move its own eyes, so it got glances=slqg" in note for note in notes)

@@ -2,7 +2,7 @@ from importlib import import_module
 
 import pandas as pd
 import pytest
-from helpers import ROOT, score
+from helpers import ROOT, following_table, score
 
 import drivesim
 from drivesim.evaluation.study import STUDIES, study_names
@@ -170,3 +170,21 @@ def test_cells_of_another_version_of_the_code_are_driven_again(tmp_path, monkeyp
         drivesim.sweep("car-following", "idm", {"speed": [9]}, episodes=2, out=tmp_path)
         counts.append(len(list((tmp_path / "cells").glob("*.json"))))
     assert counts == [1, 1, 2]
+
+
+@pytest.mark.parametrize("fixed", [{"driver": {"time_headway": 2}}, {"driver.time_headway": 2}])
+def test_a_users_setting_wins_over_a_case_in_either_spelling(tmp_path, fixed):
+    study = tmp_path / "study.toml"
+    study.write_text('scenario = "car-following"\ncases = [{ driver.time_headway = 1 }]')
+    swept = drivesim.sweep(study, "idm", episodes=5, **fixed).summary
+    alone = drivesim.evaluate("car-following", "idm", episodes=5, **fixed).episodes["return"].mean()
+    assert swept.query("metric == 'return'")["value"].item() == pytest.approx(alone)
+
+
+def test_swept_tables_are_told_apart_and_a_repeated_value_is_refused():
+    tables = [following_table(30), following_table(45)]
+    swept = drivesim.sweep("car-following", "idm", {"data": tables})
+    assert list(swept.summary["data"].unique()) == ["DataFrame 1", "DataFrame 2"]
+    assert "2 to 3 episodes" in repr(swept)
+    with pytest.raises(drivesim.DrivesimError, match="speed=25 more than once"):
+        drivesim.sweep("car-following", "idm", {"speed": [25, 25]})

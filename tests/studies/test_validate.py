@@ -29,10 +29,10 @@ def test_the_papers_driver_misses_what_the_later_terms_are_for():
     assert {"smoothness", "narrow", "caution"} <= missed(card("slqg-2017"))
 
 
-def test_aida_meets_most_of_its_card_and_more_than_idm():
-    aida, idm = card("aida"), card("idm")
-    assert len(missed(aida)) <= len(aida) / 4
-    assert len(missed(aida)) < len(missed(idm))
+def test_aida_and_its_population_meet_their_cards_and_idm_does_not():
+    assert not missed(card("aida"))
+    assert not missed(card("aida-population"))
+    assert missed(card("idm"))
 
 
 def test_a_users_function_gets_the_card_of_the_scenario_that_it_can_drive(run, tmp_path):

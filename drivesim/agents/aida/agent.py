@@ -13,7 +13,7 @@ from drivesim.agents.following.timing import DT, RATE
 from drivesim.checked import Checked, number, setting
 from drivesim.core import rows
 from drivesim.core.compiled import record_type
-from drivesim.core.gaze import TARGETS
+from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.core.longitudinal import MAX_BRAKING
 from drivesim.core.random import DRIVER, starting, step_normals
 from drivesim.drive import Drive
@@ -111,7 +111,7 @@ class Aida(MixtureFollower):
             plan.evidence
         )
         self._scratch = rows.scratch(room, max(pairs, len(plan.evidence)), options.negligible)
-        self._exact = None if self.settings.has_task else np.full(self.size, thinking.EXACT)
+        self._fixed_views = None if self.settings.has_task else np.full(self.size, ROAD)
 
     def _take_seats(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> None:
         """Give each row that starts an episode its driver's headway, delay and braking limit."""
@@ -138,7 +138,7 @@ class Aida(MixtureFollower):
         if len(new := starting(clocks)):
             self._take_seats(observations, clocks, new)
         seen, delayed = self.named(observations), self.named(self._delay(observations, clocks))
-        views = self._exact
+        views = self._fixed_views
         if views is None:
             views = thinking.views_of(delayed, clocks, self._delay.steps)
         state = self._seats, self._beliefs, clocks

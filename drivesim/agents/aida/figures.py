@@ -93,10 +93,10 @@ def aida_belief(drive: Drive) -> Figure:
     panels, time = axes[:, 0], drive.time
     entries: dict[str, Any] = {}
     FollowingPlot().draw(panels, [drive], entries)
-    states, belief = drive.scenery["states"] * (drive["gap_factor"][0], 1, 1), drive["state_belief"]
-    (entries["mean of its belief"],) = panels[0].plot(
-        time, belief @ states[:, 0], color=COLOURS[4], ls="--"
-    )
+    belief = drive["state_belief"]
+    states = drive.scenery["states"] * (drive["gap_factor"][-1], 1, 1)
+    believed_gap = belief @ drive.scenery["states"][:, 0] * drive["gap_factor"]
+    (entries["mean of its belief"],) = panels[0].plot(time, believed_gap, color=COLOURS[4], ls="--")
     panels[1].plot(time, drive["speed"] + belief @ states[:, 1], color=COLOURS[4], ls="--")
     panels[0].autoscale(axis="y")
     panels[0].set_ylim(bottom=0)

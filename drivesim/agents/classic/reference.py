@@ -6,6 +6,7 @@ from drivesim.agents.following.follower import Follower
 from drivesim.agents.following.timing import DT
 from drivesim.checked import Checked, number
 from drivesim.core.compiled import Array, Record, formula, kernel, record_type
+from drivesim.core.gaze import ROAD
 from drivesim.core.longitudinal import MAX_BRAKING
 
 _COASTING, _RESUMING = 0.4, 1.0  # m/s²
@@ -27,29 +28,31 @@ class _Memory:
     lead_speed: float  # m/s, when last seen
     lead_braking: float  # m/s²
     since_hazard: float  # s; negative when there is none
-    gap: float  # m, as last read
+    unseen_for: float  # s
 
 
 @formula
-def _watch(memory: _Memory, seen: Record, is_first: bool) -> None:
+def _watch(memory: _Memory, seen: Record, is_first: bool, watching: bool) -> None:
     if is_first:
         memory.cruising, memory.since_hazard = seen.speed, -1.0
-    lead_speed = seen.speed + seen.relative_speed
-    # A reading that repeats is no news: the lead is out of sight, or all is steady.
-    fresh = not is_first and seen.gap != memory.gap
-    memory.lead_braking = (memory.lead_speed - lead_speed) / DT if fresh else 0.0
-    memory.lead_speed, memory.gap = lead_speed, seen.gap
+    memory.unseen_for += DT
+    memory.lead_braking = 0.0
+    if watching or is_first:  # from the corner of the eye, differences are all noise
+        lead_speed = seen.speed + seen.relative_speed
+        if not is_first:
+            memory.lead_braking = (memory.lead_speed - lead_speed) / memory.unseen_for
+        memory.lead_speed, memory.unseen_for = lead_speed, 0.0
 
 
 @kernel
 def _accelerations(
-    memories: Array, clocks: Array, observations: Array, numbers: tuple[float, ...]
+    memories: Array, clocks: Array, observations: Array, watching: Array, numbers: tuple[float, ...]
 ) -> Array:
     reaction_time, jerk, limit, critical_ttc, critical_braking = numbers
     accelerations = np.zeros(len(memories))
     for row in range(len(memories)):
         memory, seen = memories[row], observations[row]
-        _watch(memory, seen, clocks[row].step == 0)
+        _watch(memory, seen, clocks[row].step == 0, watching[row])
         closing = -seen.relative_speed
         lead_brakes = memory.lead_braking >= critical_braking
         if memory.since_hazard < 0 and (lead_brakes or seen.gap < critical_ttc * closing):
@@ -76,4 +79,7 @@ class Reference(Follower):
         self._numbers = tuple(self.options.model_dump().values())
 
     def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        return _accelerations(self._memories, clocks, self.named(observations), self._numbers)
+        seen, watching = self.named(observations), np.ones(self.size, bool)
+        if self.settings.has_task:
+            watching = (seen["gaze"] == ROAD) & (seen["seen"] > 0)
+        return _accelerations(self._memories, clocks, seen, watching, self._numbers)

@@ -78,6 +78,14 @@ def _is_stack_of(space: Any, frame: Any, frames: int) -> bool:
     )
 
 
+def was_trained_on(model: Any, columns: Sequence[Column], frames: int) -> bool:
+    """Whether the model has the scaling, or else the bounds, of these very columns."""
+    space = model.observation_space
+    if scaling := getattr(model, MARK, None) or getattr(space, MARK, None):
+        return bool(scaling == Scaler.of(columns).constants)
+    return _is_stack_of(space, observation_space(columns), frames)
+
+
 def transforms(
     name: str,
     model: Any,

@@ -117,15 +117,25 @@ class Trained(Wrapped):
         choices = (settings.columns, settings.own_columns, settings.plain_columns)
         return next((columns for columns in choices if len(columns) == self._width), None)
 
+    def _fitting_form(self, settings: Settings, key: str) -> Any:
+        """The first value of a setting that gives the model's own columns, or else as many.
+
+        The width alone is not enough: sensors with a warning are as many numbers as a belief.
+        """
+        fitting = []
+        for value in settings.forms[key]:
+            if columns := self._columns(settings.replace(**{key: value})):
+                frames = self.options.frame_stack
+                if self.wrap or normalising.was_trained_on(self.target, columns, frames):
+                    return value
+                fitting.append(value)
+        return (fitting or settings.forms[key])[0]
+
     def form(self, settings: Settings) -> dict[str, Any]:
         discrete = isinstance(self.target.action_space, spaces.Discrete)
         form = {"actions": "discrete" if discrete else "box"}
-        for key in settings.forms.keys() - form.keys():
-            fitting = (
-                x for x in settings.forms[key] if self._columns(settings.replace(**{key: x}))
-            )
-            form[key] = next(fitting, settings.forms[key][0])
-        return form
+        others = settings.forms.keys() - form.keys()
+        return form | {key: self._fitting_form(settings, key) for key in others}
 
     def check(self, settings: Settings) -> None:
         if (columns := self._columns(adapted := self.adapt(settings))) is None:

@@ -109,8 +109,10 @@ def see_lead(out: Array, row: int, first: int, car: Car, noise: Pair, key: Key, 
 
 @formula
 def _observe(out: Array, row: int, car: Car, world: World, clock: Clock) -> None:
-    noise = eyes.blur(car, world.sensor_sd) if world.has_gaze and clock.step else (0.0, 0.0)
-    seen = see_lead(out, row, 0, car, noise, clock.key, clock.step)
+    noise = world.sensor_sd[ROAD, 0], world.sensor_sd[ROAD, 1]
+    if world.has_gaze:
+        noise = eyes.blur(car, world.sensor_sd)
+    seen = see_lead(out, row, 0, car, noise if clock.step else (0.0, 0.0), clock.key, clock.step)
     out[row, 3] = car.speed
     if world.has_gaze:
         out[row, 4], out[row, 5], out[row, 6] = seen, car.gaze, car.display

@@ -160,12 +160,17 @@ class CarFollowingSettings(Settings):
 
     @classmethod
     def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return {"display": None, "base_reward": FIRST_REWARD} | super().from_version_1(stored)
+        given = {"display": None, "base_reward": FIRST_REWARD} | super().from_version_1(stored)
+        return given if given["display"] else given | {"sensor_noise": {}}  # it had no effect
 
     def in_ordinary_driving(self) -> Self:
         leads = self.drawn.get("lead", [self.lead])
         if self.data is not None or all(lead in ("traffic", "stop-and-go") for lead in leads):
-            return self.replace(conflict_share=0) if self.conflict_share else self
+            return (
+                self.replace(conflict_share=0)
+                if self.conflict_share or "conflict_share" in self.drawn
+                else self
+            )
         staged = {
             "lead",
             "lead_speed",
@@ -184,7 +189,8 @@ class CarFollowingSettings(Settings):
         per_conflict = (
             "Each episode is a rear-end conflict, so rates are per conflict, not per trip."
         )
-        return super().remarks() + [per_conflict] * (self.lead == "conflict")
+        only_conflicts = all(lead == "conflict" for lead in self.drawn.get("lead", [self.lead]))
+        return [*super().remarks(), per_conflict] if only_conflicts else super().remarks()
 
     def variant(self, values: Mapping[str, Any]) -> Self:
         """What only a braking lead takes is left out where another one is drawn."""

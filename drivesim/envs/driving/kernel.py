@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 
 from drivesim.core.compiled import Array, formula, step_kernel
-from drivesim.core.longitudinal import CAR_LENGTH, CAR_WIDTH, MAX_ACCELERATION
+from drivesim.core.lateral import overlaps_lead
+from drivesim.core.longitudinal import CAR_LENGTH, MAX_ACCELERATION
 from drivesim.core.random import SECOND, Clock, begin_episode, stream
 from drivesim.envs import eyes, stepping
 from drivesim.envs.car_following import kernel as following
@@ -112,7 +113,7 @@ def step(
         move = lane.steer(car, clock, world, person, controls[row, 0])
         if car.gap < -2 * CAR_LENGTH and not had_collided:
             car.gap += NEXT_LEAD
-        in_path = abs(car.offset) < (world.vehicle_width + CAR_WIDTH) / 2
+        in_path = overlaps_lead(car.offset, world.vehicle_width)
         pedal = controls[row, 1] if car.speed < _TOP_SPEED else min(controls[row, 1], 0.0)
         ends = following.work_pedal(car, clock, world, script, pedal, in_path)
         car.hit_lead |= car.collided and not had_collided

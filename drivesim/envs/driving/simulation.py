@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drivesim.core.compiled import Array
-from drivesim.core.longitudinal import CAR_WIDTH
+from drivesim.core.lateral import overlaps_lead
 from drivesim.envs.car_following.simulation import CarFollowingSimulation
 from drivesim.envs.driving import kernel
 from drivesim.envs.driving.settings import DrivingOptions, DrivingSettings
@@ -45,7 +45,7 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     def sensors(self) -> dict[str, Array]:
         """The radar sees no threat in a lead that the car will pass."""
         found = super().sensors()
-        beside = np.abs(found["offset"]) >= (self.by_row.vehicle_width + CAR_WIDTH) / 2
+        beside = ~overlaps_lead(found["offset"], self.by_row.vehicle_width)
         found["time_to_collision"][beside] = np.inf
         return found
 

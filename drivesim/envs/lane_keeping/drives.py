@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivesim.core.kalman import BAND_96
-from drivesim.core.lateral import is_over_line
+from drivesim.core.lateral import is_over_line, room_to_line
 from drivesim.drive import Drive
 
 
@@ -16,7 +16,7 @@ def over_line(drive: Drive) -> np.ndarray:
 
 def room(drive: Drive) -> float:
     """The offset (m) at which a tyre touches a line."""
-    return (drive.scenery["lane_width"] - drive.scenery["vehicle_width"]) / 2
+    return room_to_line(drive.scenery["vehicle_width"], drive.scenery["lane_width"])
 
 
 def belief_band(drive: Drive, steps: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:

@@ -199,7 +199,7 @@ def pay(car: Car, world: World, move: Move) -> float:
     car.reward_steering_rate = -world.steering_rate_weight * move[0] ** 2
     jerk = lateral.jerk(move[0], car.speed, world.steering_gain)
     car.reward_lateral_jerk = -world.lateral_jerk_weight * jerk**2
-    room = (world.lane_width - world.vehicle_width) / 2
+    room = lateral.room_to_line(world.vehicle_width, world.lane_width)
     car.reward_departure = -world.departure_weight * lateral.nearness_to_line(car.offset, room)
     path = car.reward_offset + car.reward_lateral_speed
     wheel = car.reward_wheel_angle + car.reward_steering_rate

@@ -61,7 +61,7 @@ def _add_step(sums: _Sums, now: Record, gain: float, widths: tuple[float, float]
     sums.departures += over_line and not sums.over_line
     sums.over_line = over_line
     pull = now.speed**2 * (gain * now.wheel_angle - now.curvature)
-    margin = (widths[1] - widths[0]) / 2
+    margin = lateral.room_to_line(widths[0], widths[1])
     sums.min_tlc = lateral.time_to_line(
         now.offset, now.speed * now.heading, pull, margin, sums.min_tlc
     )

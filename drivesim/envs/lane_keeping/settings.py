@@ -194,7 +194,7 @@ class LaneKeepingSettings(Settings):
     @property
     def room(self) -> float:
         """The offset (m) at which a tyre touches a line."""
-        return (self.lane_width - self.vehicle_width) / 2
+        return lateral.room_to_line(self.vehicle_width, self.lane_width)
 
     @property
     def curvatures(self) -> np.ndarray:

@@ -1,12 +1,13 @@
 """Driving episodes again, this time keeping all that a picture needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from drivesim.agents.base import Agent
+from drivesim.agents.loading import load_agent
 from drivesim.core.compiled import Array
 from drivesim.drive import Drive
 from drivesim.envs.settings import Settings
@@ -16,7 +17,24 @@ from drivesim.evaluation.episodes.rollout import roll_out
 
 
 class Unavailable(Agent):
-    """Stands for a user's agent in a run that was opened from disk."""
+    """Stands for a user's agent in a run that was opened from disk.
+
+    Args:
+        numbers: The numeric settings that it drove with. Others could name code, so are not kept.
+        deterministic: Whether it took mean actions.
+    """
+
+    def __init__(self, numbers: Mapping[str, Any], deterministic: bool) -> None:
+        super().__init__()
+        self.numbers = {key: x for key, x in numbers.items() if isinstance(x, int | float)}
+        self.deterministic = deterministic
+
+    def restored(self, source: Any) -> Agent:
+        """The agent that the user names for it, set as it was in the run."""
+        agent = load_agent(source, deterministic=self.deterministic)
+        return agent.with_options(
+            **{k: x for k, x in self.numbers.items() if k in agent.option_names}
+        )
 
 
 class Playback(Agent):

@@ -80,7 +80,7 @@ def _open_agent(folder: Path, index: int | str, entry: dict[str, Any]) -> Agent:
     elif "options" in entry:
         source = read_model(folder / f"agent-{index}.json")
     else:
-        return Unavailable()
+        return Unavailable(entry.get("numbers", {}), entry.get("deterministic", False))
     return load_agent(
         source, deterministic=entry.get("deterministic", False), **entry.get("options", {})
     )

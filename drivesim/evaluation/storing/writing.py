@@ -58,8 +58,19 @@ def _write_agent(folder: Path, index: int, record: AgentRecord) -> dict[str, Any
     if agent.runs_user_code:
         kept: dict[str, Any] = {str(episode): x for episode, x in record.controls.items()}
         np.savez(folder / f"controls-{index}.npz", **kept)
-        return entry
+        return entry | {"numbers": _numbers_of(agent)}
     return entry | _describe(folder, str(index), agent)
+
+
+def _numbers_of(agent: Agent) -> dict[str, float]:
+    """The numeric settings of a user's agent, but for any on which its parts differ."""
+    pairs = {
+        (key, x)
+        for part in agent.parts or [agent]
+        for key, x in part.options
+        if isinstance(x, int | float)
+    }
+    return {key: x for key, x in sorted(pairs) if sum(key == other for other, _ in pairs) == 1}
 
 
 def _describe(folder: Path, label: str, agent: Agent) -> dict[str, Any]:

@@ -17,8 +17,10 @@ _LOST = re.compile(
 )
 _AWAY = re.compile(
     "mirror|phone|display|touch|tablet|radio|window|passenger|interior|dash|console|cluster|stack"
-    "|instrument|infotainment|ivis|hmi|secondary|closed|inside|invehicle|off|away|nav|hud|speedo|rear"
+    "|instrument|infotainment|ivis|hmi|secondary|closed|inside|invehicle|speedo"
+    "|^(eyes|look|looking|glance|gaze|aoi)?(off|away|nav|hud|rear)"
 )
+_AWAY_STEMS = ("off", "away", "nav", "hud", "rear")  # too short to look for inside other words
 _NEGATIONS = {"not", "non", "no"}
 
 
@@ -29,7 +31,8 @@ def _meaning(label: str, codes: Mapping[str, int]) -> str | None:
         return LOST
     negated = mentions_road(label) and not _NEGATIONS.isdisjoint(words_in(label))
     plain = re.sub("(front|forward)window", "", label_key(label))  # which may be the windscreen
-    return AWAY if negated or _AWAY.search(plain) else None
+    stemmed = any(word.startswith(_AWAY_STEMS) for word in words_in(label))
+    return AWAY if negated or stemmed or _AWAY.search(plain) else None
 
 
 def meanings(table: Table, cells: pd.Series, labels: Mapping[str, str]) -> dict[str, str]:

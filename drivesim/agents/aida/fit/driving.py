@@ -15,7 +15,7 @@ from drivesim.envs.car_following.settings import CarFollowingSettings
 
 BODY = {
     "reaction_time": 0.3,
-    "belief_hold": 1.0,  # a belief that runs on unseen brakes for nothing during glances
+    "belief_hold": 1.0,  # as `drive` has it; a belief that runs on unseen brakes for nothing
     "pedal_lag": 0.12,
     "braking_limit": body.FIRM_LIMIT,
     "wariness": 0.5,
