@@ -14,7 +14,8 @@ from drivesim.rl.vec_env import DrivesimVecEnv
 _ROUNDS = 8
 _KEPT_EVERY = 4  # steps; neighbouring ones teach the same
 _BATCH, _RATE, _PASSES = 512, 3e-3, 5
-_GAZE_WEIGHT = 3.0
+_GAZE_WEIGHT, _BEYOND = 3.0, 1.3
+_EMERGENCY, _EMERGENCY_WEIGHT = 0.4, 20  # of the range of a control
 _GAZE_DOUBT = 0.015  # share of labels taken as wrong, so that PPO still tries other glances
 _LEANING = 0.9  # of each row's gaze, so that the controls are taught for longer glances too
 _CRITIC_RATE, _PULL = 2e-3, 0.02
@@ -27,11 +28,19 @@ def _actor(policy: Any) -> torch.nn.Module:
 
 def _loss(means: torch.Tensor, labels: torch.Tensor, spreads: torch.Tensor, controls: int) -> Any:
     """Errors of the controls, and how unlikely the noisy gaze is to go where the teacher's went."""
-    own, theirs = (values[:, :controls] / spreads[:controls] for values in (means, labels))
+    # A control at its stop is aimed beyond it, or a smooth network would never brake in full.
+    aims = torch.where(labels.abs() < 1, labels, _BEYOND * labels)
+    own, theirs = (values[:, :controls] / spreads[:controls] for values in (means, aims))
     agreement = (means * labels / spreads)[:, controls:]
     right, wrong = (torch.special.log_ndtr(x).sum() / len(means) for x in (agreement, -agreement))
     surprise = -(1 - _GAZE_DOUBT) * right - _GAZE_DOUBT * wrong
     return torch.nn.functional.smooth_l1_loss(own, theirs) + _GAZE_WEIGHT * surprise
+
+
+def _batches(controls: np.ndarray, count: int, rng: np.random.Generator) -> torch.Tensor:
+    """Indices `[count, _BATCH]` of the steps to learn from. Emergencies are rare, so count more."""
+    weights = 1 + _EMERGENCY_WEIGHT * (np.abs(controls).max(axis=1) > _EMERGENCY)
+    return torch.from_numpy(rng.choice(len(weights), (count, _BATCH), p=weights / weights.sum()))
 
 
 def imitate(
@@ -66,10 +75,9 @@ def imitate(
             observations = np.asarray(envs.step(rng.normal(actions + leaning, spreads))[0])
             advance(envs.num_envs)
         inputs, targets = torch.cat(seen), torch.cat(wanted)
-        batches = torch.randint(len(inputs), (_PASSES * per_round, _BATCH))
-        for batch, now in zip(
-            batches, np.linspace(done, done + 1 / _ROUNDS, len(batches)), strict=True
-        ):
+        batches = _batches(targets[:, :controls].numpy(), _PASSES * per_round, rng)
+        for number, batch in enumerate(batches):
+            now = done + number / len(batches) / _ROUNDS
             optimiser.param_groups[0]["lr"] = _RATE * (1 - now)
             optimiser.zero_grad()
             _loss(actor(inputs[batch]), targets[batch], scale, controls).backward()

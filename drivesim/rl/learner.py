@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
@@ -23,14 +23,13 @@ from drivesim.files import atomic
 from drivesim.progress import Advance
 from drivesim.rl.imitation import Mentor, imitate
 from drivesim.rl.infos import Infos
-from drivesim.rl.recipes import RECIPES, TAUGHT, TIMED
+from drivesim.rl.recipes import RECIPES, TAUGHT, TIMED, Recipe
 from drivesim.rl.timed_gaze import GazeOnly, TimedGazePolicy
 from drivesim.rl.vec_env import DrivesimVecEnv
 from drivesim.scenarios import scenario_named
 
 _SAVE_EVERY = 30.0  # s
 _WORST_STEP = 8.0  # the most that a step can cost a learner
-_REWARD_SCALE = 0.1  # so that values stay within the reach of a small network
 _TAUGHT_SHARE = 0.15  # of the steps, where there is a teacher
 _CRITIC_FIRST = 0.05  # of the rest
 _TAUGHT_EXPLORATION = 0.1  # a factor on that of the controls
@@ -46,9 +45,9 @@ class _Prepared(VecEnvWrapper):
     taken off every step, and charged at a crash as its discounted sum.
     """
 
-    def __init__(self, venv: DrivesimVecEnv, discount: float, factors: Mapping[str, float]) -> None:
+    def __init__(self, venv: DrivesimVecEnv, recipe: Recipe) -> None:
         super().__init__(venv)
-        self._factors = factors
+        self._recipe, discount = recipe, recipe.options["gamma"]
         settings = venv.env.settings
         self._shifts = settings.own_reward is None
         self._forfeit = _WORST_STEP * settings.reward.alive * discount / (1 - discount)
@@ -64,14 +63,14 @@ class _Prepared(VecEnvWrapper):
         self._returns += rewards
         self._steps += self.num_envs
         if self._shifts:
-            for term, factor in self._factors.items():
+            for term, factor in self._recipe.factors.items():
                 rewards = rewards + (factor - 1) * columns.get(f"reward_{term}", 0)
             rewards = np.maximum(rewards - columns["reward_alive"], -_WORST_STEP)
             rewards -= self._forfeit * columns["collided"]
         for row in np.flatnonzero(done):
             self.finished.append((self._steps, self._returns[row], columns["collided"][row]))
             self._returns[row] = 0
-        return observations, (_REWARD_SCALE * rewards).astype(np.float32), done, infos
+        return observations, (self._recipe.reward_scale * rewards).astype(np.float32), done, infos
 
 
 class _Watch(BaseCallback):
@@ -131,12 +130,12 @@ class Learner:
         self._times_gaze = teacher is not None and any(c.name == "look_time" for c in columns)
         if teacher is not None:
             recipe = TIMED if self._times_gaze else TAUGHT
-        options = copy.deepcopy(recipe.options)
+        self.usual_steps, options = recipe.steps, copy.deepcopy(recipe.options)
         policy: Any = "CnnPolicy" if pixels else "MlpPolicy"
         if self._times_gaze:
             policy = TimedGazePolicy
             options["policy_kwargs"]["columns"] = list(map(tuple, columns))
-        self.env = _Prepared(envs, options["gamma"], recipe.factors)
+        self.env = _Prepared(envs, recipe)
         self.model = getattr(sb3, algo.upper())(
             policy,
             self.env,

@@ -14,6 +14,7 @@ class Recipe(NamedTuple):
     options: dict[str, Any]
     # On terms of the reward. A learner sees too few departures to shun them at their true price.
     factors: Mapping[str, float] = {"departure": 4}
+    reward_scale: float = 0.1  # so that values stay within the reach of a small network
 
 
 RECIPES = {
@@ -72,6 +73,16 @@ TAUGHT = _ppo_with(6e-4, gamma=0.99, n_epochs=2, batch_size=4096, vf_coef=0.0)
 """PPO after a teacher, whose `Mentor` trains the critic."""
 
 TIMED = _ppo_with(
-    1.5e-3, gamma=0.985, gae_lambda=0.92, n_steps=64, n_epochs=2, batch_size=4096
-)._replace(steps=12_000_000, factors={"glance": 0.6, "switch": 0.6})
+    1.5e-3,
+    gamma=0.985,
+    gae_lambda=0.9,
+    n_steps=64,
+    n_epochs=2,
+    batch_size=8192,
+    policy_kwargs={"net_arch": [32, 32]},
+)._replace(
+    steps=16_000_000,
+    factors={"glance": 0.65, "switch": 0.65},  # the drift that a glance causes is discounted too
+    reward_scale=0.3,
+)
 """PPO after a teacher, where it goes on to learn the lengths of looks and glances alone."""

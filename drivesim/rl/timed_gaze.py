@@ -6,7 +6,6 @@ Saved agents name `TimedGazePolicy`, so it keeps its name and its place.
 import math
 from typing import Any, cast
 
-import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.distributions import DiagGaussianDistribution
@@ -16,11 +15,17 @@ from stable_baselines3.common.torch_layers import create_mlp
 from drivesim.envs.scaling import LIMIT
 from drivesim.envs.spaces import Column
 
-# Seconds of a look at the road, and of a glance. Crashes are too rare to teach the upper limit.
-_SHORTEST, _LONGEST = (0.1, 0.4), (3.0, 2.3)
-_FIRST_NOISE, _LAST_NOISE = 0.3, 0.09  # SDs of the gaze action
+# Seconds of a look at the road, and of a glance.
+_SHORTEST, _LONGEST = torch.tensor([0.1, 0.4]), torch.tensor([3.0, 2.3])
+# Crashes are too rare to teach a limit. So a glance of over 1.6 s must end within the headway.
+_USUAL_GLANCE, _TIME_TO_BRAKE = 1.6, 0.5  # s
+_OUTBRAKING = 40.0  # m/s per second won back by braking harder than the lead
+_FIRST_NOISE, _LAST_NOISE = 0.22, 0.09  # SDs of the gaze action
 _NARROWING = 0.6  # the share of the training that this takes
+_CRITIC_FIRST = 0.15  # of that. Until it can judge, every longer glance seems to pay
 _SLOPE, _SUREST = 2.5, 1.6  # the gaze action per unit of log time, and its bound
+_CONTROL_LAYERS = [64, 64]
+_READ = ("gaze", "look_time", "gap", "relative_speed", "speed")
 
 
 class _Actor(torch.nn.Module):
@@ -29,25 +34,25 @@ class _Actor(torch.nn.Module):
     def __init__(self, columns: list[Column], controls: int, layers: list[int]) -> None:
         super().__init__()
         self.controls, self.lengths = (
-            torch.nn.Sequential(*create_mlp(len(columns), width, layers, torch.nn.Tanh))
-            for width in (controls, 2)
+            torch.nn.Sequential(*create_mlp(len(columns), width, hidden, torch.nn.Tanh))
+            for width, hidden in ((controls, _CONTROL_LAYERS), (2, layers))
         )
         names = [column.name for column in columns]
-        self._read = [names.index("gaze"), names.index("look_time")]
+        self._read = [names.index(name) for name in _READ]
         self._centre, self._scale = torch.tensor(
             [(columns[n].centre, columns[n].scale) for n in self._read]
         ).T
         self._timeless = torch.tensor([name != "look_time" for name in names])
-        self._shortest, self._longest = torch.tensor(np.log([_SHORTEST, _LONGEST])).float()
 
     def forward(self, scaled: torch.Tensor) -> torch.Tensor:
         unsqueezed = LIMIT * torch.atanh((scaled[:, self._read] / LIMIT).clamp(-0.999, 0.999))
-        gaze, look_time = (self._centre + self._scale * unsqueezed).T
+        gaze, look_time, gap, opening, speed = (self._centre + self._scale * unsqueezed).T
+        headway = (gap + _USUAL_GLANCE * opening.clamp(max=0)) / speed.clamp(0.1)
+        longest = (headway - _TIME_TO_BRAKE + speed / _OUTBRAKING).clamp(_USUAL_GLANCE)
         shares = self.lengths(scaled * self._timeless).sigmoid()
-        left = (
-            torch.lerp(self._shortest, self._longest, shares) - look_time.clamp(0.01).log()[:, None]
-        )
-        stays_away = _SLOPE * torch.where(gaze > 0.5, left[:, 1], -left[:, 0])
+        look, glance = (_SHORTEST * (_LONGEST / _SHORTEST) ** shares).T
+        elapsed, glance = look_time.clamp(0.01), torch.minimum(glance, longest)
+        stays_away = _SLOPE * torch.where(gaze > 0.5, glance / elapsed, elapsed / look).log()
         return torch.column_stack([self.controls(scaled), stays_away.clamp(-_SUREST, _SUREST)])
 
 
@@ -93,7 +98,9 @@ class GazeOnly(BaseCallback):
     def _on_rollout_start(self) -> None:
         policy: Any = self.model.policy
         done = min(self.model.num_timesteps / self.locals["total_timesteps"] / _NARROWING, 1)
-        policy.mlp_extractor.policy_net[0].controls.requires_grad_(False)
+        actor = policy.mlp_extractor.policy_net[0]
+        actor.controls.requires_grad_(False)
+        actor.lengths.requires_grad_(done >= _CRITIC_FIRST)
         policy.log_std.requires_grad_(False).fill_(math.log(1e-4))
         policy.log_std[-1] = math.log(_FIRST_NOISE * (_LAST_NOISE / _FIRST_NOISE) ** done)
 

@@ -84,7 +84,7 @@ def train(
     curve_table, curve_plot = (
         outputs.file(path.with_suffix(f".curve.{end}")) for end in ("csv", "png")
     )
-    steps = check_count("steps", recipe.steps if steps is None else steps, 1, 10**11)
+    steps = None if steps is None else check_count("steps", steps, 1, 10**11)
     settings = merged(
         {"actions": recipe.actions},
         scenario_named(described.scenario).training_settings,
@@ -113,7 +113,7 @@ def train(
         path,
         None if teacher is None else load_agent(teacher, deterministic=True),
     )
-    interrupted = False
+    steps, interrupted = steps or learner.usual_steps, False
     try:
         with progress_bar("training", steps, progress) as advance:
             learner.learn(steps, advance)

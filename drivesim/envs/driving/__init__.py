@@ -30,10 +30,8 @@ class Driving(Scenario):
     )
     env_ids: ClassVar = {"drivesim/Driving-v0": {}}
     training_id = "drivesim/Driving-v0"
-    training_settings: ClassVar = {
-        "observe": "belief",
-        "conflict_share": 0.04,
-    }  # more to learn from
+    # With more conflicts than by default, to learn from.
+    training_settings: ClassVar = {"observe": "belief", "conflict_share": 0.03}
     teacher = "timer-driving"
     default_agents = ("slqg+aida",)
     demo: ClassVar = {
