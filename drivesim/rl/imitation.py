@@ -18,7 +18,7 @@ _GAZE_WEIGHT, _BEYOND = 3.0, 1.3
 _EMERGENCY, _EMERGENCY_WEIGHT = 0.4, 20  # of the range of a control
 _GAZE_DOUBT = 0.015  # share of labels taken as wrong, so that PPO still tries other glances
 _LEANING = 0.9  # of each row's gaze, so that the controls are taught for longer glances too
-_CRITIC_RATE, _PULL = 2e-3, 0.02
+_PULL = 0.02
 
 
 def _actor(policy: Any) -> torch.nn.Module:
@@ -85,7 +85,7 @@ def imitate(
 
 
 class Mentor(BaseCallback):
-    """Trains the critic at its own pace, and holds a taught policy's controls near what it learnt.
+    """Holds a taught policy's controls near what it learnt.
 
     In a smooth control, PPO's noise undoes more than its gradient gains. The gaze is left free.
 
@@ -101,8 +101,6 @@ class Mentor(BaseCallback):
         policy: Any = self.model.policy
         self._actor = _actor(policy)
         self._taught = copy.deepcopy(self._actor).requires_grad_(False)
-        critic = [*policy.mlp_extractor.value_net.parameters(), *policy.value_net.parameters()]
-        self._optimiser = torch.optim.Adam(critic, _CRITIC_RATE)
         policy.optimizer.register_step_pre_hook(self._pull_back)
 
     def _pull_back(self, *_: object) -> None:
@@ -115,14 +113,7 @@ class Mentor(BaseCallback):
 
     def _on_rollout_end(self) -> None:
         model: Any = self.model
-        buffer = model.rollout_buffer
-        self._seen = torch.from_numpy(buffer.observations).flatten(0, 1)
-        returns = torch.from_numpy(buffer.returns).flatten()
-        for batch in torch.randperm(len(returns)).split(4 * _BATCH):
-            values = model.policy.predict_values(self._seen[batch]).flatten()
-            self._optimiser.zero_grad()
-            torch.nn.functional.mse_loss(values, returns[batch]).backward()
-            self._optimiser.step()
+        self._seen = torch.from_numpy(model.rollout_buffer.observations).flatten(0, 1)
 
     def _on_step(self) -> bool:
         return True

@@ -21,6 +21,7 @@ from drivesim.agents.base import Agent
 from drivesim.envs.scaling import MARK
 from drivesim.files import atomic
 from drivesim.progress import Advance
+from drivesim.rl.critic import CriticLessons
 from drivesim.rl.imitation import Mentor, imitate
 from drivesim.rl.infos import Infos
 from drivesim.rl.recipes import RECIPES, TAUGHT, TIMED, Recipe
@@ -172,6 +173,7 @@ class Learner:
                 taught = round(_TAUGHT_SHARE * steps)
                 imitate(self.model.policy, self._envs, self.teacher, self._spreads, taught, advance)
                 self.taught_steps, steps = taught, steps - taught
+                callbacks.append(CriticLessons())
             self.model.learn(steps, callback=callbacks)
 
 

@@ -70,19 +70,21 @@ def _ppo_with(rate: float, **options: Any) -> Recipe:
 
 
 TAUGHT = _ppo_with(6e-4, gamma=0.99, n_epochs=2, batch_size=4096, vf_coef=0.0)
-"""PPO after a teacher, whose `Mentor` trains the critic."""
+"""PPO after a teacher, where `CriticLessons` train the critic."""
 
 TIMED = _ppo_with(
     1.5e-3,
     gamma=0.985,
-    gae_lambda=0.9,
+    gae_lambda=0.93,
+    vf_coef=0.0,
     n_steps=64,
     n_epochs=2,
     batch_size=8192,
     policy_kwargs={"net_arch": [32, 32]},
 )._replace(
     steps=16_000_000,
-    factors={"glance": 0.65, "switch": 0.65},  # the drift that a glance causes is discounted too
+    # A glance pays at once, while the drift that it causes comes later and is discounted.
+    factors={"glance": 0.7, "switch": 0.7, "departure": 1.4},
     reward_scale=0.3,
 )
 """PPO after a teacher, where it goes on to learn the lengths of looks and glances alone."""

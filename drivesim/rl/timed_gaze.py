@@ -19,7 +19,7 @@ from drivesim.envs.spaces import Column
 _SHORTEST, _LONGEST = torch.tensor([0.1, 0.4]), torch.tensor([3.0, 2.3])
 # Crashes are too rare to teach a limit. So a glance of over 1.6 s must end within the headway.
 _USUAL_GLANCE, _TIME_TO_BRAKE = 1.6, 0.5  # s
-_OUTBRAKING = 40.0  # m/s per second won back by braking harder than the lead
+_OUTBRAKING = 40.0  # m/s of speed at which braking harder than the lead wins back a second
 _FIRST_NOISE, _LAST_NOISE = 0.22, 0.09  # SDs of the gaze action
 _NARROWING = 0.6  # the share of the training that this takes
 _CRITIC_FIRST = 0.15  # of that. Until it can judge, every longer glance seems to pay
