@@ -22,6 +22,8 @@ Array = Any
 Record = Any
 """One row of a structured array, whose fields compiled code reads as attributes."""
 
+_REORDERED = {"contract", "reassoc"}
+
 
 class _SourceCache(FunctionCache):
     """Numba's own cache watches the kernel's file alone, not the formulas that it inlines."""
@@ -50,12 +52,21 @@ def step_kernel(function: Function) -> Function:
 
 def fast_kernel(function: Function) -> Function:
     """The same, free to reorder its sums so that the processor can take several terms at once."""
-    return kernel(function, fastmath={"contract", "reassoc"})
+    return kernel(function, fastmath=_REORDERED)
 
 
 def formula(function: Function) -> Function:
     """Let kernels inline a function, which stays a plain one for NumPy and JAX."""
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+def slicing_formula(function: Function) -> Function:
+    """The body of a `step_kernel` whose formulas return slices, which that alone would refuse.
+
+    Like a `fast_kernel`, it is free to reorder its sums.
+    """
+    register = register_jitable(_nrt=True, fastmath=_REORDERED, error_model="numpy")
+    return cast(Function, register(function))
 
 
 def record_type(declaration: Any) -> np.dtype:

@@ -9,7 +9,7 @@ from drivesim.agents.following import features, mixture
 from drivesim.agents.following.timing import RATE
 from drivesim.core import rows
 from drivesim.core.arrays import softmax
-from drivesim.core.compiled import Array, fast_kernel, formula, kernel
+from drivesim.core.compiled import Array, formula, kernel, slicing_formula, step_kernel
 from drivesim.core.gaze import TARGETS
 
 UNSEEN, EXACT = len(TARGETS), len(TARGETS) + 1
@@ -36,8 +36,8 @@ def _executed(xp: Any, acceleration: float, bells: Array) -> Array:
     return softmax(xp, logs)
 
 
-@fast_kernel
-def think(
+@slicing_formula
+def _think(
     xp: Any,
     chances: Array,
     seats: Array,
@@ -86,6 +86,12 @@ def think(
             beliefs[row, state] = belief[state]
         for action in range(len(policy)):
             chances[row, action] = policy[action]
+
+
+@step_kernel
+def think(*arguments: Any) -> None:
+    """Call `_think` with arrays whose references need no counting."""
+    _think(*arguments)
 
 
 @kernel

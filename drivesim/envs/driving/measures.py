@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import Array
+from drivesim.core.compiled import Array, formula, kernel
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.car_following.measures import FollowingMeasures
 from drivesim.envs.driving.kernel import NEXT_LEAD
@@ -15,24 +15,37 @@ from drivesim.envs.measures import Columns, Measured
 from drivesim.envs.simulation import Simulation
 from drivesim.scenarios import SHARE, Metric
 
-_FOLLOWED = ("gap", "speed", "lead_speed")
+_FOLLOWED = [("gap", float), ("speed", float), ("lead_speed", float)]
 
 
 def _per_distance(label: str, column: str) -> Metric:
     return Metric(f"{label} per 1,000 km", "", "ratio", column, rare=1, per="distance", scale=1e6)
 
 
+@formula
+def _to_next_lead(gap: float) -> float:
+    """While the car passes its lead, the next one counts."""
+    return gap + NEXT_LEAD if gap < 0 else gap
+
+
+@kernel
+def _interpolate(steps: Array, places: Array, sampled: Array) -> None:
+    for n, place in enumerate(places):
+        before, after, share = int(np.floor(place)), int(np.ceil(place)), place % 1
+        for row in range(steps.shape[1]):
+            earlier, later, then = steps[before, row], steps[after, row], sampled[n, row]
+            gap = _to_next_lead(earlier.gap)
+            then.gap = gap + share * (_to_next_lead(later.gap) - gap)
+            then.speed = earlier.speed + share * (later.speed - earlier.speed)
+            then.lead_speed = earlier.lead_speed + share * (later.lead_speed - earlier.lead_speed)
+
+
 def _at_followers_rate(steps: Array, lengths: Array, hit: Array, rate: int) -> tuple[Array, Array]:
     """The steps as car following samples them, so that jerk and braking compare with its own."""
     ratio = rate / CarFollowing.rate
     places = np.minimum(np.arange(int(len(steps) / ratio) + 2) * ratio, len(steps) - 1)
-    before, after = np.floor(places).astype(int), np.ceil(places).astype(int)
-    sampled = np.empty((len(places), steps.shape[1]), [(name, float) for name in _FOLLOWED])
-    for name in _FOLLOWED:
-        earlier, later = steps[name][before], steps[name][after]
-        if name == "gap":  # while the car passes its lead, the next one counts
-            earlier, later = (np.where(gap < 0, gap + NEXT_LEAD, gap) for gap in (earlier, later))
-        sampled[name] = earlier + (places - before)[:, None] * (later - earlier)
+    sampled = np.empty((len(places), steps.shape[1]), _FOLLOWED)
+    _interpolate(steps, places, sampled)
     return sampled, ((lengths - hit) / ratio).astype(np.int64) + hit
 
 

@@ -99,23 +99,24 @@ class _Ranked:
         self.values = values[order]
         bins = min(len(order), _RANK_BINS)
         self.edges = np.arange(bins + 1) * len(order) // bins
-        cells = grouping.groups[order] * bins + np.repeat(np.arange(bins), np.diff(self.edges))
-        self._cells, self._shape, self._weights = cells, (grouping.size, bins), grouping.weights
-        self.counts = self._per_bin(None)
-        self.total = self.counts.sum(axis=1)
+        bin_of_rank = np.repeat(np.arange(bins), np.diff(self.edges))
+        self._cells = bin_of_rank * grouping.size + grouping.groups[order]
+        self._shape, self._weights = (bins, grouping.size), grouping.weights
+        self._counts = self._running(None)
+        self.total = self._counts[-1]
 
-    def _per_bin(self, values: Array) -> Array:
-        size = self._shape[0] * self._shape[1]
-        return self._weights @ np.bincount(self._cells, values, size).reshape(self._shape).astype(
-            float
-        )
+    def _running(self, values: Array) -> Array:
+        """`[bins, replicates]`: the sum of the values, or their count, up to each bin's end."""
+        by_group = np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)
+        return by_group.cumsum(axis=0, dtype=float) @ self._weights.T
 
     def _locate(self, weight: Array) -> tuple[Array, Array, Array]:
         """Where each replicate has gathered `weight`: the bin, the rank, and the density."""
-        after, rows = self.counts.cumsum(axis=1), np.arange(len(weight))
-        bins = (after < np.maximum(weight, 1e-9)[:, None]).sum(axis=1).clip(max=self._shape[1] - 1)
-        density = self.counts[rows, bins] / np.diff(self.edges)[bins]
-        return bins, self.edges[bins + 1] - _ratio(after[rows, bins] - weight, density), density
+        counts, replicates = self._counts, np.arange(len(weight))
+        bins = (counts < np.maximum(weight, 1e-9)).sum(axis=0).clip(max=len(counts) - 1)
+        after, before = counts[bins, replicates], np.where(bins, counts[bins - 1, replicates], 0)
+        density = (after - before) / np.diff(self.edges)[bins]
+        return bins, self.edges[bins + 1] - _ratio(after - weight, density), density
 
     def median(self) -> Array:
         return np.interp(
@@ -123,17 +124,14 @@ class _Ranked:
         )
 
     def interquartile_mean(self) -> Array:
-        sums, running = (
-            self._per_bin(self.values).cumsum(axis=1),
-            np.append(0, self.values.cumsum()),
-        )
+        sums, running = self._running(self.values), np.append(0, self.values.cumsum())
 
         def sum_up_to(weight: Array) -> Array:
             bins, rank, density = self._locate(weight)
             unreached = running[self.edges[bins + 1]] - np.interp(
                 rank, np.arange(len(running)), running
             )
-            return sums[np.arange(len(bins)), bins] - density * unreached
+            return sums[bins, np.arange(len(bins))] - density * unreached
 
         cut = self.total // 4
         return _ratio(sum_up_to(self.total - cut) - sum_up_to(cut), self.total - 2 * cut)
