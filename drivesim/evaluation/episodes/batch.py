@@ -5,8 +5,9 @@ import math
 import random
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -18,12 +19,12 @@ from drivesim.agents.base import Agent
 from drivesim.core.compiled import Array
 from drivesim.envs.settings import Settings
 from drivesim.envs.simulation import Simulation
-from drivesim.envs.trace import tidy_columns
+from drivesim.envs.trace import Allocate, tidy_columns
 from drivesim.evaluation.episodes.lessons import Notebook
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.scoring.outcome import Outcome, measure_batch, measures_of
 
-_THREAD = threading.local()
+_SPARE: deque[np.ndarray] = deque(maxlen=2)  # memory that finished batches have handed back
 _ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process's threads
 
 
@@ -34,12 +35,22 @@ def batch_size(settings: Settings) -> int:
     return int(np.clip(2**20 // settings.steps, 16, 2048))
 
 
-def _reused(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """This thread's memory for a batch's steps. Threads would queue for fresh pages."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    if len(getattr(_THREAD, "memory", ())) < size:
-        _THREAD.memory = np.empty(size, np.uint8)
-    return _THREAD.memory[:size].view(dtype).reshape(shape)
+@contextmanager
+def _borrowed_memory() -> Iterator[Allocate]:
+    """For one batch's steps. Threads would queue for fresh pages."""
+    memory = np.empty(0, np.uint8)
+    with suppress(IndexError):
+        memory = _SPARE.pop()
+
+    def allocate(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+        nonlocal memory
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if len(memory) < size:
+            memory = np.empty(size, np.uint8)
+        return memory[:size].view(dtype).reshape(shape)
+
+    yield allocate
+    _SPARE.append(memory)
 
 
 @dataclass
@@ -78,6 +89,10 @@ class Batch:
 
     def run(self) -> Outcome:
         """Drive the episodes and measure them."""
+        with _borrowed_memory() as allocate:
+            return self._run(allocate)
+
+    def _run(self, allocate: Allocate) -> Outcome:
         simulation = self.start()
         fields = simulation.measured_fields + ("display",) * self.with_trajectories
         fields += ("reward",) * self.with_lessons
@@ -92,7 +107,7 @@ class Batch:
 
         with self.driver() as agent:
             watch = keep if agent.runs_user_code or self.with_lessons else None
-            steps = roll_out(simulation, agent, fields, watch, _reused)
+            steps = roll_out(simulation, agent, fields, watch, allocate)
             outcome = measure_batch(
                 simulation, steps, (self.groups, self.group_count), agent.fitted_ranges
             )
