@@ -143,6 +143,15 @@ def test_ppo_reaches_85_percent_in_lane_keeping(tmp_path):
     assert found["collision_rate"] < 0.01
 
 
+@pytest.mark.slow
+def test_ppo_beats_the_timer_in_driving(tmp_path):
+    path = drivesim.train("driving", tmp_path / "ppo.zip").path
+    result = drivesim.evaluate("driving", ["timer-driving", path], episodes=10_000)
+    timer, learner = (columns["return"] for columns in result.columns.values())
+    gain = learner - timer
+    assert gain.mean() > 2 * gain.std() / 100
+
+
 def test_a_torch_module_is_an_agent():
     layer = torch.nn.Linear(4, 1, bias=False)
     layer.weight.data = torch.tensor([[0, 0.25, 0, 0]])
