@@ -36,10 +36,7 @@ def test_smooth_draws_keep_the_mixtures_distribution():
     clocks["key"] = rng.integers(2**63, size=rows)
     for step in range(41):
         clocks["step"] = step
-        actions, searches = np.empty(rows), np.zeros(rows, mixture.SEARCH)
-        mixture.draw_accelerations(
-            table, np.tile(chances, (rows, 1)), draws, clocks, searches, actions
-        )
+        actions = mixture.draw_accelerations(table, np.tile(chances, (rows, 1)), draws, clocks)
         if step % 20 == 0:
             test = stats.kstest(actions, lambda x: stats.norm.cdf(x[:, None], means, sds) @ chances)
             assert test.pvalue > 0.001

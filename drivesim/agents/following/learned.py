@@ -32,17 +32,12 @@ class MixtureFollower(Follower):
     def prepare(self) -> None:
         super().prepare()
         self._draws = np.zeros((self.size, 2))
-        self._searches = np.zeros(self.size, mixture.SEARCH)
 
     def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
         self.chances = self.choose(observations, clocks)
         if self.deterministic:
             return self.chances @ self.actions.means
-        drawn = np.empty(self.size)
-        mixture.draw_accelerations(
-            self._table, self.chances, self._draws, clocks, self._searches, drawn
-        )
-        return drawn
+        return mixture.draw_accelerations(self._table, self.chances, self._draws, clocks)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {"action_chances": self.chances[row].copy()}

@@ -85,7 +85,7 @@ class Search:
     above: float
 
 
-SEARCH = record_type(Search)
+_SEARCH = record_type(Search)
 _HALVINGS = math.ceil(math.log2(len(_GRID)))
 
 
@@ -100,13 +100,12 @@ def _halve(search: Search, table: Array, chances: Array, row: int) -> None:
 
 
 @fast_kernel
-def draw_accelerations(
-    table: Array, chances: Array, draws: Array, clocks: Array, searches: Array, out: Array
-) -> None:
-    """For each row, put into `out` the quantile of its mixture that its oscillator is at.
+def draw_accelerations(table: Array, chances: Array, draws: Array, clocks: Array) -> Array:
+    """For each row, the acceleration at the quantile of its mixture that its oscillator is at.
 
     `chances` are `[rows, actions]`, and `draws[row]` holds the oscillator's last two values.
     """
+    searches, out = np.empty(len(draws), _SEARCH), np.empty(len(draws))
     for row in range(len(draws)):
         key, step, search = stream(clocks[row].key, AGENT), clocks[row].step, searches[row]
         if step == 0:
@@ -123,3 +122,4 @@ def draw_accelerations(
         search = searches[row]
         share = (search.level - search.below) / max(search.above - search.below, 1e-300)
         out[row] = _GRID[search.low] + share * (_GRID[search.high] - _GRID[search.low])
+    return out

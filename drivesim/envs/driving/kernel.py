@@ -38,6 +38,12 @@ _report = REPORT.write
 
 
 @formula
+def gap_ahead(gap: Array) -> Array:
+    """Metres to the lead that counts: while the car passes its own, that is the next one."""
+    return gap + NEXT_LEAD * (gap < 0)
+
+
+@formula
 def _see_lead(out: Array, row: int, car: Car, clock: Clock, world: World) -> None:
     blurred = clock.step > 0 and world.observe != lane.STATE
     noise = eyes.blur(car, world.lead_sd) if blurred else (0.0, 0.0)

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula, kernel
+from drivesim.core.compiled import Array, kernel
 from drivesim.envs.car_following import CarFollowing
 from drivesim.envs.car_following.measures import FollowingMeasures
-from drivesim.envs.driving.kernel import NEXT_LEAD
+from drivesim.envs.driving.kernel import gap_ahead
 from drivesim.envs.driving.settings import DrivingSettings
 from drivesim.envs.lane_keeping.measures import LaneMeasures
 from drivesim.envs.measures import Columns, Measured
@@ -22,20 +22,14 @@ def _per_distance(label: str, column: str) -> Metric:
     return Metric(f"{label} per 1,000 km", "", "ratio", column, rare=1, per="distance", scale=1e6)
 
 
-@formula
-def _to_next_lead(gap: float) -> float:
-    """While the car passes its lead, the next one counts."""
-    return gap + NEXT_LEAD if gap < 0 else gap
-
-
 @kernel
 def _interpolate(steps: Array, places: Array, sampled: Array) -> None:
     for n, place in enumerate(places):
         before, after, share = int(np.floor(place)), int(np.ceil(place)), place % 1
         for row in range(steps.shape[1]):
             earlier, later, then = steps[before, row], steps[after, row], sampled[n, row]
-            gap = _to_next_lead(earlier.gap)
-            then.gap = gap + share * (_to_next_lead(later.gap) - gap)
+            gap = gap_ahead(earlier.gap)
+            then.gap = gap + share * (gap_ahead(later.gap) - gap)
             then.speed = earlier.speed + share * (later.speed - earlier.speed)
             then.lead_speed = earlier.lead_speed + share * (later.lead_speed - earlier.lead_speed)
 

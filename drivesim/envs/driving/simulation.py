@@ -54,8 +54,8 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
 
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
         """While the car passes its lead, the gap is that to the next one."""
-        passing = (columns["gap"] < 0) & (not self.settings.has_person)
-        return super().tidied(columns | {"gap": columns["gap"] + kernel.NEXT_LEAD * passing})
+        gap = columns["gap"] if self.settings.has_person else kernel.gap_ahead(columns["gap"])
+        return super().tidied(columns | {"gap": gap})
 
     def scenery(self, row: int) -> dict[str, Any]:
         return super().scenery(row) | {"hit_lead": bool(self.cars["hit_lead"][row])}
