@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @overload
 def evaluate(scenario: BuiltIn, agents: Any = None, **keywords: Any) -> Result: ...
 @overload
-def evaluate(scenario: PathLike, agents: Any = None, **keywords: Any) -> "Result | SweepResult": ...
+def evaluate(scenario: PathLike, agents: Any = None, **keywords: Any) -> Result | SweepResult: ...
 def evaluate(
     scenario: PathLike,
     agents: Any = None,
@@ -36,7 +36,7 @@ def evaluate(
     force: bool = False,
     progress: bool = False,
     **keywords: Any,
-) -> "Result | SweepResult":
+) -> Result | SweepResult:
     """Drive several agents through the same episodes, and compare them.
 
     Args:

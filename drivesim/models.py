@@ -48,7 +48,7 @@ class Model:
         """A parameter that must be finite and of this shape; `None` allows any length."""
         try:
             values = np.array(self.parameters[name], dtype=float)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise DrivesimError(f"the parameter {name!r} is missing or not numeric") from None
         fits = values.ndim == len(shape) and all(
             wanted in (None, found) for wanted, found in zip(shape, values.shape, strict=True)
@@ -67,7 +67,7 @@ class Model:
         return {"format": "drivesim-model", "version": VERSION, **numbers}
 
     @property
-    def drivers(self) -> "pd.DataFrame":
+    def drivers(self) -> pd.DataFrame:
         """Each driver's parameters, after a fit with `per_driver`."""
         import pandas as pd  # slow to load
 

@@ -111,12 +111,12 @@ class Scenario:
     default_agents: ClassVar[tuple[str, ...]] = ()  # who drives if nobody is named
     demo: ClassVar[Mapping[str, Any]] = {}  # the `agents`, `episode` and settings of the demo
 
-    simulation: ClassVar["type[Simulation]"]
-    measures: ClassVar["type[Measures]"]
-    scorecard: ClassVar["type[Scorecard] | None"] = None  # what `validate` holds a driver to
-    pixels: ClassVar["Sequence[Painter]"] = ()  # what `observe="pixels"` draws, back to front
-    view: ClassVar["type[View]"]
-    plot: ClassVar["type[EpisodePlot]"]
+    simulation: ClassVar[type[Simulation]]
+    measures: ClassVar[type[Measures]]
+    scorecard: ClassVar[type[Scorecard] | None] = None  # what `validate` holds a driver to
+    pixels: ClassVar[Sequence[Painter]] = ()  # what `observe="pixels"` draws, back to front
+    view: ClassVar[type[View]]
+    plot: ClassVar[type[EpisodePlot]]
 
 
 @cache

@@ -18,7 +18,7 @@ from drivesim.models import Model
 from drivesim.scenarios import scenario_named
 from drivesim.user_code import UserCode
 
-KINDS: dict[str, type["Agent"]] = {}
+KINDS: dict[str, type[Agent]] = {}
 """The class that drives each kind of model file."""
 
 _NO_WARNINGS = np.empty(0, np.float32)
@@ -199,7 +199,7 @@ class Agent:
         displays = self.named(observations)["display"] if self.settings.has_gaze else None
         return self._env_form.of_box(actions, displays)
 
-    def driver_of(self, row: int) -> tuple["Agent", int]:
+    def driver_of(self, row: int) -> tuple[Agent, int]:
         """Who drives this row, which is a copy where settings are drawn, and its row there."""
         return self._by_variant.driver_of(row) if self._by_variant else (self, row)
 
@@ -238,7 +238,7 @@ class Agent:
         return set(self.options_type.model_fields)
 
     @property
-    def parts(self) -> tuple["Agent", ...]:
+    def parts(self) -> tuple[Agent, ...]:
         """The agents that it is made of, if any."""
         return ()
 
@@ -264,7 +264,7 @@ class Agent:
         """The context in which its methods are called."""
         return self.code.running() if self.runs_user_code else nullcontext()
 
-    def portable(self) -> "Agent | bytes":
+    def portable(self) -> Agent | bytes:
         """What a worker gets: the agent itself, or a pickle of it as it is now."""
         return self.code.pack(self, self) if self.runs_user_code else self
 

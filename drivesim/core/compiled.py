@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
 from numba import njit
@@ -13,8 +13,6 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
 from drivesim.source import module_digest
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 Array = Any
 """A NumPy or JAX array, or a number where the arithmetic is the same."""
@@ -34,7 +32,7 @@ class _SourceCache(FunctionCache):
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, digest)
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     """Compile a loop that Python calls: cached on disk, and without the GIL so threads scale."""
     compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError, OSError):  # there is no writable folder, or no source file
@@ -42,7 +40,7 @@ def kernel(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def step_kernel(function: Function) -> Function:
+def step_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """The same for a loop that makes no array, and so need not count references to those it has.
 
     Counting them at each call of a formula would double the time of a step.
@@ -50,17 +48,17 @@ def step_kernel(function: Function) -> Function:
     return kernel(function, _nrt=False)
 
 
-def fast_kernel(function: Function) -> Function:
+def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """The same, free to reorder its sums so that the processor can take several terms at once."""
     return kernel(function, fastmath=_REORDERED)
 
 
-def formula(function: Function) -> Function:
+def formula[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels inline a function, which stays a plain one for NumPy and JAX."""
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
-def slicing_formula(function: Function) -> Function:
+def slicing_formula[Function: Callable[..., Any]](function: Function) -> Function:
     """The body of a `step_kernel` whose formulas return slices, which that alone would refuse.
 
     Like a `fast_kernel`, it is free to reorder its sums.

@@ -4,14 +4,11 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
-
-Value = TypeVar("Value")
 
 
 def available_cores() -> int:
     """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @cache
@@ -20,7 +17,9 @@ def _helper(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1, thread_name_prefix="drivesim")
 
 
-def side_by_side(first: Callable[[], Value], second: Callable[[], Value]) -> tuple[Value, Value]:
+def side_by_side[Value](
+    first: Callable[[], Value], second: Callable[[], Value]
+) -> tuple[Value, Value]:
     """Call both, the second on another thread. If that has not begun in time, it is done here."""
     handed_over = _helper(os.getpid()).submit(second)
     try:

@@ -29,12 +29,12 @@ class Scaler:
         return {"centre": self.centre.tolist(), "scale": self.scale.tolist()}
 
     @classmethod
-    def of(cls, columns: Sequence[Column]) -> "Scaler":
+    def of(cls, columns: Sequence[Column]) -> Scaler:
         """The scaler for observations with these columns."""
         return cls([column.centre for column in columns], [column.scale for column in columns])
 
     @classmethod
-    def of_env(cls, env: Any) -> "Scaler":
+    def of_env(cls, env: Any) -> Scaler:
         """The scaler for the observations of an env of drivesim's."""
         if hasattr(env, "step_async") and hasattr(env, "env_is_wrapped"):
             raise DrivesimError("a VecEnv scales by itself, as in DrivesimVecEnv(id, scale=True)")

@@ -50,7 +50,7 @@ def summary_rows(agents: Mapping[str, Mapping[str, Any]], **labels: Any) -> list
     ]
 
 
-def frame_of(rows: list[dict[str, Any]]) -> "pd.DataFrame":
+def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
     """Such rows as a DataFrame."""
     import pandas as pd  # slow to load, and the command line can do without
 
@@ -68,7 +68,7 @@ class Reported(Tabled):
         return tables.grids(self.report)
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """One row per agent and metric: `value`, and its 95% interval from `low` to `high`."""
         return frame_of(summary_rows(self.report["agents"]))
 
@@ -101,14 +101,14 @@ class Result(Reported):
     distributions: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
     scores: Mapping[str, Scores] = field(default_factory=dict)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """The report's figures of all episodes together, by name."""
         from drivesim.reports.overview import overview  # matplotlib is slow to load
 
         return overview(self)
 
     @property
-    def differences(self) -> "pd.DataFrame":
+    def differences(self) -> pd.DataFrame:
         """`agent` minus the agent in `minus`, paired on the shared episodes."""
         pairs = self.report["differences"]
         return frame_of(
@@ -131,7 +131,7 @@ class Result(Reported):
         return {name: table for name, table in counts.items() if table is not None}
 
     @cached_property
-    def episodes(self) -> "pd.DataFrame":
+    def episodes(self) -> pd.DataFrame:
         """One row per agent and episode."""
         import pandas as pd
 

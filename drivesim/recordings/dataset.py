@@ -44,7 +44,7 @@ class Dataset:
         return repr(self.source)
 
     @classmethod
-    def of(cls, source: Any, scenario: str | None = None) -> "Dataset":
+    def of(cls, source: Any, scenario: str | None = None) -> Dataset:
         """From a file or a DataFrame, which must be of `scenario` if that is given."""
         from drivesim.recordings.reading import read_recording  # pandas is slow to load
 
@@ -61,7 +61,7 @@ class Dataset:
         return source
 
     @classmethod
-    def of_tidy(cls, table: Any) -> "Dataset":
+    def of_tidy(cls, table: Any) -> Dataset:
         """From a table that `read_recording` returned, unchanged."""
         first = np.flatnonzero(table["time"].to_numpy() == 0)
         columns = {
@@ -75,7 +75,7 @@ class Dataset:
         return cls(about["source"], about["scenario"], columns, first, names, drivers, files)
 
     @classmethod
-    def joined(cls, parts: Sequence["Dataset"]) -> "Dataset":
+    def joined(cls, parts: Sequence[Dataset]) -> Dataset:
         """Recordings of one scenario as one. Drivers of different files count as different."""
         sizes = np.array([(part.lengths + 1).sum() for part in parts])
         people = [f"{n}/{x}" for n, part in enumerate(parts) for x in part.drivers or part.people]
@@ -119,7 +119,7 @@ class Dataset:
         np.savez(path, **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Dataset":
+    def load(cls, path: Path) -> Dataset:
         """Read what `save` wrote."""
         with np.load(path) as stored:
             arrays = dict(stored)
@@ -171,7 +171,7 @@ class Dataset:
         rows = slice(self.first[index], self.first[index] + self.lengths[index] + 1)
         return {name: values[rows] for name, values in self.columns.items()}
 
-    def subset(self, episodes: Sequence[int] | np.ndarray) -> "Dataset":
+    def subset(self, episodes: Sequence[int] | np.ndarray) -> Dataset:
         """The episodes with these indices, in this order."""
         parts = [self.episode(index) for index in episodes]
         sizes = self.lengths[episodes] + 1

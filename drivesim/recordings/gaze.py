@@ -49,7 +49,7 @@ def _usual_display(samples: Samples) -> np.ndarray:
     """The display that each episode looks at most, or no task."""
     gaze = np.nan_to_num(samples["gaze"]).astype(np.int64)
     episode, size = samples["episode"].astype(np.int64), len(TARGETS)
-    looks = np.bincount(size * episode + gaze, minlength=size * (episode.max() + 1))
-    looks = looks.reshape(-1, size)
+    counts = np.bincount(size * episode + gaze, minlength=size * (episode.max() + 1))
+    looks = counts.reshape(-1, size)
     looks[:, ROAD] = 0
     return looks.argmax(axis=1)[episode].astype(float)

@@ -30,7 +30,7 @@ _STYLE: Any = {
 }
 
 
-def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Let a function draw in drivesim's style, whatever the user's matplotlib settings."""
 
     @wraps(draw)

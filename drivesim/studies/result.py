@@ -90,7 +90,7 @@ class SweepResult(Reported):
         metrics: Sequence[str],
         rate: int,
         baseline: dict[str, Any],
-    ) -> "SweepResult":
+    ) -> SweepResult:
         """Join the reports of the cells, each with the values that were swept."""
         first = reports[0]
         kept = ("episodes", "agents", "differences", "outside_fitted_range", "true_state", "notes")
@@ -130,7 +130,7 @@ class SweepResult(Reported):
         return cls(report, shown or ["return"], pooled, rate)
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """One row per condition, agent and metric."""
         cells = self.report["cells"]
         return frame_of(
@@ -138,7 +138,7 @@ class SweepResult(Reported):
         )
 
     @property
-    def contrasts(self) -> "pd.DataFrame":
+    def contrasts(self) -> pd.DataFrame:
         """One row per condition, agent, metric and `contrast`: "difference" or "ratio"."""
         if "baseline" not in self.report:
             raise DrivesimError("contrasts need a baseline, as in baseline={'display': 'N'}")
@@ -163,7 +163,7 @@ class SweepResult(Reported):
             *contrasts.grids_of(report, self.metrics),
         ]
 
-    def figure(self, metric: str | None = None, contrast: str | None = None) -> "Figure":
+    def figure(self, metric: str | None = None, contrast: str | None = None) -> Figure:
         """A heat map for two numeric settings, else lines or points; all with intervals.
 
         Args:
@@ -182,7 +182,7 @@ class SweepResult(Reported):
         against = contrasts.condition_text(self.report["baseline"])
         return contrast_plot(self.report["cells"], metric, contrast, against)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """A plot of each printed metric, and of each of its contrasts, by name."""
         rows = contrasts.rows_of(self.report)
         known = {(row["metric"], row["contrast"]) for row in rows if row["value"] is not None}

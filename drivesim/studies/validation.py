@@ -97,7 +97,7 @@ class Validation(Tabled):
         return {"agent": self.agent, "scenario": self.scenario, "effects": effects, "notes": notes}
 
     @property
-    def summary(self) -> "pd.DataFrame":
+    def summary(self) -> pd.DataFrame:
         """One row per effect."""
         import pandas as pd  # slow to load
 
@@ -119,13 +119,13 @@ class Validation(Tabled):
         ]
         return [Grid(self.title, ["", "People", "Source", "Human range", self.agent, ""], rows)]
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """Each effect on a scale of its own, against the range that counts as human."""
         from drivesim.studies.scorecard_figure import scorecard_figure  # matplotlib is slow to load
 
         return scorecard_figure(self)
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         return {"scorecard": self.figure()}
 
     def write(self, folder: Path) -> None:

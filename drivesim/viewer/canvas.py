@@ -130,12 +130,14 @@ class Canvas:
         ).tolist():
             self.disc(colour, centre, radius)
 
-    def disc(self, colour: Colour, centre: Sequence[float], radius: float, width: int = 0) -> None:
+    def disc(
+        self, colour: Colour, centre: Sequence[float] | np.ndarray, radius: float, width: int = 0
+    ) -> None:
         picture = _disc(tuple(pygame.Color(colour)), max(1, round(radius)), width)
         self.place(picture, centre)
 
     def place(
-        self, picture: pygame.Surface, point: Sequence[float], anchor: str = "center"
+        self, picture: pygame.Surface, point: Sequence[float] | np.ndarray, anchor: str = "center"
     ) -> pygame.Rect:
         area = picture.get_rect(
             **{anchor: [round(min(max(value, -4000), 4000)) for value in point]}
@@ -155,7 +157,12 @@ class Canvas:
         return self.place(lettering(text, size, colour, bold), point, anchor)
 
     def pill(
-        self, text: str, centre: Sequence[float], colour: Colour, ink: Colour, size: int = 17
+        self,
+        text: str,
+        centre: Sequence[float] | np.ndarray,
+        colour: Colour,
+        ink: Colour,
+        size: int = 17,
     ) -> None:
         words = lettering(text, size, ink, True)
         area = words.get_rect(center=centre).inflate(2 * size, size * 2 // 3)

@@ -29,7 +29,7 @@ def test_the_native_env_equals_single_envs_seeded_in_a_row(env_id, mode):
 
     def both(call):
         ours, theirs = call(native), call(singles)
-        assert all(map(np.array_equal, ours[:-1], theirs[:-1]))
+        assert all(map(np.array_equal, ours[:-1], theirs[:-1], strict=False))
         assert_same_info(ours[-1], theirs[-1])
         return ours
 
@@ -67,7 +67,7 @@ def test_results_are_not_overwritten_by_later_steps():
     observations, rewards, _, _, info = env.step(np.ones((3, 2)))
     kept = observations.copy(), rewards.copy(), info["offset"].copy()
     env.step(-np.ones((3, 2)))
-    assert all(map(np.array_equal, kept, (observations, rewards, info["offset"])))
+    assert all(map(np.array_equal, kept, (observations, rewards, info["offset"]), strict=False))
 
 
 def test_gymnasiums_vector_wrappers_work():

@@ -85,8 +85,8 @@ class BorrowedEyes:
 
     @classmethod
     def for_rows(
-        cls, settings: Settings, size: int, earlier: "BorrowedEyes | None"
-    ) -> "BorrowedEyes | None":
+        cls, settings: Settings, size: int, earlier: BorrowedEyes | None
+    ) -> BorrowedEyes | None:
         """Fresh eyes that keep an `earlier` plan, or None if the env moves them or has no task."""
         if not (settings.has_task and settings.glances == "agent"):
             return None

@@ -50,7 +50,7 @@ class Conditions(NamedTuple):
     shortest_steps: int = 0
 
     @classmethod
-    def of(cls, settings: LaneKeepingSettings) -> "Conditions":
+    def of(cls, settings: LaneKeepingSettings) -> Conditions:
         """Those of an env."""
         car = settings.steering_gain, np.array(settings.disturbance)
         eyes = tuple(settings.shift_steps.tolist()), settings.shortest_steps

@@ -29,7 +29,7 @@ class Participant:
     settings: Settings
 
     @classmethod
-    def of(cls, agent: Agent, settings: Settings, *, teaching: bool = False) -> "Participant":
+    def of(cls, agent: Agent, settings: Settings, *, teaching: bool = False) -> Participant:
         """Check the agent against a scenario's settings, and give it its own form of them.
 
         One who is `teaching` a learner drives in the form that was asked for.

@@ -140,7 +140,7 @@ class Scores:
         }
 
     @classmethod
-    def restored(cls, stored: Mapping[str, Any], grouping: Grouping) -> "Scores":
+    def restored(cls, stored: Mapping[str, Any], grouping: Grouping) -> Scores:
         """The scores that `stored` came from, without their measures."""
         scores = cls({}, None, grouping, 0, tasks=False)
         for name, text in stored["rates"].items():
@@ -153,7 +153,7 @@ class Scores:
             scores._unseen[name] = float.fromhex(low), float.fromhex(high)
         return scores
 
-    def ratios(self, other: "Scores") -> dict[str, Estimate]:
+    def ratios(self, other: Scores) -> dict[str, Estimate]:
         """Paired risk ratios of the rates, and ratios of events by distance or time."""
         found = {
             name: risk_ratio(hit, other.rates[name], self.grouping.trials)
@@ -167,7 +167,7 @@ class Scores:
                 found[name] = ratio_of(own[name], theirs[name], *pair)
         return {name: found[name] for name in all_metrics() if name in found}
 
-    def rescale(self, zero: "Scores", one: "Scores") -> None:
+    def rescale(self, zero: Scores, one: Scores) -> None:
         """Add the score: the return on a scale between two reference agents."""
         own, low, high = (scores.replicates["return"][0] for scores in (self, zero, one))
         if (high - low > 0).all():
@@ -192,7 +192,7 @@ class Scores:
             found[name.replace("rate", "pass")] = Estimate(*chances.tolist())
         return _in_order(found)
 
-    def minus(self, other: "Scores") -> dict[str, Estimate]:
+    def minus(self, other: Scores) -> dict[str, Estimate]:
         """Paired differences on the shared episodes."""
         found = {
             name: statistics.rate_difference(hit, other.rates[name], self.grouping.trials)

@@ -38,7 +38,7 @@ class Grouping(NamedTuple):
     trials: float  # how many equal units they are worth (Kish's effective count)
 
     @classmethod
-    def of(cls, labels: Array, unit: str) -> "Grouping":
+    def of(cls, labels: Array, unit: str) -> Grouping:
         """From each episode's label, such as its driver, and what the labels stand for."""
         _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         trials = float(len(numbers) ** 2 / (sizes**2).sum())

@@ -1,8 +1,10 @@
 """Episodes as a Minari dataset, for imitation and offline RL."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any
 
 import gymnasium
@@ -22,7 +24,7 @@ def _check_id(dataset_id: str) -> None:
 
     try:
         parse_dataset_id(dataset_id)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise DrivesimError(
             "a Minari id looks like drivesim/aida-v0, with two letters or more before any / and a "
             f"version at its end, not {dataset_id!r}"
@@ -50,6 +52,11 @@ def dataset_writer(
     dataset_id: str, comparison: Comparison, scaled: bool
 ) -> Iterator[Callable[[Sequence[Lesson]], None]]:
     """Yield a function that appends episodes. After a failure no dataset is left."""
+    if sys.version_info >= (3, 15) and not find_spec("h5py"):
+        raise DrivesimError(
+            "--minari needs Python 3.14, because Minari's file format needs h5py, which has no "
+            "build for later versions yet"
+        )
     require_extra("rl", "--minari", "minari", "h5py")
     import minari
     from minari.data_collector import EpisodeBuffer

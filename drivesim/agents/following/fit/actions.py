@@ -35,7 +35,7 @@ def with_hard_braking(actions: mixture.Mixture) -> mixture.Mixture:
     """Add the actions of an emergency, which are too rare for any mixture to find."""
     means = _HARD_BRAKING[actions.means.min() > _HARD_BRAKING]
     hard = (means, np.full(len(means), np.log(_HARD_SD)), np.full(len(means), actions.logits.min()))
-    return mixture.Mixture(*map(np.append, hard, actions))
+    return mixture.Mixture(*map(np.append, hard, actions, strict=False))
 
 
 def stored_actions(actions: mixture.Mixture) -> dict[str, np.ndarray]:

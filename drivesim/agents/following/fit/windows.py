@@ -44,11 +44,11 @@ class Following(NamedTuple):
         """How far the lead moves in each step: as far as the person, plus the change of gap."""
         return (self.speed[1:] + self.speed[:-1]) * DT / 2 + self.gap[1:] - self.gap[:-1]
 
-    def take(self, windows: Array) -> "Following":
+    def take(self, windows: Array) -> Following:
         """Some of the windows."""
         return Following(*(column[:, windows] for column in self))
 
-    def at_most(self, count: int) -> "Following":
+    def at_most(self, count: int) -> Following:
         """Evenly spaced windows, no more than `count`."""
         return self.take(np.unique(np.linspace(0, self.size - 1, count).astype(int)))
 

@@ -40,7 +40,7 @@ class Steps(NamedTuple):
     steers: Array  # whether the step counts in the steering likelihood
     chooses: Array  # and in the glance likelihood
 
-    def take(self, pieces: Array) -> "Steps":
+    def take(self, pieces: Array) -> Steps:
         """Some of the pieces."""
         return Steps(*(column[:, pieces] for column in self))
 
