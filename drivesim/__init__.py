@@ -12,33 +12,33 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from drivesim.errors import AgentError, DrivesimError
-from drivesim.scenarios import Scenario, register_scenario, scenarios
-
-__version__ = "0.2.0"
+from drivesim.catalog.scenarios import register_scenario
+from drivesim.core.errors import AgentError, DrivesimError
+from drivesim.core.version import __version__
+from drivesim.sim.scenario import Scenario
 
 _HOMES = {
-    "Agent": "agents.base",
-    "Drive": "drive",
-    "Driver": "agents.registry",
-    "Joined": "agents.joined",
+    "Agent": "drivers.base",
+    "Drive": "data.drive",
+    "Driver": "drivers.registry",
+    "Joined": "drivers.loading",
     "Measurements": "evaluation.measure",
-    "Model": "models",
+    "Model": "data.models",
     "Result": "evaluation.result",
     "ScaleObservation": "envs.scaling",
     "ScaleVectorObservation": "envs.scaling",
     "SweepResult": "studies.result",
     "Training": "rl.training",
-    "driver": "agents.laws.declaring",
+    "driver": "drivers.laws.declaring",
     "evaluate": "api",
     "explain": "reports.explain",
     "fit": "fitting.fit",
-    "load_agent": "agents.loading",
+    "load_agent": "drivers.loading",
     "measure": "evaluation.measure",
     "open_run": "evaluation.storing.opening",
     "play": "viewer.play",
-    "read_recording": "recordings.reading",
-    "register_driver": "agents.registry",
+    "read_recording": "data.recordings.reading",
+    "register_driver": "drivers.registry",
     "replay": "viewer.replay",
     "sweep": "studies.sweep",
     "train": "rl.training",
@@ -47,20 +47,19 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from drivesim.agents.base import Agent
-    from drivesim.agents.joined import Joined
-    from drivesim.agents.laws.declaring import driver
-    from drivesim.agents.loading import load_agent
-    from drivesim.agents.registry import Driver, register_driver
     from drivesim.api import evaluate
-    from drivesim.drive import Drive
+    from drivesim.data.drive import Drive
+    from drivesim.data.models import Model
+    from drivesim.data.recordings.reading import read_recording
+    from drivesim.drivers.base import Agent
+    from drivesim.drivers.laws.declaring import driver
+    from drivesim.drivers.loading import Joined, load_agent
+    from drivesim.drivers.registry import Driver, register_driver
     from drivesim.envs.scaling import ScaleObservation, ScaleVectorObservation
     from drivesim.evaluation.measure import Measurements, measure
     from drivesim.evaluation.result import Result
     from drivesim.evaluation.storing.opening import open_run
     from drivesim.fitting.fit import fit
-    from drivesim.models import Model
-    from drivesim.recordings.reading import read_recording
     from drivesim.reports.explain import explain
     from drivesim.rl.training import Training, train
     from drivesim.studies.result import SweepResult
@@ -93,6 +92,7 @@ __all__ = [
     "SweepResult",
     "Training",
     "Validation",
+    "__version__",
     "driver",
     "evaluate",
     "explain",
@@ -116,5 +116,3 @@ def __dir__() -> list[str]:
 
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-for _scenario in scenarios().values():
-    register_scenario(_scenario)

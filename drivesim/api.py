@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING, Any, overload
 
-from drivesim.errors import DrivesimError, refuse_singular
+from drivesim.catalog.scenarios import BuiltIn
+from drivesim.core.errors import DrivesimError, refuse_singular
+from drivesim.data.files import TABLE_SUFFIXES, PathLike
+from drivesim.data.outputs import Outputs
 from drivesim.evaluation.compare import run_comparison
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.storing.writing import check_run_folder, write_run
 from drivesim.evaluation.study import load_study, merged
-from drivesim.files import TABLE_SUFFIXES, PathLike
-from drivesim.outputs import Outputs
-from drivesim.scenarios import BuiltIn
 
 if TYPE_CHECKING:
     from drivesim.studies.result import SweepResult

@@ -16,10 +16,10 @@ import pandas as pd
 from scipy.optimize import least_squares
 
 import drivesim
-from drivesim.agents.slqg import SHIPPED
-from drivesim.agents.slqg.steering import RATE
-from drivesim.envs.lane_keeping.scorecard import LaneScorecard
+from drivesim.drivers.slqg import SHIPPED
+from drivesim.drivers.slqg.steering import RATE
 from drivesim.fitting.job import plain
+from drivesim.scenarios.lane_keeping.scorecard import LaneScorecard
 from drivesim.studies.validate import drive_condition
 
 SEED = 2017  # not that of `validate`

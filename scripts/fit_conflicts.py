@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivesim.envs.car_following.conflict import Conflicts
+from drivesim.scenarios.car_following.conflict import Conflicts
 
 STANDING, BRAKING = 0.3, 0.3  # m/s that a lead never exceeds; m/s² that it reaches
 

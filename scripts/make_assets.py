@@ -10,7 +10,7 @@ import gymnasium as gym
 
 import drivesim
 from drivesim.reports.style import grid, save_png
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
 from drivesim.viewer.video import write_video
 
 ASSETS = Path(__file__).parents[1] / "assets"

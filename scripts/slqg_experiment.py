@@ -3,8 +3,8 @@
 python scripts/slqg_experiment.py
 """
 
-from drivesim.agents.slqg import METHODS
-from drivesim.agents.slqg.fit.experiment import run_experiment
+from drivesim.drivers.slqg import METHODS
+from drivesim.drivers.slqg.fit.experiment import run_experiment
 
 if __name__ == "__main__":
     experiment = run_experiment(progress=True)

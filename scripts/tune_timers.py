@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import drivesim
-from drivesim.agents.registry import drivers
+from drivesim.drivers.registry import drivers
 from drivesim.fitting.job import plain
 
 STEERING = {

@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
+from drivesim.catalog.scenarios import BuiltIn
 from drivesim.cli import main
 from drivesim.evaluation.scoring.metrics import all_metrics
-from drivesim.scenarios import BuiltIn, scenarios
+from drivesim.sim.scenario import scenarios
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(<!-- not run[^\n]*\n)?```(sh|python)\n(.*?)```", re.DOTALL)
@@ -68,7 +69,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_and_metric_is_documented():
     manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    kinds = [scenarios()[name].simulation.settings_type for name in get_args(BuiltIn)]
+    kinds = [scenarios()[name].simulation.settings_type for name in get_args(BuiltIn.__value__)]
     assert not [key for kind in kinds for key in kind.model_fields if f"`{key}" not in manual]
     assert not [name for name in all_metrics() if f"`{name}`" not in manual]
 

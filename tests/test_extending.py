@@ -10,16 +10,18 @@ from gymnasium.utils.env_checker import check_env
 from helpers import score, values
 
 import drivesim
-from drivesim.agents.registry import drivers
-from drivesim.checked import Checked, number
-from drivesim.envs import stepping
-from drivesim.envs.measures import Measured, Measures
-from drivesim.envs.reporting import Report
-from drivesim.envs.settings import Settings
-from drivesim.envs.simulation import Simulation
-from drivesim.envs.spaces import Column
+from drivesim.core.checked import Checked, number
+from drivesim.core.outline import Control, Layout
+from drivesim.drivers.registry import drivers
 from drivesim.reports.figures import EpisodePlot
-from drivesim.scenarios import Control, Layout, Metric, scenarios
+from drivesim.sim import stepping
+from drivesim.sim.measures import Measured, Measures
+from drivesim.sim.metric import Metric
+from drivesim.sim.reporting import Report
+from drivesim.sim.scenario import scenarios
+from drivesim.sim.settings import Settings
+from drivesim.sim.simulation import Simulation
+from drivesim.sim.spaces import Column
 from drivesim.viewer.view import View
 
 PAINT = (255, 0, 255)

@@ -1,86 +1,142 @@
 """The package's shape: which way imports point, and who may know a scenario or driver by name."""
 
 import ast
+import re
 
+import numpy as np
+import pytest
 from helpers import ROOT
+from scipy.sparse.csgraph import connected_components
 
-from drivesim.agents.registry import drivers
-from drivesim.scenarios import scenarios
+from drivesim.drivers.registry import drivers
+from drivesim.sim.scenario import scenarios
 
 LAYERS = [
-    ["errors", "palette", "progress", "source"],
-    ["core", "files", "checked", "drive", "scenarios", "user_code"],
-    ["outputs", "models"],
-    ["recordings"],
+    ["core"],
+    ["data"],
+    ["sim"],
+    ["scenarios"],
+    ["drivers"],
     ["envs"],
-    ["agents"],
     ["evaluation"],
-    ["reports"],
-    ["studies", "rl", "fitting", "viewer"],
+    ["fitting", "studies", "rl"],
+    ["reports", "viewer"],
+    ["catalog"],
     ["api"],
-    ["demo"],
+    [""],  # drivesim/__init__.py
     ["cli"],
-    ["__init__", "__main__"],
+    ["__main__"],
 ]
-LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-LOADED_LATE = {"view", "figures", "fit"}
-SCENARIO_HOMES = {("envs", name.replace("-", "_")) for name in scenarios()}
+LEVEL = {package: level for level, packages in enumerate(LAYERS) for package in packages}
+# These parts of a scenario's or a driver's folder belong to a higher layer.
+HIGHER_PARTS = {"fit": "fitting", "figures": "reports", "view": "viewer"}
+SCENARIO_HOMES = {("scenarios", name.replace("-", "_")) for name in scenarios()}
 DRIVER_HOMES = {tuple(driver.agent.__module__.split(".")[1:3]) for driver in drivers().values()}
 
 PACKAGE = ROOT / "drivesim"
-MODULES = {
-    file.relative_to(PACKAGE).with_suffix("").parts: ast.parse(file.read_bytes())
+FILES = {
+    tuple(
+        part for part in file.relative_to(PACKAGE).with_suffix("").parts if part != "__init__"
+    ): file
     for file in PACKAGE.rglob("*.py")
 }
+TREES = {module: ast.parse(file.read_bytes()) for module, file in FILES.items()}
 
 
-def imports(node, inside_functions=True):
-    """The parts of each dotted name in drivesim that is imported when the code runs."""
-    if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-        return
-    if isinstance(node, ast.FunctionDef) and not inside_functions:
-        return
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        for alias in node.names:
-            top, *parts = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
-            if top == "drivesim" and parts and parts[0] in LEVEL:
-                yield tuple(parts)
-    for child in ast.iter_child_nodes(node):
-        yield from imports(child, inside_functions)
+def dotted_names(tree, module, package):
+    """Every name that a file imports: at its top, in a function, for types, or as a string."""
+    known = {"__name__": module, "__package__": package}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            parent = package.rsplit(".", node.level - 1)[0] if node.level else ""
+            start = ".".join(filter(None, (parent, node.module)))
+            yield from (f"{start}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant | ast.JoinedStr):
+            pieces = node.values if isinstance(node, ast.JoinedStr) else [node]
+            text = "".join(
+                str(piece.value)
+                if isinstance(piece, ast.Constant)
+                else known.get(ast.unparse(piece.value), "unknown")
+                for piece in pieces
+            )
+            if re.fullmatch(r"drivesim(\.\w+)+(:\w+)?", text):
+                yield text.partition(":")[0]
 
 
-def loads_late(parts):
-    return parts[0] in ("envs", "agents") and bool(LOADED_LATE & set(parts[2:]))
+def imports_of(own):
+    name = ".".join(("drivesim", *own))
+    package = name if FILES[own].name == "__init__.py" else name.rpartition(".")[0]
+    for dotted in dotted_names(TREES[own], name, package):
+        top, *parts = dotted.split(".")
+        if top == "drivesim":
+            yield next(tuple(parts[:n]) for n in range(9, -1, -1) if tuple(parts[:n]) in FILES)
 
 
-def test_imports_point_downwards():
-    upward = {
-        ("/".join(own), other[0])
-        for own, tree in MODULES.items()
-        for other in imports(tree)
-        if other[0] != own[0] and LEVEL[other[0]] >= LEVEL[own[0]] and not loads_late(own)
-    }
-    assert upward == {("envs/adapter", "viewer"), ("evaluation/result", "reports")}  # to draw
+IMPORTS = {(own, other) for own in FILES for other in imports_of(own) if other != own}
 
 
-def test_views_figures_and_fits_of_a_home_load_only_when_they_are_used():
-    early = {
+def higher_part(module):
+    """The layer to which a view, a figure or a fit in a scenario's or driver's folder belongs."""
+    if module[:1] in [("scenarios",), ("drivers",)]:
+        return next((HIGHER_PARTS[part] for part in module[2:] if part in HIGHER_PARTS), None)
+    return None
+
+
+def layer_of(module):
+    return higher_part(module) or (module[0] if module else "")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import drivesim.viewer.frame",
+        "def draw():\n from drivesim.viewer import frame",
+        "if TYPE_CHECKING:\n from drivesim.viewer import frame",
+        "from ..viewer import frame",
+        "view = late('drivesim.viewer.frame:Frame')",
+        "def draw(on: 'drivesim.viewer.frame'): ...",
+    ],
+)
+def test_the_search_for_imports_finds_each_way_to_write_one(code):
+    found = dotted_names(ast.parse(code), "drivesim.sim.eyes", "drivesim.sim")
+    assert list(found) == ["drivesim.viewer.frame"]
+
+
+def test_the_search_for_imports_completes_formatted_strings():
+    code = ast.parse("late(f'{__name__}.view:View')")
+    assert list(dotted_names(code, "drivesim.home", "drivesim.home")) == ["drivesim.home.view"]
+
+
+def test_imports_point_one_way():
+    against = {
         (own, other)
-        for own, tree in MODULES.items()
-        for other in imports(tree, inside_functions=False)
-        if loads_late(other) and not loads_late(own)
+        for own, other in IMPORTS
+        if layer_of(own) != layer_of(other) and LEVEL[layer_of(other)] >= LEVEL[layer_of(own)]
     }
-    assert not early
+    assert not against
 
 
-def test_only_drivers_and_other_scenarios_import_a_scenario():
-    outsiders = {
-        (own, other)
-        for own, tree in MODULES.items()
-        for other in imports(tree)
-        if other[:2] in SCENARIO_HOMES and own[:2] not in SCENARIO_HOMES and own[0] != "agents"
-    }
-    assert not outsiders
+def test_no_circle_of_imports_leaves_a_scenarios_or_a_drivers_folder():
+    modules = list(FILES)
+    graph = np.array([[(own, other) in IMPORTS for other in modules] for own in modules])
+    count, labels = connected_components(graph, connection="strong")
+    for label in range(count):
+        circle = [modules[n] for n in np.flatnonzero(labels == label)]
+        if len(circle) > 1:
+            assert {module[:2] for module in circle} == {circle[0][:2]}, circle
+            assert circle[0][:2] in SCENARIO_HOMES | DRIVER_HOMES, circle
+
+
+def test_only_the_catalog_names_views_figures_and_fits():
+    naming = {own[0] for own, other in IMPORTS if higher_part(other) and not higher_part(own)}
+    assert naming == {"catalog"}
+
+
+def test_only_drivers_other_scenarios_and_the_catalog_import_a_scenario():
+    importing = {own[0] for own, other in IMPORTS if other[:2] in SCENARIO_HOMES}
+    assert importing == {"scenarios", "drivers", "catalog"}
 
 
 def names_decided_on(tree):
@@ -109,7 +165,7 @@ def test_no_code_outside_the_homes_asks_which_scenario_or_driver_it_has():
     names = {*scenarios(), *drivers()}
     asking = {
         (own, name)
-        for own, tree in MODULES.items()
+        for own, tree in TREES.items()
         for name in names.intersection(names_decided_on(tree))
         if own[:2] not in SCENARIO_HOMES | DRIVER_HOMES
     }

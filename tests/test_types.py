@@ -24,6 +24,6 @@ def test_a_type_checker_knows_the_result_and_catches_a_misspelt_name(tmp_path):
     assert misspelt.startswith('mine.py:3: error: Module has no attribute "evalaute"')
 
 
-@pytest.mark.parametrize("name", drivesim.__all__)
+@pytest.mark.parametrize("name", sorted(set(drivesim.__all__) - {"__version__"}))
 def test_every_public_name_loads_and_explains_itself(name):
     assert getattr(drivesim, name).__doc__

@@ -7,7 +7,7 @@ from io import TextIOWrapper
 import typer
 
 from drivesim.cli import driving, fitting, options, showing
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
 
 app = typer.Typer(
     help="A closed-loop driving simulator with fitted models of human drivers.",

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import drivesim
 from drivesim.cli import options as opt
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
 
 
 def evaluate(

@@ -7,8 +7,8 @@ from typer import Argument, Exit, Option
 
 import drivesim
 from drivesim.cli import options as opt
-from drivesim.files import TABLE_SUFFIXES
-from drivesim.outputs import Outputs
+from drivesim.data.files import TABLE_SUFFIXES
+from drivesim.data.outputs import Outputs
 
 
 def _print_parameters(model: Any) -> None:
@@ -141,7 +141,7 @@ def convert(
     force: opt.Force = False,
 ) -> None:
     """Write a recording as a tidy table in SI units."""
-    from drivesim.recordings.writing import write_table
+    from drivesim.data.recordings.writing import write_table
 
     Outputs(file, force=force).file(out, TABLE_SUFFIXES)
     write_table(out, reading.table(file))

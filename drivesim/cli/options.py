@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import drivesim
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
 
 # The keywords of the commands' own functions, which a setting must not be mistaken for.
 _COMMAND_OPTIONS = frozenset(
@@ -153,13 +153,13 @@ class Reading:
 
     def recording(self, path: Path, scenario: str | None = None) -> Any:
         """The file as a `Dataset`."""
-        from drivesim.recordings.dataset import Dataset
+        from drivesim.data.recordings.dataset import Dataset
 
         return Dataset.of_tidy(self.table(path, scenario))
 
     def durations(self, path: str) -> list[float]:
         """A file of glances, in seconds."""
-        from drivesim.recordings.durations import read_durations
+        from drivesim.data.recordings.durations import read_durations
 
         hints = self._hints()
         return _FromFile(read_durations(path, labels=hints["labels"], units=hints["units"]), path)

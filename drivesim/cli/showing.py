@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import drivesim
 from drivesim.cli import options as opt
-from drivesim.scenarios import scenarios
+from drivesim.sim.scenario import scenarios
 
 Episode = Annotated[str, Option(help="A number, worst or typical.")]
 
@@ -17,7 +17,7 @@ def demo(
     force: opt.Force = False,
 ) -> None:
     """Evaluate the human models, and write a report and a video of each."""
-    from drivesim.demo import run_demo
+    from drivesim.cli.demo import run_demo
 
     for result in run_demo(out, force=force, progress=True):
         opt.show(result.grids()[:1], result.report)
@@ -27,7 +27,7 @@ def demo(
 
 def list_() -> None:
     """List the scenarios, studies and agents."""
-    from drivesim.agents.registry import drivers
+    from drivesim.drivers.registry import drivers
     from drivesim.evaluation.study import load_study, study_names
 
     print("Scenarios")

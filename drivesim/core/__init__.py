@@ -1,1 +1,1 @@
-"""Pure numbers: dynamics, geometry, filters and planners. No Gymnasium, files or drawing."""
+"""The foundation: vehicle dynamics, filters, random numbers, errors and checked settings."""

@@ -1,15 +1,12 @@
 """Helpers for array code that runs on NumPy when driving and on JAX when fitting."""
 
 from collections.abc import Callable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from drivesim.core.compiled import Array
-
-Namespace = ModuleType
-"""`numpy` or `jax.numpy`."""
+from drivesim.core.types import Namespace
 
 _FLOOR = -30.0  # it keeps single precision clear of subnormal numbers, which are very slow
 

@@ -12,7 +12,7 @@ from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
-from drivesim.source import module_digest
+from drivesim.core.source import module_digest
 
 Array = Any
 """A NumPy or JAX array, or a number where the arithmetic is the same."""

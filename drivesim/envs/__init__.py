@@ -1,1 +1,1 @@
-"""The environments: one compiled batched step each, under thin adapters."""
+"""Gymnasium's single and vector env, as adapters over a `Simulation`."""

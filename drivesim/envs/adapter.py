@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.envs.settings import Settings
-from drivesim.envs.simulation import check_count
-from drivesim.envs.spaces import Column
-from drivesim.envs.trace import drive_of, history_trace
-from drivesim.errors import DrivesimError, KeywordError, unknown
-from drivesim.scenarios import scenario_named
+from drivesim.core.errors import DrivesimError, KeywordError, unknown
+from drivesim.core.registry import provided
+from drivesim.sim.scenario import scenario_named
+from drivesim.sim.settings import Settings
+from drivesim.sim.simulation import check_count
+from drivesim.sim.spaces import Column
+from drivesim.sim.trace import drive_of, history_trace
 
 RENDER_MODES = ["rgb_array", "human"]
 
@@ -87,9 +88,7 @@ class Adapter:
         if not self._history:
             raise RuntimeError("call reset() before render()")
         if self._screen is None:
-            from drivesim.viewer.screen import Screen  # pygame loads only when it is needed
-
-            self._screen = Screen(windowed=self.render_mode == "human")
+            self._screen = provided("screen")(windowed=self.render_mode == "human")
         steps = int(self.clocks["step"][row])
         trace = history_trace(self.simulation, self._history[-steps - 1 :], row)
         return self._screen.show(

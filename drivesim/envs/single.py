@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 from drivesim.envs.adapter import Adapter
-from drivesim.envs.simulation import check_seed
+from drivesim.sim.simulation import check_seed
 
 _ONLY_ROW = np.arange(1)
 

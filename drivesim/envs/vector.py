@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from drivesim.core.errors import DrivesimError, unknown
 from drivesim.envs.adapter import Adapter
-from drivesim.envs.reporting import ENDINGS
-from drivesim.envs.simulation import check_seed
-from drivesim.errors import DrivesimError, unknown
+from drivesim.sim.reporting import ENDINGS
+from drivesim.sim.simulation import check_seed
 
 
 def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:

@@ -3,14 +3,14 @@
 from contextlib import ExitStack
 from typing import Any
 
+from drivesim.core.progress import progress_bar
+from drivesim.data.files import PathLike
 from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.scoring.outcome import Outcome
 from drivesim.evaluation.storing.demonstrations import dataset_writer
 from drivesim.evaluation.summary import collect
-from drivesim.files import PathLike
-from drivesim.progress import progress_bar
 
 
 def run_comparison(
@@ -26,10 +26,10 @@ def run_comparison(
     """Drive all episodes on the given workers, and stream their steps to the files."""
     with ExitStack() as stack:
         if trajectories is not None:
-            from drivesim.recordings.writing import (
+            from drivesim.data.recordings.writing import (  # pyarrow is slow to load
                 table_writer,
                 with_labels,
-            )  # pyarrow is slow to load
+            )
 
             append = stack.enter_context(table_writer(trajectories))
         if minari is not None:

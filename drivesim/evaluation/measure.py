@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from drivesim.core.compiled import Array
-from drivesim.envs.measures import Measures
-from drivesim.errors import unknown
+from drivesim.core.errors import unknown
+from drivesim.data.recordings.dataset import Dataset
 from drivesim.evaluation.result import Reported
 from drivesim.evaluation.scoring import glances as glance_measures
 from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.scoring.statistics import Grouping
 from drivesim.evaluation.summary import as_json
-from drivesim.recordings.dataset import Dataset
-from drivesim.scenarios import scenario_named
+from drivesim.sim.measures import Measures
+from drivesim.sim.scenario import scenario_named
 
 _BATCH_STEPS = 2**20
 _CRITERIA = {

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from drivesim.agents.loading import load_agent, names_code
-from drivesim.agents.registry import drivers
 from drivesim.core.compiled import Array
-from drivesim.drive import Drive
-from drivesim.envs.settings import Settings
-from drivesim.errors import DrivesimError, unknown
+from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.registry import provided
+from drivesim.data.drive import Drive
+from drivesim.drivers.loading import load_agent, names_code
+from drivesim.drivers.registry import drivers
 from drivesim.evaluation import tables
 from drivesim.evaluation.episodes.again import Playback, Unavailable, drive_again
 from drivesim.evaluation.episodes.batch import batch_size
@@ -21,6 +21,7 @@ from drivesim.evaluation.episodes.comparison import Participant
 from drivesim.evaluation.export import Tabled
 from drivesim.evaluation.notes import Note
 from drivesim.evaluation.scoring.metrics import Scores
+from drivesim.sim.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,9 +104,7 @@ class Result(Reported):
 
     def figures(self) -> dict[str, Figure]:
         """The report's figures of all episodes together, by name."""
-        from drivesim.reports.overview import overview  # matplotlib is slow to load
-
-        return overview(self)
+        return provided("run figures")(self)
 
     @property
     def differences(self) -> pd.DataFrame:

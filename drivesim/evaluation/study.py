@@ -8,11 +8,11 @@ from typing import Any
 
 from pydantic import field_validator
 
-from drivesim.agents.registry import drivers
-from drivesim.checked import Checked, setting
-from drivesim.errors import DrivesimError, unknown
-from drivesim.files import PathLike
-from drivesim.scenarios import scenario_named, scenarios
+from drivesim.core.checked import Checked, setting
+from drivesim.core.errors import DrivesimError, unknown
+from drivesim.data.files import PathLike
+from drivesim.drivers.registry import drivers
+from drivesim.sim.scenario import scenario_named, scenarios
 
 STUDIES = Path(__file__).parents[1] / "studies"
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivesim.evaluation.scoring.metrics import all_metrics, in_table_order
-from drivesim.scenarios import SHARE
+from drivesim.sim.metric import SHARE
 
 INTERVALS = "Brackets are 95% intervals."
 ABSENT = ("–", "")

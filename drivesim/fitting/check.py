@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
+from drivesim.data.models import Model
+from drivesim.data.recordings.dataset import Dataset
 from drivesim.evaluation.compare import run_comparison
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.scoring.metrics import all_metrics
 from drivesim.evaluation.tables import cell, heading
 from drivesim.fitting.job import Fitted, Job
-from drivesim.models import Model
-from drivesim.recordings.dataset import Dataset
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
 
 _FAR_RATE = 0.05  # by which a rate must also exceed the people's to be far from it
 _FAR_FACTOR = 1.5

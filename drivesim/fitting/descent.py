@@ -8,9 +8,9 @@ import jax
 import numpy as np
 import optax
 
+from drivesim.core.errors import DrivesimError
+from drivesim.core.progress import progress_bar
 from drivesim.core.threads import side_by_side
-from drivesim.errors import DrivesimError
-from drivesim.progress import progress_bar
 
 _CHECKS = 20  # validations in a descent
 

@@ -10,21 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from drivesim import __version__
-from drivesim.agents.laws.agent import driver_of
-from drivesim.agents.laws.declaring import Law
-from drivesim.agents.registry import Driver, drivers
-from drivesim.envs.simulation import check_seed
-from drivesim.errors import DrivesimError, require_extra, unknown
+from drivesim.core.errors import DrivesimError, require_extra, unknown
+from drivesim.core.registry import provided
+from drivesim.core.user_code import UserCode, import_reference
+from drivesim.core.version import __version__
+from drivesim.data.files import TABLE_SUFFIXES, PathLike
+from drivesim.data.models import OWN, Model
+from drivesim.data.outputs import Outputs
+from drivesim.data.recordings.dataset import Dataset
+from drivesim.data.recordings.writing import write_table
+from drivesim.drivers.laws.agent import kind_of
+from drivesim.drivers.laws.declaring import Law
+from drivesim.drivers.registry import Driver, drivers
 from drivesim.evaluation.measure import measures_for
-from drivesim.files import TABLE_SUFFIXES, PathLike
 from drivesim.fitting.check import check_model
 from drivesim.fitting.job import Job, plain
-from drivesim.models import OWN, Model
-from drivesim.outputs import Outputs
-from drivesim.recordings.dataset import Dataset
-from drivesim.recordings.writing import write_table
-from drivesim.user_code import UserCode, import_reference
+from drivesim.sim.simulation import check_seed
 
 
 def fittable() -> dict[str, Driver]:
@@ -47,7 +48,8 @@ def driver_to_fit(model: Any) -> tuple[Driver, UserCode]:
         law, code = import_reference(model)
     if not isinstance(law, Law):
         raise DrivesimError(f"to fit {model}, declare its parameters with @drivesim.driver")
-    return driver_of(law), code
+    fit = provided("fit of a driver function")
+    return Driver(law.name, "", kind_of(law), None, {"law": law}, fit, takes_bounds=True), code
 
 
 def drivers_file(out: PathLike) -> Path:
@@ -131,7 +133,8 @@ def fit(
     data = Dataset.joined(parts) if parts[1:] else parts[0]
     job = replace(job, road=measures_for(data, road).settings.given())
     with code.running():
-        fitted = resolve_name(str(driver.fit))(job, data)
+        estimator = driver.fit if callable(driver.fit) else resolve_name(str(driver.fit))
+        fitted = estimator(job, data)
 
     files = [
         {"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()}

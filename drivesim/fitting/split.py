@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from drivesim.errors import DrivesimError
-from drivesim.recordings.dataset import Dataset, Windows
+from drivesim.core.errors import DrivesimError
+from drivesim.data.recordings.dataset import Dataset, Windows
 
 _SHARE = 0.15
 _ENOUGH_GROUPS = 6

@@ -4,16 +4,17 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from drivesim.agents.base import Agent
-from drivesim.agents.loading import load_agent
-from drivesim.drive import Drive
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
+from drivesim.core.registry import is_provided, provided
+from drivesim.data.drive import Drive
+from drivesim.data.files import PathLike
+from drivesim.data.outputs import Outputs
+from drivesim.drivers.base import Agent
+from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.compare import run_comparison
 from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.storing.opening import open_run
-from drivesim.files import PathLike
-from drivesim.outputs import Outputs
 from drivesim.reports.style import save_png
 
 
@@ -62,7 +63,12 @@ def explain(
         )
         return drives[-1]
 
-    figures = driver.figures(drive)
+    if driver.parts:
+        raise DrivesimError(f"explain {' and '.join(x.name for x in driver.parts)} one at a time")
+    role = f"figures of {driver.model and driver.model.kind}"
+    if not is_provided(role):
+        raise DrivesimError(f"{driver.name} has no rewards or states to explain")
+    figures = provided(role)(driver, drive)
     if run is not None and not drives:
         raise DrivesimError(f"{driver.name} takes no --run; to see what it believed, use replay")
     if out is not None:

@@ -6,21 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from matplotlib.figure import Figure
 
+from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD, TARGET_NAMES
-from drivesim.drive import Drive, stretches
-from drivesim.errors import DrivesimError
+from drivesim.data.drive import Drive, stretches
 from drivesim.evaluation.result import Result
-from drivesim.reports.style import (
-    BELIEF,
-    COLOURS,
-    GLANCE,
-    PERSON,
-    grid,
-    look,
-    styled,
-    top_legend,
-)
-from drivesim.scenarios import scenario_named
+from drivesim.reports.style import BELIEF, COLOURS, GLANCE, PERSON, grid, look, styled, top_legend
+from drivesim.sim.scenario import scenario_named
 
 
 class EpisodePlot:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.scoring.outcome import measures_of
 from drivesim.evaluation.scoring.realism import BINS

@@ -12,10 +12,13 @@ import matplotlib as mpl
 from jinja2 import Template
 from matplotlib.figure import Figure
 
-from drivesim import __version__
+from drivesim.core.version import __version__
+from drivesim.data.files import write_text
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.tables import Grid
 from drivesim.reports.figures import episode_figure, glance_histograms
+from drivesim.reports.style import save_png
+from drivesim.studies.result import SweepResult
 
 _HEADINGS = {
     "realism": "Beside the recorded people",
@@ -76,3 +79,16 @@ def run_page(result: Result) -> str:
     for kind, heading in (("worst", "The worst episode"), ("typical", "A typical episode")):
         sections[heading] = [episode_figure(result.drive(kind, agent)) for agent in result.records]
     return page(result.grids(), result.report, sections)
+
+
+def write_sweep_report(sweep: SweepResult, folder: Path) -> None:
+    """Write a sweep's plots as PNG files, and its `report.html`."""
+    figures = sweep.figures()
+    for name, figure in figures.items():
+        save_png(figure, folder / f"{name}.png")
+    sections = {
+        "Across the conditions": [x for name, x in figures.items() if name in sweep.metrics],
+        "Against the baseline": [x for name, x in figures.items() if name not in sweep.metrics],
+    }
+    text = page(sweep.grids(), sweep.report, sections | glance_section(sweep))
+    write_text(folder / "report.html", text)

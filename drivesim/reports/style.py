@@ -8,8 +8,8 @@ from typing import Any, ParamSpec
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from drivesim import palette
-from drivesim.files import PathLike, atomic
+from drivesim.core import palette
+from drivesim.data.files import PathLike, atomic
 
 Arguments = ParamSpec("Arguments")
 

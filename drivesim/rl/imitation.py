@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
-from drivesim.agents.base import Agent
-from drivesim.progress import Advance
+from drivesim.core.progress import Advance
+from drivesim.drivers.base import Agent
 from drivesim.rl.vec_env import DrivesimVecEnv
 
 _ROUNDS = 8

@@ -17,17 +17,17 @@ from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
-from drivesim.agents.base import Agent
-from drivesim.envs.scaling import MARK
-from drivesim.files import atomic
-from drivesim.progress import Advance
+from drivesim.core.progress import Advance
+from drivesim.data.files import atomic
+from drivesim.drivers.base import Agent
 from drivesim.rl.critic import CriticLessons
 from drivesim.rl.imitation import Mentor, imitate
 from drivesim.rl.infos import Infos
 from drivesim.rl.recipes import RECIPES, TAUGHT, TIMED, Recipe
 from drivesim.rl.timed_gaze import GazeOnly, TimedGazePolicy
 from drivesim.rl.vec_env import DrivesimVecEnv
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scaler import MARK
+from drivesim.sim.scenario import scenario_named
 
 _SAVE_EVERY = 30.0  # s
 _WORST_STEP = 8.0  # the most that a step can cost a learner

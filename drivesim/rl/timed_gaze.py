@@ -12,8 +12,8 @@ from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import create_mlp
 
-from drivesim.envs.scaling import LIMIT
-from drivesim.envs.spaces import Column
+from drivesim.sim.scaler import LIMIT
+from drivesim.sim.spaces import Column
 
 # Seconds of a look at the road, and of a glance.
 _SHORTEST, _LONGEST = torch.tensor([0.1, 0.4]), torch.tensor([3.0, 2.3])

@@ -5,19 +5,18 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from drivesim.agents.loading import load_agent
-from drivesim.envs.simulation import check_count
-from drivesim.errors import DrivesimError, require_extra, unknown
+from drivesim.core.errors import DrivesimError, require_extra, unknown
+from drivesim.core.progress import progress_bar
+from drivesim.core.registry import provided
+from drivesim.data.files import PathLike
+from drivesim.data.outputs import Outputs
+from drivesim.data.recordings.writing import write_table
+from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.study import merged, one_condition
-from drivesim.files import PathLike
-from drivesim.outputs import Outputs
-from drivesim.progress import progress_bar
-from drivesim.recordings.writing import write_table
-from drivesim.reports.style import grid, look, save_png, styled
 from drivesim.rl.recipes import RECIPES
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
+from drivesim.sim.simulation import check_count
 
 
 @dataclass
@@ -28,23 +27,6 @@ class Training:
     steps: int
     interrupted: bool
     curve: pd.DataFrame  # one row per training episode: step, return, collided
-
-
-@styled
-def learning_curve(curve: pd.DataFrame) -> Figure:
-    """Training episodes, with their exploration noise, averaged over 60 stretches of steps."""
-    means = curve.groupby(curve["step"] * 60 // (curve["step"].max() + 1)).mean()
-    figure, axes = grid(1, 2, (10, 3.4))
-    for panel, values, label in zip(
-        axes[0],
-        (means["return"], 100 * means["collided"]),
-        ("Return", "Collisions (%)"),
-        strict=True,
-    ):
-        panel.plot(means["step"] / 1e6, values, marker=".", **look(0))
-        panel.set(xlabel="Steps (millions)", title=f"{label}, while exploring")
-        panel.grid(alpha=0.25)
-    return figure
 
 
 def train(
@@ -123,5 +105,5 @@ def train(
     curve = pd.DataFrame(learner.env.finished, columns=["step", "return", "collided"])
     if len(curve):
         write_table(curve_table, curve)
-        save_png(learning_curve(curve), curve_plot)
+        provided("save figure")(provided("learning curve")(curve), curve_plot)
     return Training(path, learner.taught_steps + learner.model.num_timesteps, interrupted, curve)

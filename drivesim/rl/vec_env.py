@@ -9,10 +9,10 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from drivesim.envs.scaling import Scaler
+from drivesim.core.errors import DrivesimError
 from drivesim.envs.vector import NativeVectorEnv
-from drivesim.errors import DrivesimError
 from drivesim.rl.infos import Infos
+from drivesim.sim.scaler import Scaler
 
 _FEW = 16  # rows, for which a plain list of infos is as fast as one that waits to be read
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from drivesim.errors import DrivesimError, unknown
+from drivesim.core.errors import DrivesimError, unknown
 from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.summary import as_json

@@ -10,15 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drivesim.errors import DrivesimError, unknown
+from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.registry import provided
+from drivesim.data.files import LEDGER, PathLike, write_json
+from drivesim.data.outputs import Outputs, replacing
 from drivesim.evaluation.notes import Note
 from drivesim.evaluation.result import Reported, frame_of, summary_rows
 from drivesim.evaluation.scoring.metrics import all_metrics
 from drivesim.evaluation.storing.writing import DATA
 from drivesim.evaluation.tables import Grid, agent_label, cell, heading, label_text
-from drivesim.files import LEDGER, PathLike, write_json, write_text
-from drivesim.outputs import Outputs, replacing
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
 from drivesim.studies import contrasts
 
 if TYPE_CHECKING:
@@ -170,17 +171,15 @@ class SweepResult(Reported):
             metric: By default the first that is printed.
             contrast: "difference" or "ratio", to draw that against the baseline.
         """
-        from drivesim.reports.sweep_figures import contrast_plot, sweep_figure  # slow to load
-
         table = self.summary if contrast is None else self.contrasts
         if contrast is not None:
             table = table[table["contrast"] == contrast]
         if (metric := metric or self.metrics[0]) not in (present := sorted(set(table["metric"]))):
             raise unknown(f"metric with a {contrast}" if contrast else "metric", metric, present)
         if contrast is None:
-            return sweep_figure(self.report["cells"], metric)
+            return provided("sweep figure")(self.report["cells"], metric)
         against = contrasts.condition_text(self.report["baseline"])
-        return contrast_plot(self.report["cells"], metric, contrast, against)
+        return provided("contrast figure")(self.report["cells"], metric, contrast, against)
 
     def figures(self) -> dict[str, Figure]:
         """A plot of each printed metric, and of each of its contrasts, by name."""
@@ -195,17 +194,11 @@ class SweepResult(Reported):
 
     def write(self, folder: Path) -> None:
         """Write the tables, plots and report, all or none of them."""
-        from drivesim.recordings.writing import write_table
-        from drivesim.reports.page import glance_section, page
-        from drivesim.reports.style import save_png
+        from drivesim.data.recordings.writing import write_table
 
-        tables, figures = {"sweep.csv": self.summary}, self.figures()
+        tables = {"sweep.csv": self.summary}
         if contrasts.rows_of(self.report):
             tables["contrasts.csv"] = self.contrasts
-        sections = {
-            "Across the conditions": [x for name, x in figures.items() if name in self.metrics],
-            "Against the baseline": [x for name, x in figures.items() if name not in self.metrics],
-        }
         with replacing(folder, _files(all_metrics()), last="summary.json") as stage:
             for name, table in tables.items():
                 for key in self.report["cells"][0]["settings"]:
@@ -214,8 +207,5 @@ class SweepResult(Reported):
                             values.astype(object).where(values.notna(), None).map(label_text)
                         )
                 write_table(stage / name, table)
-            for name, figure in figures.items():
-                save_png(figure, stage / f"{name}.png")
-            text = page(self.grids(), self.report, sections | glance_section(self))
-            write_text(stage / "report.html", text)
+            provided("sweep report")(self, stage)
             write_json(stage / "summary.json", self.report)

@@ -12,19 +12,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from drivesim.errors import DrivesimError, refuse_singular, unknown
+from drivesim.core.errors import DrivesimError, refuse_singular, unknown
+from drivesim.core.progress import progress_bar
+from drivesim.core.source import module_digest, package_digest
+from drivesim.data.files import PathLike, read_versioned, write_json
+from drivesim.data.outputs import Outputs
+from drivesim.data.recordings.dataset import Dataset
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.scoring.metrics import all_metrics
 from drivesim.evaluation.study import Study, dotted, load_study, merged
 from drivesim.evaluation.summary import collect
 from drivesim.evaluation.tables import condition_text
-from drivesim.files import PathLike, read_versioned, write_json
-from drivesim.outputs import Outputs
-from drivesim.progress import progress_bar
-from drivesim.recordings.dataset import Dataset
-from drivesim.scenarios import scenario_named
-from drivesim.source import module_digest, package_digest
+from drivesim.sim.scenario import scenario_named
 from drivesim.studies import contrasts
 from drivesim.studies.result import SweepResult, check_sweep_folder
 

@@ -9,21 +9,21 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from drivesim.agents.base import Agent
-from drivesim.agents.loading import load_agent
 from drivesim.core.compiled import Array
+from drivesim.core.errors import DrivesimError
+from drivesim.core.progress import progress_bar
 from drivesim.core.threads import available_cores
-from drivesim.envs.effects import Effect, Found, Scorecard
-from drivesim.envs.simulation import check_seed
-from drivesim.errors import DrivesimError
+from drivesim.data.files import PathLike
+from drivesim.data.models import Model
+from drivesim.data.outputs import Outputs
+from drivesim.drivers.base import Agent
+from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.episodes.comparison import Participant
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.scoring.outcome import measure_batch
-from drivesim.files import PathLike
-from drivesim.models import Model
-from drivesim.outputs import Outputs
-from drivesim.progress import progress_bar
-from drivesim.scenarios import scenario_named, scenarios
+from drivesim.sim.scenario import scenario_named, scenarios
+from drivesim.sim.scorecard import Effect, Found, Scorecard
+from drivesim.sim.simulation import check_seed
 from drivesim.studies.validation import FILES, Row, Validation
 
 _PARTS = 10  # of the episodes; leaving each out in turn gives the intervals (a jackknife)

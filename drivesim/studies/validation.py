@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from drivesim.envs.effects import Effect
+from drivesim.core.registry import provided
+from drivesim.data.outputs import replacing
 from drivesim.evaluation.export import Tabled
 from drivesim.evaluation.tables import Grid
-from drivesim.outputs import replacing
+from drivesim.sim.scorecard import Effect
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,20 +122,17 @@ class Validation(Tabled):
 
     def figure(self) -> Figure:
         """Each effect on a scale of its own, against the range that counts as human."""
-        from drivesim.studies.scorecard_figure import scorecard_figure  # matplotlib is slow to load
-
-        return scorecard_figure(self)
+        return provided("scorecard figure")(self)
 
     def figures(self) -> dict[str, Figure]:
         return {"scorecard": self.figure()}
 
     def write(self, folder: Path) -> None:
         """Write the figure and the table."""
-        from drivesim.recordings.writing import write_table
-        from drivesim.reports.style import save_png
+        from drivesim.data.recordings.writing import write_table
 
         with replacing(folder, FILES, last=FILES[-1]) as stage:
-            save_png(self.figure(), stage / FILES[0])
+            provided("save figure")(self.figure(), stage / FILES[0])
             write_table(stage / FILES[1], self.summary)
 
 

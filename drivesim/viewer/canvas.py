@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pygame
 
-from drivesim import palette
+from drivesim.core import palette
 
 Colour = Any
 Points = Any

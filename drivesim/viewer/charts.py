@@ -9,7 +9,7 @@ import numpy as np
 import pygame
 
 from drivesim.core.gaze import ROAD, TARGETS
-from drivesim.drive import stretches
+from drivesim.data.drive import stretches
 from drivesim.viewer.canvas import (
     AWAY,
     BELIEF,

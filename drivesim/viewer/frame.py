@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from drivesim.core.gaze import ROAD, TARGET_NAMES
-from drivesim.drive import Drive
-from drivesim.scenarios import scenario_named
+from drivesim.data.drive import Drive
+from drivesim.sim.scenario import scenario_named
 from drivesim.viewer.canvas import (
     AGENTS,
     AWAY,

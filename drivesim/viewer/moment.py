@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drivesim.core.gaze import ROAD
-from drivesim.drive import Drive
+from drivesim.data.drive import Drive
 
 _FADE_TIME = 0.3  # s
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from drivesim.envs.assistance import WARNINGS
-from drivesim.scenarios import scenario_named
+from drivesim.sim.assistance import WARNINGS
+from drivesim.sim.scenario import scenario_named
 from drivesim.viewer.canvas import BACKGROUND, BELIEF, DANGER, INK, PERSON, Canvas, shortened
 from drivesim.viewer.moment import Moment
 from drivesim.viewer.view import View

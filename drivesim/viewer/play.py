@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pygame
 
+from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD
-from drivesim.envs.simulation import Simulation, check_seed
-from drivesim.envs.trace import Trace, drive_of, tidy_columns
-from drivesim.errors import DrivesimError
+from drivesim.data.files import TABLE_SUFFIXES, PathLike
+from drivesim.data.outputs import Outputs
+from drivesim.data.recordings.writing import with_labels, write_table
 from drivesim.evaluation.study import merged, one_condition
-from drivesim.files import TABLE_SUFFIXES, PathLike
-from drivesim.outputs import Outputs
-from drivesim.recordings.writing import with_labels, write_table
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
+from drivesim.sim.simulation import Simulation, check_seed
+from drivesim.sim.trace import Trace, drive_of, tidy_columns
 from drivesim.viewer.canvas import AWAY, BACKGROUND, INK, Canvas
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.frame import SIZE, draw_frame

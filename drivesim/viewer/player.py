@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pygame
 
-from drivesim.drive import Drive
+from drivesim.data.drive import Drive
 from drivesim.viewer.canvas import AGENTS, BACKGROUND, DANGER, GRID, INK, Canvas
 from drivesim.viewer.frame import SIZE, draw_frame, duration, view_of
 from drivesim.viewer.screen import fitted, present

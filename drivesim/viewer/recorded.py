@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents.loading import load_agent
-from drivesim.drive import Drive
-from drivesim.envs.measures import Measures
-from drivesim.envs.values import MAX_DURATION
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
+from drivesim.data.drive import Drive
+from drivesim.data.recordings.dataset import Dataset
+from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.episodes.again import drive_again
 from drivesim.evaluation.episodes.comparison import Participant
 from drivesim.evaluation.measure import ends_in_collision, measure, measures_for
-from drivesim.recordings.dataset import Dataset
+from drivesim.sim.measures import Measures
+from drivesim.sim.values import MAX_DURATION
 from drivesim.viewer.frame import view_of
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import pygame
 
-from drivesim.drive import Drive
-from drivesim.errors import DrivesimError, refuse_singular
+from drivesim.core.errors import DrivesimError, refuse_singular
+from drivesim.data.drive import Drive
+from drivesim.data.files import PathLike
+from drivesim.data.outputs import Outputs
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.storing.opening import open_run
-from drivesim.files import PathLike
-from drivesim.outputs import Outputs
 from drivesim.viewer.frame import SIZE
 from drivesim.viewer.player import WINDOW, Player
 from drivesim.viewer.screen import is_invisible, open_window

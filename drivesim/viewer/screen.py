@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pygame
 
-from drivesim.drive import Drive
+from drivesim.data.drive import Drive
 from drivesim.viewer.canvas import Canvas
 from drivesim.viewer.frame import SIZE, draw_frame, duration
 

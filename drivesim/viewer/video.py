@@ -10,10 +10,10 @@ import numpy as np
 import pygame
 from imageio_ffmpeg import get_ffmpeg_exe
 
-from drivesim.drive import Drive
-from drivesim.errors import DrivesimError
-from drivesim.files import PathLike, atomic
-from drivesim.progress import progress_bar
+from drivesim.core.errors import DrivesimError
+from drivesim.core.progress import progress_bar
+from drivesim.data.drive import Drive
+from drivesim.data.files import PathLike, atomic
 from drivesim.viewer.canvas import Canvas
 from drivesim.viewer.frame import SIZE, draw_frame, duration, view_of
 

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import pygame
 
-from drivesim.drive import Drive
-from drivesim.envs.simulation import Simulation
+from drivesim.data.drive import Drive
+from drivesim.sim.simulation import Simulation
 from drivesim.viewer.canvas import Canvas
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.moment import Moment

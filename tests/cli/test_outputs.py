@@ -149,7 +149,7 @@ def test_piped_output_survives_any_console_encoding(tmp_path, encoding):
 
 
 def test_the_demo_writes_a_run_and_a_video_of_each_scenario(run, monkeypatch):
-    from drivesim.scenarios import scenarios
+    from drivesim.sim.scenario import scenarios
 
     for scenario in scenarios().values():  # short videos
         monkeypatch.setattr(scenario, "demo", scenario.demo | {"duration": 1})

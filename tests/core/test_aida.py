@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp, softmax
 
-from drivesim.agents.aida import inference
-from drivesim.agents.following import features
+from drivesim.drivers.aida import inference
+from drivesim.drivers.following import features
 
 STATES, ACTIONS = 3, 2
 RNG = np.random.default_rng(5)

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import solve_discrete_are
 
-from drivesim.agents.slqg import glances
 from drivesim.core import kalman
+from drivesim.drivers.slqg import glances
 
 DISTURBANCE = (0.005, 0.0011)
 NOISES = [(1.0, 0.00063), (12.0, 0.022), (0.05, 0.3), (kalman.UNSEEN, kalman.UNSEEN)]

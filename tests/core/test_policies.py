@@ -6,8 +6,8 @@ from scipy.linalg import block_diag, expm, solve_discrete_are
 from scipy.special import expit, logsumexp
 from scipy.stats import norm
 
-from drivesim.agents.slqg import glances, policy, steering
 from drivesim.core import kalman
+from drivesim.drivers.slqg import glances, policy, steering
 
 WEIGHTS, SPEED, GAIN = (0.19, 5.8, 21.0, 36.0, 0.0), np.array(25.0), 0.02
 CONDITIONS = policy.Conditions(

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from drivesim.agents.following import mixture
 from drivesim.core.random import CLOCK, step_normals
+from drivesim.drivers.following import mixture
 
 
 @pytest.fixture(scope="module")

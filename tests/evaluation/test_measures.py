@@ -7,7 +7,7 @@ from helpers import following_table, score, simulate, values
 from scipy import signal, stats
 
 import drivesim
-from drivesim.drive import stretches
+from drivesim.data.drive import stretches
 
 
 def reversals(wheel):

@@ -7,10 +7,11 @@ import pytest
 from helpers import following_table, score, simulate
 
 import drivesim
-from drivesim import DrivesimError, errors
-from drivesim.agents.following.fit.windows import Following
+from drivesim import DrivesimError
+from drivesim.core import errors
+from drivesim.data.recordings.dataset import Dataset
+from drivesim.drivers.following.fit.windows import Following
 from drivesim.fitting.split import hold_out
-from drivesim.recordings.dataset import Dataset
 
 
 def test_idm_recovers_the_driver_that_made_the_data(following_file, tmp_path):
@@ -39,8 +40,8 @@ def test_learned_drivers_learn(following_file, name, effort):
 
 def test_the_differentiable_loop_is_the_simulator(tmp_path):
     jax = pytest.importorskip("jax")
-    from drivesim.agents.aida.fit import driving
-    from drivesim.agents.aida.fit.estimate import Driver
+    from drivesim.drivers.aida.fit import driving
+    from drivesim.drivers.aida.fit.estimate import Driver
 
     people, agent = following_table(15), drivesim.load_agent("aida", **driving.BODY)
     _, driven = simulate(

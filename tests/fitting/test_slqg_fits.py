@@ -8,17 +8,17 @@ from helpers import PAPER, score
 from scipy import stats
 
 import drivesim
-from drivesim.agents.slqg import policy
 from drivesim.core import lateral
-from drivesim.envs.lane_keeping.settings import LaneKeepingSettings
-from drivesim.models import Model
+from drivesim.data.models import Model
+from drivesim.drivers.slqg import policy
+from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
 
 jax = pytest.importorskip("jax")
 
-from drivesim.agents.slqg.fit import experiment as paper  # noqa: E402
-from drivesim.agents.slqg.fit.likelihood import log_likelihoods  # noqa: E402
-from drivesim.agents.slqg.fit.pieces import cut_pieces  # noqa: E402
-from drivesim.agents.slqg.fit.search import Search, double_precision  # noqa: E402
+from drivesim.drivers.slqg.fit import experiment as paper  # noqa: E402
+from drivesim.drivers.slqg.fit.likelihood import log_likelihoods  # noqa: E402
+from drivesim.drivers.slqg.fit.pieces import cut_pieces  # noqa: E402
+from drivesim.drivers.slqg.fit.search import Search, double_precision  # noqa: E402
 
 REWARDS = {
     "offset": 0.6,

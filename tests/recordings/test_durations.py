@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from drivesim import DrivesimError
-from drivesim.recordings.durations import read_durations
+from drivesim.data.recordings.durations import read_durations
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 import drivesim
 from drivesim import DrivesimError, read_recording
-from drivesim.recordings.formats.ngsim import HEADERLESS
+from drivesim.data.recordings.formats.ngsim import HEADERLESS
 
 LENGTHS = {1: 12.0, 2: 4.0}
 

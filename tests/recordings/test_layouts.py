@@ -6,9 +6,10 @@ import pytest
 from helpers import following_table, simulate
 
 from drivesim import DrivesimError, read_recording
-from drivesim.recordings.dataset import Dataset
-from drivesim.recordings.writing import write_table
-from drivesim.scenarios import Layout, Scenario, scenarios
+from drivesim.core.outline import Layout
+from drivesim.data.recordings.dataset import Dataset
+from drivesim.data.recordings.writing import write_table
+from drivesim.sim.scenario import Scenario, scenarios
 
 LATERAL = ("offset", "heading", "wheel_angle")
 

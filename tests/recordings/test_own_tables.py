@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivesim import DrivesimError, read_recording
-from drivesim.recordings import opening
-from drivesim.recordings.writing import write_table
+from drivesim.data.recordings import opening
+from drivesim.data.recordings.writing import write_table
 
 CLEAN = (
     pd.concat([following_table(8, episode="007"), following_table(6, episode="NA")])

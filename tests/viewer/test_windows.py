@@ -5,7 +5,7 @@ import pygame
 import pytest
 
 import drivesim
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
 from drivesim.viewer import play
 from drivesim.viewer.player import TRACK, WINDOW, Player
 from drivesim.viewer.screen import open_window

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from drivesim.agents.base import Agent
-from drivesim.agents.loading import load_agent
 from drivesim.core.compiled import Array
-from drivesim.drive import Drive
-from drivesim.envs.settings import Settings
-from drivesim.envs.trace import drive_of
+from drivesim.data.drive import Drive
+from drivesim.drivers.base import Agent
+from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.episodes.batch import Batch
 from drivesim.evaluation.episodes.rollout import roll_out
+from drivesim.sim.settings import Settings
+from drivesim.sim.trace import drive_of
 
 
 class Unavailable(Agent):

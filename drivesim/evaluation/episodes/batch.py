@@ -15,14 +15,14 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from drivesim.agents.base import Agent
 from drivesim.core.compiled import Array
-from drivesim.envs.settings import Settings
-from drivesim.envs.simulation import Simulation
-from drivesim.envs.trace import Allocate, tidy_columns
+from drivesim.drivers.base import Agent
 from drivesim.evaluation.episodes.lessons import Notebook
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.scoring.outcome import Outcome, measure_batch, measures_of
+from drivesim.sim.settings import Settings
+from drivesim.sim.simulation import Simulation
+from drivesim.sim.trace import Allocate, tidy_columns
 
 _SPARE: deque[np.ndarray] = deque(maxlen=2)  # memory that finished batches have handed back
 _ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process's threads

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents.base import Agent
-from drivesim.agents.loading import load_agent
-from drivesim.agents.registry import drivers
-from drivesim.envs.settings import Settings
-from drivesim.envs.simulation import Simulation, check_count, check_seed
-from drivesim.errors import DrivesimError, unknown
+from drivesim.core.errors import DrivesimError, unknown
+from drivesim.drivers.base import Agent
+from drivesim.drivers.loading import load_agent
+from drivesim.drivers.registry import drivers
 from drivesim.evaluation.episodes.batch import Batch, batch_size
 from drivesim.evaluation.scoring.statistics import Grouping
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
+from drivesim.sim.settings import Settings
+from drivesim.sim.simulation import Simulation, check_count, check_seed
 
 DEFAULT_EPISODES = 1000
 MAX_EPISODES = 20_000_000

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivesim.core.compiled import Array
-from drivesim.envs.simulation import Simulation
+from drivesim.sim.simulation import Simulation
 
 
 class Lesson(NamedTuple):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents.base import Agent
-from drivesim.envs.measures import Intervene
-from drivesim.envs.simulation import Simulation
-from drivesim.envs.trace import Allocate, Trace
-from drivesim.errors import AgentError, DrivesimError
-from drivesim.user_code import FAILURES, describe_failure
+from drivesim.core.errors import AgentError, DrivesimError
+from drivesim.core.user_code import FAILURES, describe_failure
+from drivesim.drivers.base import Agent
+from drivesim.sim.measures import Intervene
+from drivesim.sim.simulation import Simulation
+from drivesim.sim.trace import Allocate, Trace
 
 
 def roll_out(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from drivesim.core.compiled import Array
-from drivesim.scenarios import SHARE, Metric
+from drivesim.sim.metric import SHARE, Metric
 
 _HOUR = 3600  # s
 

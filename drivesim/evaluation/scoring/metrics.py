@@ -14,7 +14,8 @@ from drivesim.evaluation.scoring import benefit, realism, statistics
 from drivesim.evaluation.scoring.glances import ATTEND_FULL, LONG_GLANCE, NHTSA_NEEDED, NHTSA_PANEL
 from drivesim.evaluation.scoring.ratios import ratio_of, risk_ratio
 from drivesim.evaluation.scoring.statistics import Estimate, Grouping
-from drivesim.scenarios import SHARE, Metric, Scenario, scenarios
+from drivesim.sim.metric import SHARE, Metric
+from drivesim.sim.scenario import Scenario, scenarios
 
 _FIRST = {
     "return": Metric("Return", "", "mean", "return", signed=True),

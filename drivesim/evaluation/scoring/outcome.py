@@ -7,12 +7,12 @@ import numpy as np
 
 from drivesim.core.compiled import Array
 from drivesim.core.gaze import NO_TASK
-from drivesim.envs.measures import Measured, Measures
-from drivesim.envs.settings import Settings
-from drivesim.envs.simulation import Simulation
 from drivesim.evaluation.scoring.glances import Histograms, measure_glances
 from drivesim.evaluation.scoring.realism import histograms
-from drivesim.scenarios import scenario_named
+from drivesim.sim.measures import Measured, Measures
+from drivesim.sim.scenario import scenario_named
+from drivesim.sim.settings import Settings
+from drivesim.sim.simulation import Simulation
 
 _RANGE_MARGIN = 0.01  # of a fitted range's size
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from drivesim.core.compiled import Array, kernel
-from drivesim.envs.measures import Measures, Spread
 from drivesim.evaluation.scoring.statistics import Grouping
-from drivesim.scenarios import Metric
+from drivesim.sim.measures import Measures, Spread
+from drivesim.sim.metric import Metric
 
 BINS = 400
 

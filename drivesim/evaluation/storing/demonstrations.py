@@ -10,12 +10,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from drivesim import __version__
-from drivesim.envs.scaling import ScaleObservation, Scaler
-from drivesim.errors import DrivesimError, require_extra
+from drivesim.core.errors import DrivesimError, require_extra
+from drivesim.core.version import __version__
+from drivesim.envs.scaling import ScaleObservation
 from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.episodes.lessons import Lesson
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scaler import Scaler
+from drivesim.sim.scenario import scenario_named
 
 
 def _check_id(dataset_id: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.drive import Drive
+from drivesim.data.drive import Drive
 
 
 def write_drives(path: Path, drives: Mapping[int, Drive]) -> None:

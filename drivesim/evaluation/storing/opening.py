@@ -7,22 +7,21 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from drivesim.agents.base import Agent
-from drivesim.agents.joined import Joined
-from drivesim.agents.loading import load_agent
-from drivesim.agents.registry import drivers
 from drivesim.core.compiled import Array
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
+from drivesim.data.files import PathLike, read_versioned
+from drivesim.data.models import read_model
+from drivesim.data.recordings.dataset import Dataset
+from drivesim.drivers.base import Agent
+from drivesim.drivers.loading import Joined, load_agent
+from drivesim.drivers.registry import drivers
 from drivesim.evaluation.episodes.again import Unavailable
 from drivesim.evaluation.episodes.comparison import Participant
 from drivesim.evaluation.notes import Note
 from drivesim.evaluation.result import AgentRecord, Result
 from drivesim.evaluation.storing.drives import read_drives
 from drivesim.evaluation.storing.writing import DATA, VERSION
-from drivesim.files import PathLike, read_versioned
-from drivesim.models import read_model
-from drivesim.recordings.dataset import Dataset
-from drivesim.scenarios import scenario_named
+from drivesim.sim.scenario import scenario_named
 
 
 class _StoredColumns(Mapping[str, Mapping[str, Array]]):

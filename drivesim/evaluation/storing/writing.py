@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.agents.base import Agent
-from drivesim.agents.registry import drivers
-from drivesim.errors import DrivesimError
+from drivesim.core.errors import DrivesimError
+from drivesim.data.files import PathLike, read_versioned, write_json
+from drivesim.data.outputs import Outputs, replacing
+from drivesim.drivers.base import Agent
+from drivesim.drivers.registry import drivers
 from drivesim.evaluation.result import AgentRecord, Result
 from drivesim.evaluation.storing.drives import write_drives
-from drivesim.files import PathLike, read_versioned, write_json
-from drivesim.outputs import Outputs, replacing
 
 VERSION = 2
 DATA = "replay-data"
@@ -90,7 +90,7 @@ def _describe(folder: Path, label: str, agent: Agent) -> dict[str, Any]:
 
 def write_run(result: Result, folder: Path, page: Callable[[Result], str]) -> None:
     """Write the tables, the report that `page` makes, and all that a replay needs."""
-    from drivesim.recordings.writing import table_writer  # pyarrow is slow to load
+    from drivesim.data.recordings.writing import table_writer  # pyarrow is slow to load
 
     result.keep_drives()
     with replacing(folder, _FILES, last="summary.json") as stage:

@@ -1,6 +1,0 @@
-"""The pace at which followers decide."""
-
-from drivesim.envs.car_following import CarFollowing
-
-RATE = CarFollowing.rate  # decisions per second
-DT = 1 / RATE

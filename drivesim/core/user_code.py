@@ -1,0 +1,213 @@
+"""A user's Python code: importing it, running it apart from other agents', and sending it away."""
+
+import importlib
+import inspect
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.util import module_from_spec, spec_from_file_location
+from itertools import islice
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from drivesim.core.errors import AgentError, DrivesimError, unknown
+from drivesim.core.source import PACKAGE
+
+_LIBRARIES = (f"{PACKAGE}{os.sep}", sysconfig.get_path("stdlib"), "<")
+
+FAILURES = (Exception, SystemExit)
+"""What the user's code can end in, short of Ctrl-C."""
+
+
+def _is_users(file: object) -> bool:
+    if not isinstance(file, str) or file.startswith(_LIBRARIES):
+        return False
+    return "site-packages" not in file and "dist-packages" not in file
+
+
+def _place(module: object) -> str | None:
+    """A user's module's source file or, for a package without one, its folder."""
+    held = getattr(module, "__dict__", {})
+    file = held.get("__file__")
+    if file is None and type(module) is ModuleType:
+        file = next(iter(held.get("__path__", ())), None)
+    return file if _is_users(file) and not str(file).endswith((".so", ".pyd")) else None
+
+
+def _root(module: object) -> Path | None:
+    """The folder from which a user's module, or its outermost package, is imported."""
+    if (place := _place(module)) is None:
+        return None
+    depth = str(getattr(module, "__name__", "")).count(".") + place.endswith("__init__.py")
+    parents = Path(place).resolve().parents
+    return parents[min(depth, len(parents) - 1)]
+
+
+def describe_failure(error: BaseException) -> str:
+    """The exception, and the last line outside libraries that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if _is_users(frame.filename)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+@contextmanager
+def failing_as(name: str, kind: str = "agent") -> Iterator[None]:
+    """Report any failure inside as one of loading the agent `name`."""
+    try:
+        yield
+    except FAILURES as error:
+        raise AgentError(f"your {kind} {name} failed to load: {describe_failure(error)}") from error
+
+
+@contextmanager
+def _evaluation_mode() -> Iterator[None]:
+    """Keep every PyTorch module that is called out of training mode, and restore it afterwards."""
+    if (torch := sys.modules.get("torch")) is None:
+        yield
+        return
+    training = []
+
+    def switch_off(module: Any, _: object) -> None:
+        if module.training:
+            module.training = False
+            training.append(module)
+
+    try:
+        with torch.nn.modules.module.register_module_forward_pre_hook(switch_off):
+            yield
+    finally:
+        for module in training:
+            module.training = True
+
+
+class UserCode:
+    """The modules that were imported for one agent.
+
+    They are in `sys.modules` only while that agent runs. So two agents can each have a `helper`,
+    and loading an agent again reads its files again.
+    """
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder
+        self.modules: dict[str, ModuleType] = {}
+        self._namesakes: list[str] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UserCode, (
+            self.folder,
+        )  # what a pickled agent needs of its modules is in the pickle
+
+    def _find_namesakes(self) -> list[str]:
+        """Loaded modules from elsewhere that would hide this folder's own."""
+        return [
+            name
+            for name, module in list(sys.modules.items())
+            if _root(module) not in (None, self.folder)
+            and name.partition(".")[0] not in ("__main__", "drivesim")
+            and getattr(
+                PathFinder.find_spec(name.partition(".")[0], [str(self.folder)]), "loader", None
+            )
+        ]
+
+    @contextmanager
+    def _in_place(self) -> Iterator[None]:
+        if self._namesakes is None:
+            self._namesakes = self._find_namesakes()
+        names = {*self._namesakes, *self.modules}
+        hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+        count = len(sys.modules)
+        sys.modules.update(self.modules)
+        sys.path.insert(0, str(self.folder))
+        try:
+            yield
+        finally:
+            added = islice(reversed(sys.modules.items()), max(len(sys.modules) - count, 0))
+            self.modules = {name: module for name, module in list(added) if _place(module)}
+            sys.path.remove(str(self.folder))
+            for name in self.modules:
+                del sys.modules[name]
+            sys.modules.update(hidden)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """The context in which the agent's code is called."""
+        with ExitStack() as stack:
+            if self.folder is not None:
+                stack.enter_context(self._in_place())
+            stack.enter_context(_evaluation_mode())
+            yield
+
+    def pack(self, agent: Any, target: Any) -> Any:
+        """The agent as bytes that hold the code of `target`, which other machines cannot import.
+
+        An agent that cannot be pickled is returned as it is, and drives here.
+        """
+        owner = target if inspect.isfunction(target) else type(target)
+        with self.running(), ExitStack() as stack:
+            roots = {self.folder, _root(sys.modules.get(owner.__module__))} - {None}
+            for name, module in list(sys.modules.items()):
+                own = name in self.modules or _root(module) in roots
+                if own and getattr(module, "__name__", None) == name:
+                    cloudpickle.register_pickle_by_value(module)
+                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            try:
+                return cloudpickle.dumps(agent)
+            except Exception:  # pickling runs the user's code
+                return agent
+
+
+class ByValue:
+    """Lets plain `pickle` take a user's function, which comes back as itself."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return cloudpickle.loads, (cloudpickle.dumps(self.function),)
+
+
+@contextmanager
+def _from_source() -> Iterator[None]:
+    """Python's bytecode cache misses an edit of the same length within the same second."""
+    importlib.invalidate_caches()
+    compile_file = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> Any:
+        if not _is_users(loader.path):
+            return compile_file(loader, name)
+        return loader.source_to_code(loader.get_data(loader.path), loader.path)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+    try:
+        yield
+    finally:
+        del SourceFileLoader.get_code
+
+
+def import_reference(reference: str, kind: str = "agent") -> tuple[Any, UserCode]:
+    """The object behind `file.py:name` or `module:name`, and the code that came with it."""
+    place, _, name = reference.rpartition(":")
+    is_file = place.endswith(".py")
+    if is_file and not Path(place).is_file():
+        raise DrivesimError(f"there is no file {place}")
+    code = UserCode(Path(place).resolve().parent if is_file else Path.cwd())
+    with failing_as(reference, kind), _from_source(), code.running():
+        module = _import_file(Path(place).resolve()) if is_file else importlib.import_module(place)
+    if not hasattr(module, name):
+        raise unknown(f"name in {place}:", name, [n for n in vars(module) if n[0] != "_"])
+    return getattr(module, name), code
+
+
+def _import_file(path: Path) -> ModuleType:
+    spec: Any = spec_from_file_location(f"_agent_{path.stem.replace('.', '_')}", path)
+    sys.modules[spec.name] = module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,1 @@
+"""Files: recordings, model files, and the rule for replacing outputs."""

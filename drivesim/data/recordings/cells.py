@@ -1,0 +1,83 @@
+"""A column's cells as numbers or as text."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from drivesim.core.errors import DrivesimError
+from drivesim.data.recordings import clock
+
+MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
+MISSING += ["<NA>", "NaT"]
+_GROUP_SPACE = "(\\d)[ \u00a0\u202f'’](\\d{3})"  # 1 234 and 1'234
+
+Fault = Callable[[object, str], DrivesimError]
+"""Makes the error for a row and a problem."""
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number, with either decimal mark."""
+    return re.fullmatch(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?", cell.strip()) is not None
+
+
+def as_seconds(cells: pd.Series, fault: Fault) -> pd.Series:
+    """Dates or clock times as seconds from an arbitrary origin. Empty cells are NaN."""
+    if cells.dtype.kind in "mM":
+        return clock.elapsed(cells)
+    text = _stripped(cells).dropna()
+    seconds = clock.seconds_of(text)
+    if (wrong := seconds.isna()).any():
+        row = wrong.idxmax()
+        raise fault(row, f"{text[row][:40]!r} is not a date or a clock time")
+    return seconds.reindex(cells.index)
+
+
+def as_numbers(cells: pd.Series, fault: Fault, decimal: str, *, grouped: bool) -> pd.Series:
+    """Finite floats, or NaN for empty cells. `grouped` says that 1,234 is known to be 1234."""
+    if not pd.api.types.is_numeric_dtype(cells):
+        cells = _parsed(cells, fault, decimal, grouped)
+    numbers = cells.astype(np.float64)
+    if (endless := np.isinf(numbers)).any():
+        raise fault(endless.idxmax(), "infinity is not a measurement")
+    return numbers
+
+
+def as_texts(cells: pd.Series) -> pd.Series:
+    """Categories of text, the same whether the file held 7, 7.0 or " 7". Empty cells are ""."""
+    codes, values = pd.factorize(cells)
+    names = [re.sub(r"^(\d+)[.,]0$", r"\1", str(value).strip()) for value in values]
+    names = [unicodedata.normalize("NFC", name) for name in names]  # macOS splits ü in two
+    # The apostrophe is what keeps such text from being a formula in a spreadsheet.
+    names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
+    merged, distinct = pd.factorize(np.array([*names, ""], object))
+    return pd.Series(pd.Categorical.from_codes(merged[codes], distinct), cells.index)
+
+
+def _stripped(cells: pd.Series) -> pd.Series:
+    text = cells.astype(str).str.strip()
+    return text.mask(text.isin(MISSING))
+
+
+def _parsed(cells: pd.Series, fault: Fault, decimal: str, grouped: bool) -> pd.Series:
+    """Numbers that pandas left as text: padded, in groups of digits, or with the other mark."""
+    text = _stripped(cells).dropna()
+    if text.empty:
+        return pd.Series(np.nan, cells.index)
+    text = text.str.replace("−", "-").str.replace(_GROUP_SPACE, r"\1\2", regex=True)
+    other = "." if decimal == "," else ","
+    if (marked := text.str.contains(other, regex=False)).any():
+        in_groups = rf"-?[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+(?:[{decimal}]\d+)?"
+        if text[marked].str.fullmatch(in_groups).all():
+            if not (grouped or text.str.contains(rf"[{decimal}]|[{other}].*[{other}]").any()):
+                row = marked.idxmax()
+                problem = f"{text[row]!r} may have a decimal or a thousands separator"
+                raise fault(row, f"{problem}; save numbers without grouping")
+            text = text.str.replace(other, "")
+    numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+    if (wrong := numbers.isna()).any():
+        row = wrong.idxmax()
+        raise fault(row, f"{str(cells[row])[:40]!r} is not a number")
+    return numbers.reindex(cells.index)

@@ -1,0 +1,73 @@
+"""The tidy layout: which columns there are, and which scenario a table belongs to."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from drivesim.core.gaze import TARGETS
+from drivesim.core.outline import OUTLINES, Outline
+from drivesim.data.recordings.units import BRACKETED
+
+KEYS = ("episode", "driver", "time")
+CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # the label of each code
+FOLLOWING = ("gap", "speed", "lead_speed")
+_CONSTANTS = {
+    "curvature": "curvature=0 for a straight road",
+    "gaze": "gaze=R if the eyes never leave the road",
+    "speed": "speed=25 for a steady 25 m/s",
+}
+
+
+def normalise(name: object) -> str:
+    """A column name without case, spaces, punctuation or a unit in brackets."""
+    plain = unicodedata.normalize("NFKC", str(name))
+    return re.sub(r"[\W_]", "", BRACKETED.sub("", plain).lower())
+
+
+def columns_of(scenario: type[Outline]) -> tuple[str, ...]:
+    """The measurements that a recording of this scenario keeps, in the order of a file."""
+    layout = scenario.recording
+    width = ["lane_width"] * ("offset" in layout.columns)
+    marks = [name for group in layout.marks for name in group]
+    return tuple(dict.fromkeys((*layout.columns, *marks, *layout.optional, *width)))
+
+
+def tidy_names() -> tuple[str, ...]:
+    """Every column that a recording of any registered scenario can have."""
+    measured = [name for scenario in OUTLINES.values() for name in columns_of(scenario)]
+    return tuple(dict.fromkeys((*KEYS, *measured)))
+
+
+def scenario_of(
+    present: Collection[str], *, named: Collection[str] = (), wanted: str | None = None
+) -> type[Outline] | None:
+    """The scenario whose marks these columns meet: the `wanted` one, else that with most marks.
+
+    A tie goes to the marks that the user `named`, then to the layout that is most complete, and
+    then to the scenario registered last.
+    """
+
+    def merit(scenario: type[Outline]) -> tuple[bool, int, bool, float]:
+        columns, marks = scenario.recording.columns, scenario.recording.marks
+        chosen = any(name in named for group in marks for name in group)
+        share = sum(name in present for name in columns) / len(columns)
+        return scenario.name == wanted, len(marks), chosen, share
+
+    met = [
+        scenario
+        for scenario in reversed(OUTLINES.values())
+        if all(any(name in present for name in group) for group in scenario.recording.marks)
+    ]
+    return max(met, key=merit, default=None)
+
+
+def is_lead_profile(measured: Collection[str]) -> bool:
+    """Whether a recording with these measurements has a lead's speed and nothing else."""
+    return set(measured) == {"lead_speed"}
+
+
+def how_to_name(missing: Collection[str]) -> str:
+    """The options that supply missing columns, worded for an error."""
+    options = " ".join(f"--column {name}=HEADER" for name in missing)
+    constants = "".join(f", or {_CONSTANTS[name]}" for name in missing if name in _CONSTANTS)
+    return f"name {'it' if len(missing) == 1 else 'them'} with {options}{constants}"

@@ -1,0 +1,1 @@
+"""AIDA, the active-inference driver of Wei, Garcia et al. (2023)."""

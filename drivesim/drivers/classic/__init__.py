@@ -1,0 +1,1 @@
+"""The classic models of following and of steering."""

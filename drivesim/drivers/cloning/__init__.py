@@ -1,0 +1,1 @@
+"""Baselines that clone the recorded actions with a neural network."""

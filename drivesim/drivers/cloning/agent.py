@@ -1,0 +1,79 @@
+"""The behaviour-cloning baselines as agents."""
+
+from typing import Any
+
+import numpy as np
+
+from drivesim.core import rows
+from drivesim.core.arrays import softmax
+from drivesim.core.compiled import Array, kernel
+from drivesim.core.errors import DrivesimError
+from drivesim.core.random import starting
+from drivesim.drivers.cloning import networks
+from drivesim.drivers.following import features
+from drivesim.drivers.following.learned import MixtureFollower
+
+_FEW = 8  # rows; for so few, calling NumPy costs more than its faster tanh saves
+
+
+@kernel
+def _features(observations: Array, knee: float | None) -> Array:
+    out = np.empty((features.COUNT, len(observations)), np.float32)
+    for row in range(len(observations)):
+        seen = observations[row]
+        readings = seen.gap, seen.relative_speed, seen.inverse_tau, seen.speed
+        out[0, row], out[1, row], out[2, row], out[3, row] = features.warped(np, readings, knee)
+    return out
+
+
+@kernel
+def _chances(xp: Any, logits: Array) -> Array:
+    """Probabilities `[rows, actions]` from logits `[actions, rows]`."""
+    out = np.empty(logits.shape[::-1], np.float32)
+    for row in range(len(out)):
+        rows.clear(xp)
+        chances = softmax(xp, logits[:, row])
+        for action in range(len(chances)):
+            out[row, action] = chances[action]
+    return out
+
+
+@kernel
+def _respond(memory: Array, seen: Array, arrays: tuple[Array, ...]) -> tuple[Array, Array]:
+    layers = networks.Layers(arrays[0:2], arrays[2:4], arrays[4:6], arrays[6:8], arrays[8:10])
+    return networks.respond(np, layers, memory, seen)
+
+
+class Cloned(MixtureFollower):
+    """Gives its network's probabilities to the actions."""
+
+    kinds = ("bc-mlp", "bc-rnn")
+
+    def configure(self) -> None:
+        super().configure()
+        model = self.model
+        layers = ("first", "second", "output", *("perceive", "recall") * (model.kind == "bc-rnn"))
+        network = {name: model.array(name, None, None).astype(np.float32) for name in layers}
+        self._units = len(network.get("recall", ())) // 3
+        self.layers = networks.layers_of(network)
+        self._arrays = tuple(part for layer in self.layers for part in layer)
+        try:
+            blank = np.zeros((self._units, 1)), np.zeros((features.COUNT, 1))
+            self.actions.means @ networks.respond(np, self.layers, *blank)[1]
+        except ValueError:
+            raise DrivesimError("the network's layers do not fit together") from None
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._scratch = rows.scratch(len(self.actions.means))
+        self._memory = np.zeros((self._units, self.size), np.float32)
+
+    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        if self._units and len(new := starting(clocks)):
+            self._memory[:, new] = 0
+        seen = _features(self.named(observations), self.knee)
+        if self.size <= _FEW:
+            self._memory, logits = _respond(self._memory, seen, self._arrays)
+        else:
+            self._memory, logits = networks.respond(np, self.layers, self._memory, seen)
+        return _chances(self._scratch, logits)

@@ -1,0 +1,46 @@
+"""What the followers who learn probabilities over discrete actions share."""
+
+from typing import Any
+
+import numpy as np
+
+from drivesim.core.errors import DrivesimError
+from drivesim.data.models import Model
+from drivesim.drivers.following import mixture
+from drivesim.drivers.following.follower import Follower
+
+
+class MixtureFollower(Follower):
+    """Gives probabilities to discrete actions, then takes their mean or draws from them."""
+
+    model: Model
+
+    def configure(self) -> None:
+        model = self.model
+        self.knee = float(model.array("knee")) if "knee" in model.parameters else None
+        count = len(model.array("action_means", None))
+        parts = [model.array(f"action_{name}", count) for name in mixture.Mixture._fields]
+        if count == 0 or np.abs(parts[1]).max() > 20:
+            raise DrivesimError("the actions are missing or have impossible widths")
+        self.actions = mixture.Mixture(*(part.astype(np.float32) for part in parts))
+        self._table = mixture.distribution_table(parts[0], parts[1])
+
+    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        """Probabilities `[rows, actions]`."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        super().prepare()
+        self._draws = np.zeros((self.size, 2))
+
+    def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        self.chances = self.choose(observations, clocks)
+        if self.deterministic:
+            return self.chances @ self.actions.means
+        return mixture.draw_accelerations(self._table, self.chances, self._draws, clocks)
+
+    def inner_state(self, row: int) -> dict[str, Any]:
+        return {"action_chances": self.chances[row].copy()}
+
+    def legend(self) -> dict[str, Any]:
+        return {"action_means": self.actions.means}

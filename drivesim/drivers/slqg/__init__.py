@@ -1,0 +1,8 @@
+"""The SLQG driver of Schmitt et al. (2017), and the optimal controllers of the same form."""
+
+from pathlib import Path
+
+SHIPPED = Path(__file__).with_name("slqg.json")
+PAPERS = Path(__file__).with_name("slqg-2017.json")
+METHODS = ("regression", "guessed-sensors", "fixed-policy", "steering", "joint")
+"""The estimation methods, in the order of the paper's numbers."""

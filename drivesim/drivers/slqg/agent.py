@@ -1,0 +1,226 @@
+"""The SLQG driver of Schmitt et al. (2017), alone or drawn from a population."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from drivesim.core.checked import Checked, number
+from drivesim.core.compiled import Array
+from drivesim.core.errors import DrivesimError
+from drivesim.core.gaze import NAVIGATION
+from drivesim.core.random import DRIVER, episode_choices, starting, step_normals
+from drivesim.data.models import Model
+from drivesim.drivers.slqg import danger, glances, policy, steering
+from drivesim.drivers.slqg.linear import LinearDriver, Tables, gain_table
+from drivesim.scenarios.lane_keeping import PAPER
+from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
+from drivesim.sim.settings import Settings
+
+_FARTHEST_DRAW = 3.0  # SDs
+_POOL = 256  # drivers behind a lead, where a plan for each episode would cost more than its drive
+_SHORT_SIDE = 0.25  # the spread towards shorter looks and glances, over that towards longer
+_SLOWEST_IF_WATCHFUL = 5.0  # m/s
+_PLANNED_AT_ONCE = 100_000  # entries of a population's tables; more would leave the cache
+
+
+def _cost(of: str) -> Any:
+    return number(..., f"cost per step of the squared {of}", "", 1e-8, 1e8)
+
+
+def _spread(of: str) -> Any:
+    return number(0.0, f"how drivers differ in {of}", "an SD of logarithms", 0, 3)
+
+
+class SlqgOptions(Checked):
+    """The reward's weights in SI units, and how much they differ within a population."""
+
+    offset: float = _cost("offset")
+    lateral_speed: float = _cost("lateral speed")
+    wheel_angle: float = _cost("wheel angle")
+    steering_rate: float = _cost("wheel rate")
+    glance_utility: float = number(..., "worth of a step on the task", "", -100, 100)
+    switch_cost: float = number(..., "cost of moving the gaze", "", -100, 100)
+    smoothness: float = number(
+        0.0, "cost per step of the squared change of the wheel rate", "", 0, 1e8
+    )
+    room_exponent: float = number(
+        0.0, "how the costs of offset and lateral speed rise in a narrow lane", "a power", 0, 4
+    )
+    watchfulness: float = number(
+        0.0, "cost per step of each second that the eyes have been away", "", 0, 100
+    )
+    caution: float = number(
+        0.0, "what a tyre on the line adds to the log odds of watching the road", "", 0, 30
+    )
+    lead_watchfulness: float = number(
+        0.2, "what a lead of urgency 1 adds to watchfulness", "", 0, 100
+    )
+    spread: float = number(0.0, "variety of drivers", "a factor on the four spreads", 0, 3)
+    care_spread: float = _spread("all steering costs together")
+    utility_spread: float = _spread("the worth of the task")
+    look_spread: float = _spread("the length of their looks at the road")
+    watch_spread: float = _spread("watchfulness")
+
+
+class Drivers(NamedTuple):
+    """What differs between the drivers of a population."""
+
+    care: Array  # a factor on all steering costs
+    glance_utility: Array
+    switch_cost: Array
+    watchfulness: Array
+
+
+def switch_table(odds: Array) -> Array:
+    """Probabilities `[..., d]` from the log odds `[d, ...]`."""
+    return np.moveaxis(glances.switch_chance(odds), 0, -1)
+
+
+class HumanLaneKeeper(LinearDriver):
+    """A fitted lane keeper, with any senses of its own."""
+
+    model: Model
+
+    def configure(self) -> None:
+        senses = {"sensor_noise": self.model.parameters.get("sensor_noise")}
+        self.sensor_noise = LaneKeepingSettings.checked(senses).sensor_noise
+
+    @property
+    def slowest(self) -> float:
+        """The least speed (m/s) at which the model holds."""
+        return policy.MIN_SPEED
+
+    def adapt(self, settings: Any) -> Settings:
+        """It brings its own sensor noise, except where the user has set noise or eccentricity."""
+        own = {key: sd for key, sd in self.sensor_noise.items() if key not in settings.eccentricity}
+        return super().adapt(settings).replace(sensor_noise=own | settings.sensor_noise)
+
+    def check(self, settings: Any) -> None:
+        super().check(settings)
+        if (slowest := settings.speeds.min()) < self.slowest - 0.01:
+            raise DrivesimError(
+                f"{self.name} models open-road driving and needs a speed of at least "
+                f"{self.slowest:.1f} m/s ({self.slowest * 3.6:.0f} km/h), not {slowest:.1f} m/s"
+            )
+        if settings.noise_by_target["R"] is None:
+            raise DrivesimError(f"{self.name} must see the road: sensor_noise.R cannot be none")
+
+
+class Slqg(HumanLaneKeeper):
+    """Steers and glances by the maximum-causal-entropy policy of its own rewards."""
+
+    kinds = ("slqg",)
+    options_type = SlqgOptions
+    options: SlqgOptions
+
+    def configure(self) -> None:
+        super().configure()
+        vars(self).pop("_reference", None)
+        self.rewards = policy.Rewards(*(getattr(self.options, x) for x in policy.Rewards._fields))
+        self.caution = self.options.caution
+
+    @property
+    def slowest(self) -> float:
+        return _SLOWEST_IF_WATCHFUL if self.options.watchfulness else policy.MIN_SPEED
+
+    @property
+    def usual_conditions(self) -> policy.Conditions:
+        """The car that the driver was fitted in, and its own eyes."""
+        car = self.model.values(("steering_gain", "disturbance"))
+        eyes = {"sensor_noise": self.sensor_noise} | ({} if any(self.rewards[6:]) else PAPER)
+        return policy.Conditions.of(LaneKeepingSettings.checked(car | eyes))
+
+    def gains(self, wheel: steering.Steering) -> Array:
+        """The last axis of `Tables.gains`."""
+        return gain_table(wheel, policy.steering_sd(wheel) * (not self.deterministic))
+
+    def _tables(self, drivers: Drivers) -> Tables:
+        """Care scales all steering costs alike, which leaves the gains as they are."""
+        care, utility, switch_cost, watchfulness = (
+            np.reshape(x, (-1, 1, 1, 1, 1)) for x in drivers
+        )
+        wheel, brought = self._planned
+        # A lead is one more thing to watch, so it adds to the cost of being away.
+        urgencies = danger.URGENCIES if self.has_lead else danger.URGENCIES[:1]
+        watchfulness = watchfulness + self.options.lead_watchfulness * urgencies
+        per_glance = policy.Glances._make(
+            [*(x[:, None, ..., None] for x in brought[:-1]), brought.look[:, None]]
+        )
+        worth = per_glance.worth(utility, watchfulness, care)
+        odds = glances.stationary_odds(np, worth, switch_cost, per_glance.look)
+        feedback, preview = (
+            np.repeat(x[None, None, :, 0, 0], len(care), axis=0) for x in wheel[:2]
+        )
+        varied = steering.Steering(feedback, preview, care[..., 0, 0] * wheel.stiffness[:, 0, 0])
+        return Tables(self.gains(varied), switch_table(odds)[:, None], brought.look)
+
+    def plan(self) -> Tables:
+        self._planned = policy.plan(np, self.rewards, self.conditions, self.situation)
+        if not (self.options.spread and self.has_lead):
+            return self._tables(Drivers(1.0, *self.rewards[4:6], self.rewards.watchfulness))
+        levels = np.tile(ndtri((np.arange(_POOL) + 0.5) / _POOL), (4, 1))
+        normals = np.random.default_rng(0).permuted(levels, axis=1)
+        parts = [self._tables(self.drawn(some)) for some in np.split(normals, _POOL // 8, axis=1)]
+        gains, switches, looks = zip(*parts, strict=True)
+        return Tables(np.concatenate(gains), np.concatenate(switches), looks[0])
+
+    def prepare(self) -> None:
+        super().prepare()
+        if self.options.spread and not self.has_lead:
+            gains, switches = (np.repeat(table[:1], self.size, 0) for table in self.tables[:2])
+            self.tables = Tables(gains, switches, self.tables.looks)
+            self.memories["driver"] = np.arange(self.size)
+
+    @cached_property
+    def _reference(self) -> tuple[policy.Glances, Array]:
+        """What glances bring, and the odds of looking away, at 80 km/h with a task at N."""
+        given = (
+            np,
+            self.rewards,
+            self.usual_conditions,
+            policy.Situation(np.array([80 / 3.6]), NAVIGATION),
+        )
+        return policy.plan(*given)[1], policy.stationary_policy(*given)[1][0]
+
+    def drawn(self, normals: np.ndarray) -> Drivers:
+        """Drivers that are log-normal about the model, from draws `[4, drivers]`.
+
+        The switch cost follows from a drawn length of the looks at the road. Drawn by itself, it
+        would leave many drivers who never start the task.
+        """
+        options, (brought, leave_odds) = self.options, self._reference
+        spreads = [
+            options.care_spread,
+            options.utility_spread,
+            options.look_spread,
+            options.watch_spread,
+        ]
+        draws = normals.clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
+        # People's looks and glances have a floor and a long tail, so those draws are lopsided.
+        draws[2:] = np.maximum(draws[2:], _SHORT_SIDE * draws[2:])
+        logs = options.spread * np.array(spreads)[:, None] * draws
+        care, utility = np.exp(logs[0]), np.exp(logs[1]) * options.glance_utility
+        watchfulness = np.exp(-logs[3]) * options.watchfulness
+        worth = brought.worth(utility, watchfulness, care)
+        switch_cost = glances.switch_cost_for(worth, brought.look, leave_odds - logs[2])
+        return Drivers(care, utility, switch_cost, watchfulness)
+
+    def watch_lead(self, lead: np.ndarray) -> None:
+        self.memories["lead_level"] = danger.urgency_levels(lead)
+
+    def _take_seats(self, clocks: np.ndarray, new: np.ndarray) -> None:
+        """Draw the drivers of the rows that start an episode."""
+        if self.has_lead:
+            self.memories["driver"][new] = episode_choices(clocks[new], DRIVER, _POOL)
+            return
+        pieces = 1 + self.tables.switches[0].size * len(new) // _PLANNED_AT_ONCE
+        for rows in np.array_split(new, pieces):
+            drivers = self.drawn(step_normals(clocks[rows], DRIVER, 4))
+            self.tables.gains[rows], self.tables.switches[rows], _ = self._tables(drivers)
+
+    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        if self.options.spread and len(new := starting(clocks)):
+            self._take_seats(clocks, new)
+        return super().decide(observations, clocks)

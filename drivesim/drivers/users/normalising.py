@@ -1,0 +1,119 @@
+"""Giving a trained model its observations as it saw them in training, or refusing it."""
+
+import pickle
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drivesim.core.errors import DrivesimError
+from drivesim.sim.scaler import MARK, Scaler
+from drivesim.sim.spaces import Column, observation_space
+
+_WORDS = ("scale", "raw")
+_CLIP = 10.0  # VecNormalize's default
+_JUMP = 0.25
+
+
+class Statistics(NamedTuple):
+    """What is known of a model's `VecNormalize`."""
+
+    normaliser: Any = None
+    file: Path | None = None
+    stated: str | None = None  # "scale" or "raw", if the user said so
+
+
+def _was_normalised(model: Any) -> bool:
+    """Stable-Baselines3 saves the last observation both before and after `VecNormalize`."""
+    before, after = (getattr(model, name, None) for name in ("_last_original_obs", "_last_obs"))
+    if before is None or after is None or hasattr(model, MARK) or np.array_equal(before, after):
+        return False
+    if not hasattr(model, "replay_buffer"):
+        return True
+    # Without `VecNormalize`, an off-policy model keeps the previous step's observation there.
+    possible = all(map(model.observation_space.contains, after))
+    # Scaled observations are possible and small either way, but one step moves few of them far.
+    jumps = np.abs(after - before) > _JUMP * np.maximum(np.abs(before), 1)
+    return not possible or jumps.mean() > 0.5 or np.abs(after).max() <= _CLIP < np.abs(before).max()
+
+
+def _beside(file: Path) -> Path | None:
+    """The file of statistics under the names that the library, its callbacks and its zoo use."""
+    checkpoint = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", file.stem)
+    endings = ("_vecnormalize", "_vec_normalize", ".vecnormalize", "/vecnormalize")
+    names = (checkpoint, *(file.stem + end for end in endings), "vecnormalize", "vec_normalize")
+    return next(filter(Path.is_file, (file.parent / f"{name}.pkl" for name in names)), None)
+
+
+def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
+    """The statistics that the user names, else the model's own, else those saved beside it."""
+    if given in _WORDS:
+        return Statistics(stated=str(given))
+    if given is None and (attached := getattr(model, "get_vec_normalize_env", lambda: None)()):
+        # Without its envs, it can go to other processes.
+        return Statistics(pickle.loads(pickle.dumps(attached)))
+    path = Path(given) if given else _beside(file) if file and _was_normalised(model) else None
+    if path is None:
+        return Statistics()
+    try:
+        normaliser = pickle.loads(path.read_bytes())
+        # It may have stood below a stack of frames.
+        np.zeros(model.observation_space.shape).reshape(-1, *normaliser.observation_space.shape)
+    except Exception as error:  # unpickling can raise anything
+        raise DrivesimError(f"{path} is not this model's VecNormalize: {error}") from None
+    return Statistics(normaliser, path)
+
+
+def _unchanged(observations: np.ndarray) -> np.ndarray:
+    return observations
+
+
+def _is_stack_of(space: Any, frame: Any, frames: int) -> bool:
+    """`VecFrameStack` repeats each bound, where it lays the frames side by side."""
+    return all(
+        np.array_equal(getattr(space, end, ()), np.repeat(getattr(frame, end), frames))
+        for end in ("low", "high")
+    )
+
+
+def was_trained_on(model: Any, columns: Sequence[Column], frames: int) -> bool:
+    """Whether the model has the scaling, or else the bounds, of these very columns."""
+    space = model.observation_space
+    if scaling := getattr(model, MARK, None) or getattr(space, MARK, None):
+        return bool(scaling == Scaler.of(columns).constants)
+    return _is_stack_of(space, observation_space(columns), frames)
+
+
+def transforms(
+    name: str,
+    model: Any,
+    columns: Sequence[Column],
+    statistics: Statistics,
+    frames: int,
+    explained: bool,
+) -> list[Callable[[np.ndarray], np.ndarray]]:
+    """What was done to each frame in training, and what to the stack of `frames` frames.
+
+    If its space is `explained` by the user's wrappers or by pixels, only `VecNormalize` is left.
+    """
+    if statistics.stated:
+        return [Scaler.of(columns) if statistics.stated == "scale" else _unchanged, _unchanged]
+    space, normaliser = model.observation_space, statistics.normaliser
+    scaling = None if explained else getattr(model, MARK, None) or getattr(space, MARK, None)
+    if not (scaling or explained or _is_stack_of(space, observation_space(columns), frames)):
+        raise DrivesimError(
+            f"{name} was trained behind a wrapper of observations that is not saved with it; name "
+            "it with --set driver.wrappers=file.py:name, or for drivesim's scaling add "
+            "--set driver.normalize=scale"
+        )
+    if normaliser is None and _was_normalised(model):
+        raise DrivesimError(
+            f"{name} was trained under VecNormalize; save its statistics beside it as "
+            "vecnormalize.pkl, or name them with --set driver.normalize=FILE"
+        )
+    first = Scaler(**scaling) if scaling else _unchanged
+    if normaliser is None or normaliser.observation_space.shape == space.shape:
+        return [first, normaliser.normalize_obs if normaliser else _unchanged]
+    return [lambda frame: normaliser.normalize_obs(first(frame)), _unchanged]

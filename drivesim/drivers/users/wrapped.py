@@ -1,0 +1,140 @@
+"""The user's own agent: a function, an object with `reset` and `act`, or one with `predict`."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from drivesim.core.checked import Checked, number, setting
+from drivesim.core.errors import DrivesimError
+from drivesim.drivers.base import Agent
+from drivesim.drivers.users.rewrapping import FrameStack, Rewrapped
+from drivesim.sim.assistance import function_of
+from drivesim.sim.settings import Settings
+
+_SIZE_NAMES = ("n", "size", "batch", "batch_size", "num_envs", "n_envs")
+
+
+class WrappedOptions(Checked):
+    """What stood between the env and the agent in training."""
+
+    wrappers: str | Callable[..., Any] | None = setting(
+        None, "a function that puts its Gymnasium wrappers around an env", "one, or file.py:name"
+    )
+    frame_stack: int = number(1, "frames of its VecFrameStack", "a count", 1, 1000)
+
+
+class Wrapped(Agent):
+    """Runs the user's code on a batch. Attributes `observe` and `actions` on it choose its form."""
+
+    options_type = WrappedOptions
+    takes_any_form = plans = False
+    is_learner = True
+    needs_every_step = False  # that is for its author to say
+
+    def __init__(self, target: Any, name: str) -> None:
+        self.target, self.name = target, name
+        self.reads_gaze = getattr(target, "reads_gaze", False) is True
+        super().__init__()
+        if not any(callable(getattr(target, way, None)) for way in ("act", "predict", "__call__")):
+            raise DrivesimError(
+                f"{name} is no agent: it must be a function, or have an act or predict method"
+            )
+
+    def configure(self) -> None:
+        given = self.options.wrappers
+        self.wrap = given and function_of(given, "wrappers")[1]
+
+    @property
+    def runs_user_code(self) -> bool:
+        return True
+
+    def portable(self) -> Agent | bytes:
+        return self.code.pack(self, self.target)
+
+    def form(self, settings: Settings) -> dict[str, Any]:
+        """The values that it needs for those settings that an agent may choose."""
+        stated = {key: getattr(self.target, key, None) for key in settings.forms}
+        return {key: form for key, form in stated.items() if isinstance(form, str)}
+
+    def adapt(self, settings: Settings) -> Settings:
+        form = self.form(settings)
+        for key in form.keys() & settings.model_fields_set:
+            if form[key] != getattr(settings, key):
+                raise DrivesimError(
+                    f"{self.name} needs {key}={form[key]}, but {key}={getattr(settings, key)} is "
+                    "set; leave that setting out to give each agent its own form"
+                )
+        return settings.replace(**form)
+
+    def prepare(self) -> None:
+        self._memory = self._actions = None
+        self._rewrapped = self.wrap and Rewrapped(self.wrap, self.settings, self.size)
+        self._stack = FrameStack(self.options.frame_stack)
+        if not callable(reset := getattr(self.target, "reset", None)):
+            return
+        given: list[int] = []
+        named = {}
+        for name, parameter in inspect.signature(reset).parameters.items():
+            required = (
+                parameter.default is parameter.empty
+                and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+            )
+            if name == "seed":
+                named[name] = int(self.clocks()["key"][0] >> 33)
+            elif name in _SIZE_NAMES and parameter.kind != parameter.POSITIONAL_ONLY:
+                named[name] = self.size
+            elif required and not given:
+                given.append(self.size)
+        reset(*given, **named)
+
+    def _call(self, observations: np.ndarray) -> Any:
+        torch = sys.modules.get("torch")
+        if torch is None or not isinstance(self.target, torch.nn.Module):
+            return self.target(observations)
+        with torch.no_grad():
+            return self.target(torch.from_numpy(observations)).numpy()
+
+    def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        """What the user's code answers, in whichever way it is called."""
+        if hasattr(self.target, "act"):
+            return self.target.act(observations)
+        if not hasattr(self.target, "predict"):
+            return self._call(observations)
+        offered = {
+            "state": self._memory,
+            "episode_start": clocks["step"] == 0,
+            "deterministic": True,
+        }
+        taken = inspect.signature(self.target.predict).parameters
+        answer = self.target.predict(
+            observations, **{k: v for k, v in offered.items() if k in taken}
+        )
+        if isinstance(answer, tuple):
+            answer, self._memory = answer
+        return answer
+
+    def transformed(self, observations: np.ndarray) -> np.ndarray:
+        """Single frames as the agent saw them in training."""
+        return observations
+
+    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+        shown = observations.copy()
+        if self._rewrapped:
+            shown = self._rewrapped(shown, clocks, self._actions)
+        shown = self.transformed(shown)
+        if self._stack.count > 1:
+            shown = self._stack(shown, clocks)
+        self._actions = actions = self.respond(shown, clocks)
+        if self.settings.actions != "box":
+            return actions
+        actions = np.asarray(actions, np.float32)
+        form = self.settings.action_form
+        if actions.shape == (self.size,):
+            actions = actions[:, None]
+        if actions.shape == (self.size, len(form.names)) and not self.settings.needs_gaze:
+            # The eyes then stay on the road, unless the env moves them.
+            return np.pad(actions, ((0, 0), (0, form.width - len(form.names))))
+        return actions

@@ -1,0 +1,1 @@
+"""The built-in driving tasks, one folder each."""

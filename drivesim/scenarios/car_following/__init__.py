@@ -1,0 +1,47 @@
+"""Car following, at 10 Hz."""
+
+from typing import ClassVar
+
+from drivesim.core.outline import Control, Layout
+from drivesim.core.registry import late
+from drivesim.sim.presets import INSTANT_GAZE
+from drivesim.sim.scenario import Scenario
+
+# -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s²
+PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75), 0.25)
+FIRST_REWARD = {"jerk": 0}
+"""The weights that the `-v0` id has, unless others are set."""
+
+
+class CarFollowing(Scenario):
+    """Follow a scripted, random or recorded lead car.
+
+    Actions: the pedal in [-1, 1], from -9 m/s² over coasting to 4 m/s². With a `display`, gaze too.
+    Observations: gap, relative speed, inverse tau and own speed. With a `display`, also whether
+        the lead is seen, the gaze and the task's display.
+    Rewards: pay for each step on the road, less costs of headway, closing in and acceleration.
+    Start: at the lead's speed, 1.2 to 2.6 s behind it, or as the recorded person started.
+    End: terminated at the first contact; truncated after `duration`.
+    """
+
+    name = "car-following"
+    summary = "work the pedals behind a lead car"
+    rate = 10
+    controls = (PEDAL,)
+    recording = Layout(("gap", "speed", "lead_speed"), marks=(("gap", "lead_speed"),))
+    env_ids: ClassVar = {
+        "drivesim/CarFollowing-v1": {},
+        "drivesim/CarFollowing-v0": INSTANT_GAZE
+        | {"glances": "agent", "base_reward": FIRST_REWARD},
+    }
+    training_id = "drivesim/CarFollowing-v1"
+    demo: ClassVar = {
+        "agents": ["aida", "idm"],
+        "episode": "typical",
+        "lead": "stop-and-go",
+        "duration": 12,
+    }
+
+    simulation = late(f"{__name__}.simulation:CarFollowingSimulation")
+    measures = late(f"{__name__}.measures:FollowingMeasures")
+    scorecard = late(f"{__name__}.scorecard:FollowingScorecard")

@@ -1,0 +1,206 @@
+"""The keywords, reset options and observations of car following."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from drivesim.core import longitudinal
+from drivesim.core.checked import number, setting
+from drivesim.core.errors import DrivesimError
+from drivesim.core.gaze import ROAD, TARGETS
+from drivesim.data.recordings.dataset import Dataset
+from drivesim.scenarios.car_following import FIRST_REWARD, CarFollowing, assistance
+from drivesim.sim.settings import Settings
+from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
+from drivesim.sim.values import (
+    MAX_SPEED,
+    Moment,
+    Noise,
+    ResetOptions,
+    Reward,
+    Speed,
+    SpeedKnots,
+    Speeds,
+    Target,
+    weight,
+)
+
+LeadNoise = tuple[Annotated[float, Field(ge=0, le=0.5)], Annotated[float, Field(ge=0, le=20)]]
+Gap = Annotated[float, Field(gt=0, le=1000)]
+
+# The bounds hold for the longest episode at any pedal position.
+COLUMNS = (
+    Column("gap", "m", 0, 1e8, 30, 25),
+    Column("relative_speed", "m/s", -5000, 5000, 0, 2),
+    Column("inverse_tau", "1/s", -5000, 5000, 0, 0.15),
+    Column("speed", "m/s", 0, 5000, 15, 10),
+)
+_SPEED = f"m/s from 0 to {MAX_SPEED:g}"
+
+
+def lead_noise(eccentricity: float) -> tuple[float, float]:
+    """Assumed SDs on log gap and relative speed, with the eyes this many degrees off the lead."""
+    blur = (1 + eccentricity) / 16 if eccentricity else 0.0
+    return blur / 10, blur
+
+
+class FollowingReward(Reward):
+    """The weights of the reward's terms, per step and in SI units."""
+
+    headway: float = weight(2.0, "cost of the squared relative error of the gap")
+    closing: float = weight(2.0, "cost of the squared rate of closing in")
+    acceleration: float = weight(0.05, "cost of the squared acceleration")
+    jerk: float = weight(0.01, "cost of the size of the jerk")
+
+
+class FollowingOptions(ResetOptions):
+    """The `options` of `reset` in car following."""
+
+    speed: Speed | None = setting(None, "the follower's speed", _SPEED)
+    gap: Gap | None = setting(None, "bumper to bumper", "metres above 0, at most 1000")
+
+
+class CarFollowingSettings(Settings):
+    """The keywords of car following."""
+
+    scenario = CarFollowing.name
+    default_duration = 30.0
+    window_duration = 15.0
+    systems: ClassVar = {"fcw": assistance.warn_of_collision, "aeb": assistance.brake}
+
+    lead: Literal["traffic", "constant", "brake", "stop-and-go", "conflict"] | SpeedKnots = setting(
+        "traffic",
+        "what the lead does",
+        "traffic, constant, brake, stop-and-go, conflict, or [[time, speed], ...] with rising "
+        f"times and {_SPEED}",
+    )
+    speed: Speed | Speeds | None = setting(
+        None, "the follower's speed at the start", f"{_SPEED}, or a list of them"
+    )
+    gap: Gap | None = setting(None, "bumper to bumper at the start", "metres above 0, at most 1000")
+    headway: float | None = setting(
+        None, "the gap at the start over the speed", "seconds above 0, at most 20", gt=0, le=20
+    )
+    lead_speed: Speed | None = setting(None, "the lead's speed at the start", _SPEED)
+    deceleration: float = number(3.0, "how hard a braking lead brakes", "m/s²", 0.1, 12)
+    brake_at: Moment | Literal["glance"] | None = setting(
+        None, "when a braking lead starts to", "seconds from 0, or glance"
+    )
+    brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
+    conflict_share: float = number(
+        0.0, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
+    )
+    fcw_ttc: float = number(2.4, "time to collision at which fcw warns", "seconds", 0, 10)
+    fcw_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    fcw_speed: float = number(10 / 3.6, "least speed at which fcw works", "m/s", 0, MAX_SPEED)
+    aeb_ttc: float = number(1.2, "time to collision at which aeb brakes", "seconds", 0, 10)
+    aeb_latency: float = number(0.3, "how long that takes", "seconds", 0, 5)
+    aeb_deceleration: float = number(
+        8.0, "how hard aeb brakes", "m/s²", 0, longitudinal.MAX_BRAKING
+    )
+    aeb_speed: float = number(10 / 3.6, "least speed at which aeb begins", "m/s", 0, MAX_SPEED)
+    sensor_noise: dict[Target, LeadNoise | None] = setting(
+        {},
+        "error of each reading of the lead, by where the eyes are",
+        "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
+    )
+    reward: FollowingReward = setting(
+        FollowingReward(), "the reward", "weights by term, a function, or file.py:name"
+    )
+
+    @model_validator(mode="after")
+    def _lead_is_consistent(self) -> Self:
+        given = self.model_fields_set
+        if self.data is not None:
+            self.refuse_beside_data("lead", "lead_speed")
+            if not self.data.is_lead_profile:
+                self.refuse_beside_data("speed", "gap", "headway")
+            elif isinstance(self.speed, list):
+                raise DrivesimError("with a lead profile from a file, speed must be one number")
+        if self.gap is not None and self.headway is not None:
+            raise DrivesimError("set gap or headway, not both")
+        if self.lead_speed is not None and isinstance(self.lead, list):
+            raise DrivesimError("lead_speed cannot be set together with a lead profile")
+        if self.lead == "conflict" and self.lead_speed is not None:
+            raise DrivesimError("lead=conflict draws the lead's speed, so it takes no lead_speed")
+        leads = self.drawn.get("lead", [self.lead])
+        timing = set() if "conflict" in leads else {"brake_at"}
+        if "brake" not in leads and (idle := given & {"deceleration", "brake_to", *timing}):
+            raise DrivesimError(f"{min(idle)} needs lead=brake")
+        drawn_none = "display" in self.model_fields_set and self.brake_at != "glance"
+        needs_display = self.actions == "hybrid" or self.brake_at == "glance"
+        if self.display is None and needs_display and not drawn_none:
+            raise DrivesimError("hybrid actions and brake_at=glance need a display")
+        return self
+
+    @property
+    def own_columns(self) -> tuple[Column, ...]:
+        return (*COLUMNS, SEEN, GAZE, DISPLAY) if self.has_task else COLUMNS
+
+    @property
+    def plain_columns(self) -> tuple[Column, ...]:
+        return COLUMNS
+
+    def for_agent_without_gaze(self) -> Self:
+        unset = self.has_task and self.glances == "agent" and "glances" not in self.model_fields_set
+        return self.replace(glances="slqg") if unset else self
+
+    def noise_at(self, eccentricity: float) -> Noise:
+        return lead_noise(eccentricity)
+
+    @classmethod
+    def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A recording with glances imposes them."""
+        looks = np.bincount(data.columns.get("gaze", [ROAD]), minlength=len(TARGETS))[1:]
+        others = str(given.get("glances", "recorded")) != "recorded"
+        if not looks.any() or others or given.get("display", "") is None:
+            return {}
+        return {"glances": "recorded", "display": TARGETS[1 + looks.argmax()]}
+
+    @classmethod
+    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        given = {"display": None, "base_reward": FIRST_REWARD} | super().from_version_1(stored)
+        return given if given["display"] else given | {"sensor_noise": {}}  # it had no effect
+
+    def in_ordinary_driving(self) -> Self:
+        leads = self.drawn.get("lead", [self.lead])
+        if self.data is not None or all(lead in ("traffic", "stop-and-go") for lead in leads):
+            return (
+                self.replace(conflict_share=0)
+                if self.conflict_share or "conflict_share" in self.drawn
+                else self
+            )
+        staged = {
+            "lead",
+            "lead_speed",
+            "speed",
+            "gap",
+            "headway",
+            "deceleration",
+            "brake_at",
+            "brake_to",
+        }
+        staged |= {"glances", "road_look", "first_glance", "task_time", "duration"}
+        kept = {key: x for key, x in self.given().items() if key not in staged}
+        return self.checked(kept | {"conflict_share": 0})
+
+    def remarks(self) -> list[str]:
+        per_conflict = (
+            "Each episode is a rear-end conflict, so rates are per conflict, not per trip."
+        )
+        only_conflicts = all(lead == "conflict" for lead in self.drawn.get("lead", [self.lead]))
+        return [*super().remarks(), per_conflict] if only_conflicts else super().remarks()
+
+    def variant(self, values: Mapping[str, Any]) -> Self:
+        """What only a braking lead takes is left out where another one is drawn."""
+        lead, given = values.get("lead", self.lead), self.with_values(values)
+        idle = {"deceleration", "brake_to", *["brake_at"] * (lead != "conflict")}
+        return self.checked({k: x for k, x in given.items() if lead == "brake" or k not in idle})
+
+    def _changeable(self) -> set[str]:
+        return super()._changeable() | {
+            "conflict_share",
+            *["deceleration"] * (self.lead == "brake"),
+        }

@@ -1,0 +1,55 @@
+"""The whole driving task, at 25 Hz."""
+
+from typing import ClassVar
+
+from drivesim.core.outline import Layout
+from drivesim.core.registry import late
+from drivesim.scenarios.car_following import PEDAL, CarFollowing
+from drivesim.scenarios.lane_keeping import STEERING, LaneKeeping
+from drivesim.sim.scenario import Scenario
+
+_LANE, _FOLLOWING = LaneKeeping.recording, CarFollowing.recording
+
+
+class Driving(Scenario):
+    """Steer, work the pedals behind a lead, and share one pair of eyes with a display.
+
+    Actions: steering-wheel rate (rad/s), pedal and gaze, in [-1, 1].
+    Observations: those of lane keeping, then gap, relative speed, inverse tau, whether the lead
+        is seen, the car's acceleration, and how long the gaze has been where it is.
+    Rewards: the terms of lane keeping and of car following together.
+    Start: in the lane centre, behind the lead as in car following.
+    End: terminated at contact with the lead or a barrier; truncated after `duration`.
+    """
+
+    name = "driving"
+    summary = "steer, follow and glance at once"
+    rate = LaneKeeping.rate
+    controls = (STEERING, PEDAL)
+    recording = Layout(
+        tuple(dict.fromkeys((*_LANE.columns[:-2], *_FOLLOWING.columns, *_LANE.columns))),
+        marks=_LANE.marks + _FOLLOWING.marks,
+    )
+    env_ids: ClassVar = {"drivesim/Driving-v0": {}}
+    training_id = "drivesim/Driving-v0"
+    # With more conflicts than by default, to learn from.
+    training_settings: ClassVar = {"observe": "belief", "conflict_share": 0.03}
+    teacher = "timer-driving"
+    default_agents = ("slqg+aida",)
+    demo: ClassVar = {
+        "episode": "typical",
+        "lead": "brake",
+        "speed": 22,
+        "headway": 1.8,
+        "deceleration": 5,
+        "brake_at": 2.5,
+        "glances": 3.5,
+        "first_glance": 2,
+        "road_look": 60,
+        "assist": "fcw",
+        "fcw_ttc": 3.0,
+        "duration": 10,
+    }
+
+    simulation = late(f"{__name__}.simulation:DrivingSimulation")
+    measures = late(f"{__name__}.measures:DrivingMeasures")

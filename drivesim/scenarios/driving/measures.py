@@ -1,0 +1,111 @@
+"""What one drive amounts to: the measures of both parts, and both kinds of crash by distance."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from drivesim.core.compiled import Array, kernel
+from drivesim.scenarios.car_following import CarFollowing
+from drivesim.scenarios.car_following.measures import FollowingMeasures
+from drivesim.scenarios.driving.kernel import gap_ahead
+from drivesim.scenarios.driving.settings import DrivingSettings
+from drivesim.scenarios.lane_keeping.measures import LaneMeasures
+from drivesim.sim.measures import Columns, Measured
+from drivesim.sim.metric import SHARE, Metric
+from drivesim.sim.simulation import Simulation
+
+_FOLLOWED = [("gap", float), ("speed", float), ("lead_speed", float)]
+
+
+def _per_distance(label: str, column: str) -> Metric:
+    return Metric(f"{label} per 1,000 km", "", "ratio", column, rare=1, per="distance", scale=1e6)
+
+
+@kernel
+def _interpolate(steps: Array, places: Array, sampled: Array) -> None:
+    for n, place in enumerate(places):
+        before, after, share = int(np.floor(place)), int(np.ceil(place)), place % 1
+        for row in range(steps.shape[1]):
+            earlier, later, then = steps[before, row], steps[after, row], sampled[n, row]
+            gap = gap_ahead(earlier.gap)
+            then.gap = gap + share * (gap_ahead(later.gap) - gap)
+            then.speed = earlier.speed + share * (later.speed - earlier.speed)
+            then.lead_speed = earlier.lead_speed + share * (later.lead_speed - earlier.lead_speed)
+
+
+def _at_followers_rate(steps: Array, lengths: Array, hit: Array, rate: int) -> tuple[Array, Array]:
+    """The steps as car following samples them, so that jerk and braking compare with its own."""
+    ratio = rate / CarFollowing.rate
+    places = np.minimum(np.arange(int(len(steps) / ratio) + 2) * ratio, len(steps) - 1)
+    sampled = np.empty((len(places), steps.shape[1]), _FOLLOWED)
+    _interpolate(steps, places, sampled)
+    return sampled, ((lengths - hit) / ratio).astype(np.int64) + hit
+
+
+class DrivingMeasures(LaneMeasures, FollowingMeasures):
+    """The worst drive has the hardest collision, else the nearest miss of the lead or the line."""
+
+    settings: DrivingSettings
+    metrics: ClassVar = {
+        "rear_end_rate": Metric("Episodes with a rear-end crash", SHARE, "rate", "hit_lead"),
+        "run_off_rate": Metric("Episodes with a barrier crash", SHARE, "rate", "hit_barrier"),
+        "rear_ends_per_1000km": _per_distance("Rear-end crashes", "hit_lead"),
+        "run_offs_per_1000km": _per_distance("Barrier crashes", "hit_barrier"),
+        "departures_per_1000km": _per_distance("Departures", "departures"),
+    }
+    headline: ClassVar = ("rear_end_rate", "departures_per_1000km", "sdlp", "glance_median")
+    checked: ClassVar = LaneMeasures.checked + FollowingMeasures.checked
+    spreads: ClassVar = {"sdlp": "SDLP (m)", **FollowingMeasures.spreads}
+    distributions: ClassVar = FollowingMeasures.distributions | LaneMeasures.distributions
+    risk: ClassVar = ("departure_rate", "collision_rate")
+    units: ClassVar = LaneMeasures.units | FollowingMeasures.units
+
+    def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
+        rate, last = self.settings.rate, steps[lengths, np.arange(len(lengths))]
+        hit_barrier = self._at_barrier(last, collided)
+        hit_lead = collided & ~hit_barrier
+        lane = super().of_steps(steps, lengths, collided)
+        behind = FollowingMeasures(self.settings.following_part).of_steps(
+            *_at_followers_rate(steps, lengths, hit_lead, rate), hit_lead
+        )
+        behind.columns["hard_braking_at"] += self.settings.warm_up
+        driven = np.arange(len(steps))[:, None] < lengths
+        own = {
+            "hit_lead": hit_lead,
+            "hit_barrier": hit_barrier,
+            "distance": steps["speed"].sum(axis=0, where=driven) / rate,
+        }
+        return Measured(lane.columns | behind.columns | own, lane.extremes | behind.extremes)
+
+    def samples(self, steps: Array) -> Columns:
+        return FollowingMeasures.samples(self, steps) | super().samples(steps)
+
+    def _at_barrier(self, last: Array, collided: Array) -> Array:
+        touching = np.zeros_like(collided)
+        if collided.any():
+            pose = {name: last[name][collided] for name in ("offset", "heading")}
+            touching[collided] = super().ends_in_collision(pose)
+        return touching
+
+    def of_simulation(self, simulation: Simulation, collided: Array) -> Columns:
+        return super().of_simulation(simulation, collided & simulation.cars["hit_lead"])
+
+    def of_recorded(self, columns: Columns, present: set[str]) -> Columns:
+        kept = {"collided": columns["collided"]}
+        return kept | super().of_recorded(columns, present)
+
+    def ends_in_collision(self, last: Mapping[str, Array]) -> Array:
+        return super().ends_in_collision(last) | FollowingMeasures.ends_in_collision(self, last)
+
+    def recorded_scenery(self, columns: Columns) -> dict[str, Any]:
+        return super().recorded_scenery(columns) | {"hit_lead": bool(columns["gap"][-1] <= 0)}
+
+    def badness(self, columns: Mapping[str, Array]) -> Array:
+        """1 for a tyre on the line, and likewise for 2 s to collision."""
+        return np.maximum(
+            columns["max_offset"] / self.settings.room, 2 / (columns["min_ttc"] + 1e-3)
+        )
+
+    def harm(self, columns: Mapping[str, Array]) -> Array:
+        return np.nan_to_num(super().harm(columns))

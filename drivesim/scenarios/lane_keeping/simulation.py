@@ -1,0 +1,146 @@
+"""Lane keeping as a batch: settings turned into the tables that the kernel reads."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from drivesim.core import lateral
+from drivesim.core.compiled import Array, record_type
+from drivesim.core.gaze import display_code
+from drivesim.scenarios.lane_keeping import assistance, kernel, road
+from drivesim.scenarios.lane_keeping.pixels import PAINTERS
+from drivesim.scenarios.lane_keeping.settings import COLUMNS, LaneKeepingSettings, LaneOptions
+from drivesim.sim.pixels import Painter
+from drivesim.sim.simulation import Simulation
+
+
+class LaneKeepingSimulation(Simulation):
+    """A batch of cars, each on its own road."""
+
+    settings: LaneKeepingSettings
+    settings_type: ClassVar[type[Any]] = LaneKeepingSettings
+    options_type = LaneOptions
+    car = kernel.Car
+    world_fields = kernel.World
+    report = kernel.REPORT
+    painters: ClassVar[Sequence[Painter]] = PAINTERS
+    measured_fields: ClassVar[tuple[str, ...]] = (
+        "offset",
+        "heading",
+        "wheel_angle",
+        "speed",
+        "curvature",
+        "gaze",
+    )
+    drawn_fields: tuple[str, ...] = ("display", "distance")
+
+    def build(self) -> None:
+        super().build()
+        settings = self.settings
+        self.speeds = np.ascontiguousarray(settings.speeds)
+        self.tracks = np.zeros(len(self.speeds), record_type(kernel.Track))
+        self.tracks["wheel_angle"] = np.nan
+        self.tracks["display"] = settings.displays
+        length = self.speeds.max() * settings.steps * (1 / settings.rate)
+        self.motorway = settings.windows is None and settings.curvature == "motorway"
+        self.person: Array = np.empty((0, 0), record_type(kernel.Recorded))
+
+        if settings.windows is not None:
+            recorded = settings.windows.columns
+            self.person = np.zeros(recorded["offset"].shape, self.person.dtype)
+            for name in ("offset", "heading", "wheel_angle"):
+                self.person[name], self.tracks[name] = recorded[name], recorded[name][:, 0]
+            self.tracks["gaze"] = recorded["gaze"][:, 0]
+            self.tracks["road"] = np.arange(len(self.tracks))
+            self.spacing = road.RECORDED_SPACING
+            grid = road.grid(length, self.spacing)
+            driven = (np.cumsum(recorded["speed"], axis=1) - recorded["speed"]) * (
+                1 / settings.rate
+            )
+            pairs = zip(driven, recorded["curvature"], strict=True)
+            self.roads = np.array([np.interp(grid, *pair) for pair in pairs])
+        elif isinstance(settings.curvature, list):
+            self.spacing = road.SCRIPTED_SPACING
+            knots = np.array(settings.curvature).T
+            self.roads = np.interp(road.grid(length, self.spacing), *knots)[None]
+        else:
+            self.spacing = road.MOTORWAY_SPACING
+            bend = 0.0 if self.motorway else settings.curvature
+            self.roads = np.full_like(road.grid(length, self.spacing), bend)[None]
+
+        if settings.observe == "belief":
+            self.drawn_fields = (*type(self).drawn_fields, "offset_mean", "offset_variance")
+        self.configure(
+            steering_gain=settings.steering_gain,
+            lane_width=settings.lane_width,
+            vehicle_width=settings.vehicle_width,
+            barrier=settings.barrier,
+            cells_per_metre=1 / self.spacing,
+            offset_disturbance=settings.disturbance[0],
+            heading_disturbance=settings.disturbance[1],
+            curve_disturbance=settings.curve_disturbance,
+            calm_below=settings.calm_below,
+            observe=list(COLUMNS).index(settings.readings),
+            task_display=-1 if settings.has_recorded_displays else display_code(settings.display),
+            motorway=self.motorway,
+        )
+
+    def join_variants(self, variants: Sequence[Any]) -> None:
+        super().join_variants(variants)
+        if "curvature" in self.settings.drawn:
+            bends = [variant.roads[0, 0] for variant in variants]
+            self.roads = np.outer(bends, np.ones(self.roads.shape[1]))
+            self.motorway = bool(self.world["motorway"].any())
+            self.configure(first_road=np.arange(len(variants)))
+
+    def prepare_for_fitting(self) -> None:
+        """The car meets the pushes that the person's did, so that only the steering differs."""
+        super().prepare_for_fitting()
+        assert self.settings.windows is not None
+        at, rate = self.settings.windows.columns, self.settings.rate
+        state = (at[name][:, :-1] for name in ("offset", "heading", "wheel_angle"))
+        road = at["speed"][:, :-1], at["curvature"][:, :-1], self.settings.steering_gain, 1 / rate
+        offset, heading, wheel = state
+        moved = lateral.advance(offset, heading, wheel, np.diff(at["wheel_angle"]) * rate, *road)
+        for name, expected in zip(("offset", "heading"), moved, strict=False):
+            self.person[f"{name}_push"][:, 1:] = at[name][:, 1:] - expected
+        self.configure(replaying=True, barrier=1000)
+
+    def _allocate(self, size: int) -> None:
+        super()._allocate(size)
+        if self.motorway:  # each row lays its own, behind the roads that all share
+            shared = self.roads[: len(self.world)]
+            self.roads = np.vstack([shared, np.zeros((size, shared.shape[1]))])
+
+    def _state(self, *rest: Array) -> tuple[Any, ...]:
+        tables = self.world, self.speeds, self.roads, self.habit, self.person_gaze
+        return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
+
+    def start_rows(self, rows: Array, options: Array) -> None:
+        kernel.start(*self._state(self.tracks, rows, options))
+
+    def step_rows(self, controls: Array) -> int:
+        return self.run_step(kernel.step, self._state(self.person, controls))
+
+    def sensors(self) -> dict[str, Array]:
+        return super().sensors() | assistance.lane_sensors(self.cars, self.by_row.room)
+
+    def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
+        columns = super().tidied(columns)
+        if "lane_width" not in self.settings.model_fields_set:
+            return columns
+        return columns | {"lane_width": self.per_step(self.by_row.lane_width, columns)}
+
+    def person_controls(self) -> np.ndarray:
+        wheel, track, step = self.person["wheel_angle"], self.cars["track"], self.clocks["step"]
+        turn = wheel[track, np.minimum(step + 1, self.settings.steps)] - wheel[track, step]
+        return turn[:, None] * self.settings.rate
+
+    def scenery(self, row: int) -> dict[str, Any]:
+        settings = self.settings_of(row)
+        return super().scenery(row) | {
+            "road": self.roads[self.cars["road"][row]].copy(),
+            "road_spacing": self.spacing,
+            **settings.widths,
+        }

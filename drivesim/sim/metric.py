@@ -1,0 +1,42 @@
+"""The declaration of a metric, which is one row of a result's table."""
+
+import math
+from typing import Literal, NamedTuple
+
+SHARE = "share"
+"""The unit of a metric that runs from 0 to 1, and is printed in per cent."""
+
+
+class Metric(NamedTuple):
+    """How a measure of each episode is summarised over the episodes.
+
+    Attributes:
+        label: What the tables call the metric.
+        unit: An SI unit, or `SHARE`.
+        how: The kind of summary. A "rate" is the share of episodes in which a flag is set, and a
+            "ratio" is the sum of one measure over the sum of another.
+        column: The measure that is summarised.
+        signed: Whether the metric can be negative.
+        most: The highest value that the metric can take.
+        rare: For a mean of rare events, what one event adds to its episode's measure. The interval
+            allows for one such event that was not seen.
+        per: For a ratio, the measure in the denominator.
+        scale: For a ratio, a factor on the result.
+    """
+
+    label: str
+    unit: str
+    how: Literal["mean", "rate", "ratio", "median", "iqm", "glances", "derived"]
+    column: str = ""
+    signed: bool = False
+    most: float = math.inf
+    rare: float = 0.0
+    per: str = ""
+    scale: float = 1.0
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and the highest value that the metric can take."""
+        if self.signed:
+            return -math.inf, self.most
+        return 0, 1 if self.unit == SHARE else self.most

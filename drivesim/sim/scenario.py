@@ -1,0 +1,63 @@
+"""What a scenario declares.
+
+This module loads nothing heavy, so that `import drivesim` stays quick. A scenario names the parts
+that need Numba, pygame or matplotlib with `late`, and they load when they are first used.
+"""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from drivesim.core.outline import OUTLINES, Outline, outline_named
+
+if TYPE_CHECKING:
+    from drivesim.sim.measures import Measures
+    from drivesim.sim.scorecard import Scorecard
+    from drivesim.sim.simulation import Simulation
+
+
+class Scenario(Outline):
+    """A driving task. Subclass it, and give the subclass to `register_scenario`.
+
+    Attributes:
+        env_ids: The scenario's Gymnasium ids, each with the settings that it stands for.
+        training_id: The id that `train` learns on.
+        training_settings: The settings that `train` adds to that id.
+        teacher: The driver whom PPO imitates first, if it needs one.
+        default_agents: Who drives if the user names nobody.
+        demo: The `agents`, `episode` and settings with which the demo shows the scenario.
+        simulation: The class that steps a batch of episodes.
+        measures: The class that turns drives into measures.
+        scorecard: What `validate` compares a driver with.
+        view: A subclass of `viewer.view.View`, which draws one moment of a drive.
+        plot: A subclass of `reports.figures.EpisodePlot`, which draws a drive over time.
+
+    Example:
+        class Parking(Scenario):
+            name, summary, rate = "parking", "Stop at a mark", 10
+            controls = (Control("pedal", (-1, 0, 1)),)
+            recording = Layout(("place", "speed"), marks=(("place",),))
+            simulation, measures = ParkingSimulation, ParkingMeasures
+            view, plot = ParkingView, ParkingPlot
+    """
+
+    env_ids: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    training_id: ClassVar[str] = ""
+    training_settings: ClassVar[Mapping[str, Any]] = {}
+    teacher: ClassVar[str | None] = None
+    default_agents: ClassVar[tuple[str, ...]] = ()
+    demo: ClassVar[Mapping[str, Any]] = {}
+    simulation: ClassVar[type[Simulation]]
+    measures: ClassVar[type[Measures]]
+    scorecard: ClassVar[type[Scorecard] | None] = None
+    view: ClassVar[Any]
+    plot: ClassVar[Any]
+
+
+def scenarios() -> dict[str, type[Scenario]]:
+    """Every registered scenario, by name."""
+    return cast(dict[str, type[Scenario]], OUTLINES)
+
+
+def scenario_named(name: str) -> type[Scenario]:
+    """The scenario of this name. A misspelt name raises `DrivesimError`."""
+    return cast(type[Scenario], outline_named(name))

@@ -1,0 +1,391 @@
+"""What the settings of all scenarios have in common."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+
+import numpy as np
+from gymnasium.spaces import Box
+from pydantic import Field, field_serializer, field_validator, model_validator
+
+from drivesim.core.checked import Checked, number, setting
+from drivesim.core.errors import DrivesimError
+from drivesim.core.gaze import ECCENTRICITY, TARGETS, WIDEST_VIEW, shift_time
+from drivesim.core.kalman import UNSEEN
+from drivesim.core.outline import outline_named
+from drivesim.data.recordings.dataset import Dataset, Windows
+from drivesim.data.recordings.durations import LONGEST, read_durations
+from drivesim.sim import assistance, variants
+from drivesim.sim.presets import INSTANT_GAZE
+from drivesim.sim.spaces import WARNING, ActionForm, Column, observation_space
+from drivesim.sim.values import MAX_DURATION, Eyes, Glance, Moment, Noise, Pixels, Reward
+
+
+class Settings(Checked):
+    """The keywords of an environment. Each scenario adds its own."""
+
+    scenario: ClassVar[str]
+    default_duration: ClassVar[float]  # s
+    window_duration: ClassVar[float]  # s, of the episodes cut from a recording
+    systems: ClassVar[Mapping[str, assistance.System]] = {}  # the built-in assistance, by name
+    needs_gaze: ClassVar[bool] = False  # whether an action without the gaze is a mistake
+    forms: ClassVar[dict[str, tuple[str, ...]]] = {
+        "actions": ("box", "hybrid", "discrete"),
+        "observe": ("sensors", "pixels"),
+    }
+    """The settings that each agent may choose for itself. Built-in ones take the first values."""
+
+    duration: float | None = number(None, "length of an episode", "seconds", 0.04, MAX_DURATION)
+    display: Literal["H", "C", "N"] | None = setting(None, "where the task is", "H, C, N or none")
+    task_time: float | None = setting(
+        None, "work that the task takes", "seconds above 0, or none", gt=0
+    )
+    resume_time: float = number(0.0, "start of each glance that does no work", "seconds", 0, 10)
+    after_task: float | None = number(
+        2.0,
+        "how long measures go on after the task; none is to the end",
+        "seconds",
+        0,
+        MAX_DURATION,
+    )
+    eccentricity: dict[Literal["H", "C", "N"], Annotated[float, Field(ge=0, le=90)]] = setting(
+        {}, "angle of a display from the road ahead", "for any of H, C, N, degrees from 0 to 90"
+    )
+    gaze_shift: float | None = number(
+        None,
+        "blind time of each shift of gaze; none follows from the eccentricity",
+        "seconds",
+        0,
+        2,
+    )
+    shortest_look: float = number(0.2, "least length of a look after its shift", "seconds", 0, 2)
+    glances: Eyes | Glance | Annotated[list[Glance], Field(min_length=1)] = setting(
+        "agent",
+        "who moves the eyes, or how long the imposed glances are",
+        f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, or a file",
+    )
+    road_look: float | None = number(None, "look between imposed glances", "seconds", 0.1, 1e6)
+    first_glance: Moment | None = setting(
+        None, "start of the first imposed glance", "seconds from 0"
+    )
+    actions: Literal["box", "hybrid", "discrete"] = setting(
+        "box", "form of the actions", "box, hybrid or discrete"
+    )
+    observe: Literal["sensors", "pixels"] = setting(
+        "sensors", "readings, or an image of them", "sensors or pixels"
+    )
+    image_size: tuple[Pixels, Pixels] = setting(
+        (84, 84), "width and height of observe=pixels", "one or two numbers from 32 to 512"
+    )
+    data: Dataset | None = setting(
+        None, "a recording, whose windows become the episodes", "a file name or a DataFrame"
+    )
+    assist: str | Callable[..., Any] | None = setting(
+        None,
+        "the car's assistance",
+        "none, fcw, aeb, ldw, lka, file.py:name, or several joined by +",
+    )
+    warning_response: float = number(
+        0.4, "from a warning until modelled eyes return", "seconds", 0, 10
+    )
+    warm_up: float = number(
+        0.0, "time for which the recorded person drives while the agent watches", "seconds", 0, 600
+    )
+    sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
+    reward: Reward = setting(Reward(), "the reward", "weights by term, a function, or file.py:name")
+    own_reward: str | Callable[..., Any] | None = setting(
+        None, "a reward of your own, which reward= takes too", "a function of info, or file.py:name"
+    )
+    drawn: dict[str, list[Any]] = setting(
+        {}, "the settings that were given as lists to draw from", "a list for each"
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _sort_out(cls, given: Any) -> Any:
+        """`base_reward` holds the weights of an env's id, which `reward` changes one by one."""
+        if not isinstance(given, Mapping):
+            return given
+        given = dict(given)
+        if callable(reward := given.get("reward")) or (isinstance(reward, str) and ":" in reward):
+            given["own_reward"] = given.pop("reward")
+        base = given.pop("base_reward", None)
+        if base and isinstance(weights := given.get("reward", {}), Mapping):
+            given["reward"] = {**base, **weights}
+        if isinstance(size := given.get("image_size"), int):
+            given["image_size"] = size, size
+        return variants.set_lists_aside(given)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_data(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping) or given.get("data") is None:
+            return given
+        data = Dataset.of(given["data"], cls.scenario)
+        if not data.is_lead_profile:
+            data.require_whole()
+        return cls.defaults_from(data, given) | dict(given) | {"data": data}
+
+    @classmethod
+    def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that a recording supplies, unless they are `given`."""
+        return {}
+
+    @field_validator("glances", mode="before")
+    @classmethod
+    def _read_durations(cls, given: Any) -> Any:
+        named = isinstance(given, str) and given not in get_args(Eyes)
+        return read_durations(given) if named or hasattr(given, "__fspath__") else given
+
+    @field_serializer("data")
+    def _source(self, data: Dataset | None) -> str | None:
+        return None if data is None else data.source
+
+    @field_serializer("assist", "own_reward")
+    def _function_name(self, given: Any) -> str | None:
+        return f"function:{getattr(given, '__name__', 'own')}" if callable(given) else given
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        plain = {"task_time": None, "glances": "agent", "road_look": None, "first_glance": None}
+        idle = [key for key, value in plain.items() if getattr(self, key) != value]
+        if idle and not self.has_task and "display" not in self.model_fields_set:
+            raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
+        if self.glances == "recorded" and not (self.data and "gaze" in self.data.columns):
+            raise DrivesimError("glances=recorded needs data with a gaze column")
+        if self.assist is not None:
+            assistance.check_names(self.assist, self.systems, self.scenario)
+        if self.warm_up and not self.has_person:
+            raise DrivesimError("warm_up needs data with a recorded driver")
+        if self.warm_up and self.warm_up_steps >= self.steps:
+            raise DrivesimError(
+                f"warm_up leaves nothing of the {self.steps / self.rate:g} s episodes to drive"
+            )
+        return self
+
+    def given(self) -> dict[str, Any]:
+        return self.with_values(self.drawn)
+
+    def with_values(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The keywords that were given, with these in place of the lists to draw from."""
+        given = {key: x for key, x in super().given().items() if key != "drawn"}
+        return variants.with_values(given, values)
+
+    def variant(self, values: Mapping[str, Any]) -> Self:
+        """The settings of an episode that has drawn these values."""
+        return self.checked(self.with_values(values))
+
+    @cached_property
+    def variants(self) -> list[Self]:
+        """The settings under each combination of the values that are drawn."""
+        return list(map(self.variant, variants.combinations(self.drawn))) if self.drawn else [self]
+
+    def refuse_beside_data(self, *keys: str) -> None:
+        """Raise if any of these settings was given, since the recording decides them."""
+        if clash := [key for key in keys if key in self.model_fields_set]:
+            raise DrivesimError(f"{clash[0]} cannot be set together with data, which decides it")
+
+    @cached_property
+    def steps(self) -> int:
+        """The length of an episode. Windows of a recording shorten if none would fit."""
+        if self.duration is not None:
+            return max(1, round(self.duration * self.rate))
+        if self.data is None:
+            return round(self.default_duration * self.rate)
+        if self.data.is_lead_profile and len(self.data.names) == 1:
+            return min(int(self.data.lengths[0]), round(MAX_DURATION * self.rate))
+        wanted = round(self.window_duration * self.rate) + self.warm_up_steps
+        fitting = self.data.fitting_length(wanted, self.rate)
+        # Short events of one length, such as near-crashes, are driven whole.
+        return max(fitting, min(int(self.data.lengths.min()), wanted))
+
+    @property
+    def warm_up_steps(self) -> int:
+        """Steps before the agent takes over from the recorded person."""
+        return round(self.warm_up * self.rate)
+
+    @property
+    def shortened(self) -> bool:
+        """Whether a recording's windows had to be shorter than usual."""
+        cut = self.data is not None and not (
+            self.data.is_lead_profile and len(self.data.names) == 1
+        )
+        return cut and self.duration is None and self.steps < self.window_duration * self.rate
+
+    @cached_property
+    def windows(self) -> Windows | None:
+        """The recording cut into episodes, if there is one."""
+        return None if self.data is None else self.data.windows(self.steps, self.rate)
+
+    def noise_at(self, eccentricity: float) -> Noise:
+        """The SDs of the readings with the eyes on something this many degrees from the road."""
+        return 0.0, 0.0
+
+    def usual_noise(self, target: str) -> Noise:
+        """The same for a glance target whose noise is not set. None is unseen."""
+        degrees = self.degrees_to(target)
+        return self.noise_at(degrees) if degrees <= WIDEST_VIEW else None
+
+    def degrees_to(self, target: str) -> float:
+        """A glance target's eccentricity."""
+        angles: dict[Any, float] = ECCENTRICITY | self.eccentricity
+        return angles.get(target, 0.0)
+
+    @cached_property
+    def noise_by_target(self) -> dict[str, Noise]:
+        """`sensor_noise`, with the usual noise for the targets that it leaves out."""
+        return {target: self.usual_noise(target) for target in TARGETS} | self.sensor_noise
+
+    @property
+    def shift_steps(self) -> np.ndarray:
+        """Blind steps between the road and each target."""
+        ruled = [shift_time(self.degrees_to(target)) for target in TARGETS[1:]]
+        seconds = ruled if self.gaze_shift is None else [self.gaze_shift] * len(ruled)
+        return np.round(np.array([0, *seconds]) * self.rate).astype(np.int64)
+
+    @property
+    def shortest_steps(self) -> int:
+        """The least length of a look that an agent chooses, after its shift."""
+        return round(self.shortest_look * self.rate)
+
+    @property
+    def sensor_sd(self) -> np.ndarray:
+        """The same as an array `[target, 2]`."""
+        return np.array([self.noise_by_target[target] or (UNSEEN, UNSEEN) for target in TARGETS])
+
+    @property
+    def has_task(self) -> bool:
+        """Whether a display competes for the eyes."""
+        return self.display is not None
+
+    @cached_property
+    def rate(self) -> int:
+        """Steps per second."""
+        return outline_named(self.scenario).rate
+
+    @property
+    def has_gaze(self) -> bool:
+        """Whether actions move the eyes, and glances are measured."""
+        return self.needs_gaze or self.has_task
+
+    @property
+    def has_person(self) -> bool:
+        """Whether each episode has a recorded driver to compare with."""
+        return self.data is not None and not self.data.is_lead_profile
+
+    @property
+    def shows_true_state(self) -> bool:
+        """Whether observations give away what the eyes do not see."""
+        return False
+
+    @cached_property
+    def action_form(self) -> ActionForm:
+        """The action space, and how its actions become controls."""
+        return ActionForm(self.actions, outline_named(self.scenario).controls, self.has_gaze)
+
+    @property
+    def readings(self) -> str:
+        """The form of the numbers that are observed, or that the image is drawn from."""
+        return "sensors" if self.observe == "pixels" else self.observe
+
+    @cached_property
+    def observation_space(self) -> Box:
+        """The Gymnasium space of one observation."""
+        if self.observe == "pixels":
+            return Box(0, 255, (*self.image_size[::-1], 1), np.uint8)
+        return observation_space(self.columns)
+
+    @property
+    def own_columns(self) -> tuple[Column, ...]:
+        """The scenario's columns of the observation."""
+        raise NotImplementedError
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The observation's columns."""
+        return (*self.own_columns, WARNING) if self.warns else self.own_columns
+
+    @property
+    def plain_columns(self) -> tuple[Column, ...]:
+        """The leading columns, which an observation has whatever the task."""
+        return self.own_columns
+
+    @property
+    def warns(self) -> bool:
+        """Whether there is assistance that may warn."""
+        return any(part not in assistance.ACTING_ONLY for part in assistance.parts_of(self.assist))
+
+    @property
+    def runs_user_code(self) -> bool:
+        """Whether the assistance or the reward is the user's own."""
+        parts = assistance.parts_of(self.assist)
+        return self.own_reward is not None or any(map(assistance.is_users, parts))
+
+    @property
+    def alert_steps(self) -> tuple[int, int]:
+        """Steps from a warning until modelled eyes return, and for which they then stay."""
+        return round(self.warning_response * self.rate), self.rate
+
+    def unassisted(self) -> Self:
+        """The same episodes and observations without the assistance."""
+        return self.replace(assist=assistance.silent if self.warns else None)
+
+    def in_ordinary_driving(self) -> Self:
+        """These settings without any staged emergency, to count needless warnings in."""
+        return self
+
+    def for_agent_without_gaze(self) -> Self:
+        """The settings under which `evaluate` runs an agent that never moves its own eyes."""
+        return self
+
+    @property
+    def measured_after_task(self) -> int | None:
+        """Steps from the end of the task to the end of the measures, if those end early."""
+        if self.task_time is None or self.after_task is None:
+            return None
+        return round(self.after_task * self.rate)
+
+    def remarks(self) -> list[str]:
+        """What a reader of results under these settings must know."""
+        remarks = []
+        if self.shortened:
+            remarks.append(
+                f"The episodes are short, so windows last {self.steps / self.rate:g} s; "
+                "errors do not compare with those of longer windows."
+            )
+        if self.task_time is not None and self.has_task:
+            remarks.append(
+                "NHTSA's criteria are applied to simulated drivers. That is no certification."
+            )
+        if self.measured_after_task is not None:
+            remarks.append(
+                f"Measures cover the task and the {self.after_task:g} s after it. Without a "
+                "display, the task takes just its task_time."
+            )
+        return remarks
+
+    def stored(self) -> dict[str, Any]:
+        """The settings for a run directory, with those defaults spelt out that may change."""
+        keys = self.model_fields_set | self._changeable()
+        given = self.model_dump(mode="json", include=keys, exclude={"data", "drawn"})
+        noise_is_drawn = any(key.startswith("eccentricity") for key in self.drawn)
+        spelt_out = ("duration",) if noise_is_drawn else ("duration", "sensor_noise")
+        given |= {key: self.describe()[key] for key in spelt_out}
+        return variants.with_values(given, self.drawn)
+
+    @classmethod
+    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
+        """The settings under which today's step does what these did in a run of format 1."""
+        return INSTANT_GAZE | {"glances": "agent"} | stored
+
+    def _changeable(self) -> set[str]:
+        systems = ("warning", *filter(str.isalpha, map(str, assistance.parts_of(self.assist))))
+        theirs = {key for key in type(self).model_fields if key.partition("_")[0] in systems}
+        return {"reward", "gaze_shift", "shortest_look", "after_task", *theirs}
+
+    def describe(self) -> dict[str, Any]:
+        """Every setting, ready for JSON."""
+        noise = {target: pair and list(pair) for target, pair in self.noise_by_target.items()}
+        resolved = {"duration": self.steps / self.rate, "sensor_noise": noise}
+        plain = self.model_dump(mode="json", exclude={"drawn"})
+        return variants.with_values({"name": self.scenario} | plain | resolved, self.drawn)
