@@ -6,7 +6,7 @@ from drivesim.core.source import PACKAGE
 from drivesim.drivers import slqg
 from drivesim.drivers.aida.agent import Aida
 from drivesim.drivers.classic.agents import Fvd, Gipps, Idm, TwoPoint
-from drivesim.drivers.classic.reference import Reference
+from drivesim.drivers.classic.reference import JrcReference, Reference
 from drivesim.drivers.cloning.agent import Cloned
 from drivesim.drivers.laws.agent import LawDriver
 from drivesim.drivers.loading import Joined
@@ -81,7 +81,8 @@ BUILT_IN = (
     _classic(Idm, "the Intelligent Driver Model", _MODELS / "classic/idm.json"),
     _classic(Fvd, "optimal velocity with a relative-speed term", _MODELS / "classic/fvd.json"),
     _classic(Gipps, "Gipps's safe-distance model", _MODELS / "classic/gipps.json"),
-    Driver("r157", "the UN's careful and competent driver, for emergencies", Reference),
+    Driver("r157", "UN R157's careful and competent driver, for a lead that brakes", Reference),
+    Driver("jrc-cc", "the JRC's version of r157, which reacts to any braking", JrcReference),
     _classic(TwoPoint, "steering by a near and a far point"),
     Driver(
         "bc-mlp",

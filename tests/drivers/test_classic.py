@@ -72,15 +72,48 @@ def test_a_reaction_time_delays_the_response_by_that_long(law):
     assert [onset(seconds) for seconds in (0, 0.5, 1.2)] == pytest.approx([2.1, 2.6, 3.3])
 
 
+def braking_lead(deceleration):
+    return {"lead": "brake", "brake_at": 1, "deceleration": deceleration, "speed": 30, "headway": 3}
+
+
+@pytest.mark.parametrize("deceleration", [5, 7])
 @pytest.mark.parametrize("reaction_time", [0.75, 1.2])
-def test_r157_coasts_then_brakes_by_its_ramp(reaction_time):
-    scene = {"lead": "brake", "brake_at": 1, "deceleration": 7, "speed": 30, "headway": 2}
-    asked = drive("r157", {"reaction_time": reaction_time}, duration=4, **scene)[:, 3]
-    since = (np.arange(len(asked)) + 0.5) / 10 - 1.1  # it sees the braking one step later
-    ramp = np.minimum(0.4 + 12.65 * np.maximum(since - reaction_time, 0), 0.774 * 9.81)
-    assert asked == pytest.approx(np.where(since > 0, -ramp, 0), abs=1e-3)
+def test_r157_judges_reacts_and_reaches_its_limit_in_0_6_s(deceleration, reaction_time):
+    options = {"reaction_time": reaction_time}
+    asked = drive("r157", options, duration=4, **braking_lead(deceleration))[:, 3]
+    since_lead_braked = (np.arange(len(asked)) + 0.5) / 10 - 1
+    onset = 0.4 + reaction_time
+    expected = np.interp(since_lead_braked, [onset, onset + 0.6], [0, -0.774 * 9.81])
+    assert asked == pytest.approx(expected, abs=0.005)
 
 
-def test_r157_waits_for_two_seconds_to_collision_when_the_lead_is_merely_slow():
-    asked = drive("r157", {}, lead="constant", speed=20, lead_speed=10, gap=50.5, duration=5)[:, 3]
+def test_r157_ignores_a_lead_that_brakes_at_less_than_5():
+    assert not drive("r157", {}, duration=4, **braking_lead(4.9))[:, 3].any()
+
+
+@pytest.mark.parametrize("deceleration", [0.2, 7])
+def test_jrc_cc_coasts_after_any_braking_and_brakes_0_75_s_later(deceleration):
+    asked = drive("jrc-cc", {}, duration=3, **braking_lead(deceleration))[:, 3]
+    since_lead_braked = (np.arange(len(asked)) + 0.5) / 10 - 1
+    ramp = np.clip(0.4 + 12.65 * (since_lead_braked - 0.75), 0.4, 0.774 * 9.81)
+    assert asked == pytest.approx(np.where(since_lead_braked > 0.1, -ramp, 0), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["r157", "jrc-cc"])
+def test_a_reference_driver_heeds_the_time_to_collision_only_when_told_to(name):
+    scene = {"lead": "constant", "speed": 20, "lead_speed": 10, "gap": 50.5, "duration": 4.5}
+    assert not drive(name, {}, **scene)[:, 3].any()
+    asked = drive(name, {"critical_ttc": 2, "judging_time": 0, "coasting": 0.4}, **scene)[:, 3]
     assert (asked < 0).argmax() == 31
+
+
+@pytest.mark.parametrize(
+    ("gap", "deceleration", "crashing"),
+    [(12, 2, {"r157"}), (12, 6, {"r157"}), (40, 2, {"r157"}), (40, 6, set())],
+)
+def test_the_reference_drivers_differ_behind_euro_ncaps_braking_leads(gap, deceleration, crashing):
+    scene = {"lead": "brake", "speed": 50 / 3.6, "brake_at": 0, "brake_to": 2 / 3.6, "gap": gap}
+    result = drivesim.evaluate(
+        "car-following", ["r157", "jrc-cc"], deceleration=deceleration, episodes=1, **scene
+    )
+    assert set(result.episodes.query("collided")["agent"]) == crashing
