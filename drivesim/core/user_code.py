@@ -1,13 +1,20 @@
-"""A user's Python code: importing it, running it apart from other agents', and sending it away."""
+"""A user's Python code: importing it, running it apart from other agents', and sending it away.
+
+This module also holds the rule that data never runs code. `names_code` says which text can name
+code. Nothing is imported or unpickled by any other name (`check_may_run`), and whoever reads
+settings from a file refuses every such name in it (`refuse_code`).
+"""
 
 import importlib
 import inspect
 import os
+import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from importlib.machinery import PathFinder, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from itertools import islice
@@ -16,6 +23,7 @@ from types import ModuleType
 from typing import Any
 
 import cloudpickle
+from pydantic import BaseModel
 
 from drivesim.core.errors import AgentError, DrivesimError, unknown
 from drivesim.core.source import PACKAGE
@@ -24,6 +32,71 @@ _LIBRARIES = (f"{PACKAGE}{os.sep}", sysconfig.get_path("stdlib"), "<")
 
 FAILURES = (Exception, SystemExit)
 """What the user's code can end in, short of Ctrl-C."""
+
+_CODE_NAME = re.compile(r":[^\W\d]|\.zip|\.pkl", re.IGNORECASE)
+_DATA_BEING_OPENED: ContextVar[object] = ContextVar("data being opened", default=None)
+
+
+def names_code(text: str) -> bool:
+    """Whether a text holds a `file.py:name`, a `module:name`, or a `.zip` or `.pkl` file.
+
+    The whole text is searched. So if a text names no code, neither does any part that is later cut
+    from it, such as one side of a `+`.
+    """
+    return _CODE_NAME.search(text) is not None
+
+
+def code_named_in(content: object) -> str | None:
+    """The first text that names code, at any depth of some tables, lists and settings."""
+    parts: Iterable[object]
+    match content:
+        case str() | os.PathLike():
+            text = os.fsdecode(content)
+            return text if names_code(text) else None
+        case Mapping():
+            parts = content.items()
+        case list() | tuple() | BaseModel():
+            parts = content
+        case _:
+            return None
+    return next(filter(None, map(code_named_in, parts)), None)
+
+
+def _code_in_data(name: str, source: object) -> DrivesimError:
+    return DrivesimError(
+        f"{source} names the code {name!r}, but a data file never runs code; name your code on "
+        "the command line, with --agent or --set, or in Python"
+    )
+
+
+def refuse_code(content: object, source: object) -> None:
+    """Raise if any text in `content`, which was read from the file `source`, names code."""
+    if (name := code_named_in(content)) is not None:
+        raise _code_in_data(name, source)
+
+
+@contextmanager
+def opening_data(source: object) -> Iterator[None]:
+    """Forbid all code while objects are built from a file that may mention code, as a run does."""
+    token = _DATA_BEING_OPENED.set(source)
+    try:
+        yield
+    finally:
+        _DATA_BEING_OPENED.reset(token)
+
+
+def check_may_run(name: str | os.PathLike[str], expected: str) -> None:
+    """Raise unless the code of this name may be imported or unpickled now.
+
+    Args:
+        name: The reference or the file that is about to be loaded.
+        expected: What such a name looks like, for the error message.
+    """
+    name = os.fspath(name)
+    if not names_code(name):
+        raise DrivesimError(f"cannot load {name!r}: expected {expected}")
+    if (source := _DATA_BEING_OPENED.get()) is not None:
+        raise _code_in_data(name, source)
 
 
 def _is_users(file: object) -> bool:
@@ -194,6 +267,7 @@ def _from_source() -> Iterator[None]:
 
 def import_reference(reference: str, kind: str = "agent") -> tuple[Any, UserCode]:
     """The object behind `file.py:name` or `module:name`, and the code that came with it."""
+    check_may_run(reference, "file.py:name or module:name")
     place, _, name = reference.rpartition(":")
     is_file = place.endswith(".py")
     if is_file and not Path(place).is_file():

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.user_code import refuse_code
 from drivesim.data.files import PathLike, read_versioned, write_json
 
 if TYPE_CHECKING:
@@ -59,7 +60,9 @@ class Model:
 
     def values(self, names: Iterable[str]) -> dict[str, Any]:
         """Those of the named parameters that the model has."""
-        return {name: self.parameters[name] for name in names if name in self.parameters}
+        values = {name: self.parameters[name] for name in names if name in self.parameters}
+        refuse_code(values, "the model")
+        return values
 
     def content(self) -> dict[str, Any]:
         """What its file holds."""

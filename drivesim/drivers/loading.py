@@ -61,11 +61,6 @@ def load_agent(
     return loaded
 
 
-def names_code(name: str) -> bool:
-    """Whether loading an agent of this name would run the user's code."""
-    return ":" in name or ".zip" in name.lower()
-
-
 def _with_model(law: Any, model: Model, name: str) -> Agent:
     if not isinstance(law, Law):
         raise DrivesimError(f"in {name}, only a function under @drivesim.driver takes a model file")

@@ -11,8 +11,9 @@ import numpy as np
 from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.registry import provided
+from drivesim.core.user_code import names_code
 from drivesim.data.drive import Drive
-from drivesim.drivers.loading import load_agent, names_code
+from drivesim.drivers.loading import load_agent
 from drivesim.drivers.registry import drivers
 from drivesim.evaluation import tables
 from drivesim.evaluation.episodes.again import Playback, Unavailable, drive_again

@@ -12,7 +12,13 @@ import numpy as np
 
 from drivesim.core.compiled import Array
 from drivesim.core.errors import AgentError, DrivesimError, unknown
-from drivesim.core.user_code import FAILURES, ByValue, describe_failure, import_reference
+from drivesim.core.user_code import (
+    FAILURES,
+    ByValue,
+    describe_failure,
+    import_reference,
+    names_code,
+)
 
 Signals = dict[str, Array]
 """One value per row, by name."""
@@ -47,7 +53,7 @@ def parts_of(assist: Any) -> list[Any]:
 
 def is_users(part: Any) -> bool:
     """Whether one of those parts is the user's own code."""
-    return part is not silent and (callable(part) or ":" in part)
+    return part is not silent and (callable(part) or names_code(part))
 
 
 def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> None:

@@ -80,6 +80,13 @@ class Settings(Checked):
     data: Dataset | None = setting(
         None, "a recording, whose windows become the episodes", "a file name or a DataFrame"
     )
+    window_seed: int | None = setting(
+        None,
+        "shuffles the windows of data, which otherwise come in order",
+        "a whole number from 0, or none",
+        ge=0,
+        lt=2**64,
+    )
     assist: str | Callable[..., Any] | None = setting(
         None,
         "the car's assistance",
@@ -155,6 +162,8 @@ class Settings(Checked):
             raise DrivesimError("glances=recorded needs data with a gaze column")
         if self.assist is not None:
             assistance.check_names(self.assist, self.systems, self.scenario)
+        if self.window_seed is not None and self.data is None:
+            raise DrivesimError("window_seed needs data, whose windows it shuffles")
         if self.warm_up and not self.has_person:
             raise DrivesimError("warm_up needs data with a recorded driver")
         if self.warm_up and self.warm_up_steps >= self.steps:
@@ -215,7 +224,10 @@ class Settings(Checked):
     @cached_property
     def windows(self) -> Windows | None:
         """The recording cut into episodes, if there is one."""
-        return None if self.data is None else self.data.windows(self.steps, self.rate)
+        if self.data is None:
+            return None
+        windows = self.data.windows(self.steps, self.rate)
+        return windows if self.window_seed is None else windows.shuffled(self.window_seed)
 
     def noise_at(self, eccentricity: float) -> Noise:
         """The SDs of the readings with the eyes on something this many degrees from the road."""

@@ -15,7 +15,16 @@ MAX_VARIANTS = 1000
 _NAMED = ("lead", "display", "curvature", "brake_at")  # those that also draw from names
 _TABLES = ("reward", "eccentricity")
 # A list means something else here, or an episode cannot have a value of its own.
-_NEVER = ("speed", "glances", "disturbance", "warm_up", "after_task", "image_size", "drawn")
+_NEVER = (
+    "speed",
+    "window_seed",
+    "glances",
+    "disturbance",
+    "warm_up",
+    "after_task",
+    "image_size",
+    "drawn",
+)
 
 
 def _is_list_to_draw(key: str, value: Any) -> bool:

@@ -27,6 +27,13 @@ class Windows(NamedTuple):
     episodes: np.ndarray  # [windows], the index of the recording's episode
     starts: np.ndarray  # [windows], s into that episode
 
+    def shuffled(self, seed: int) -> Windows:
+        """These windows in a random order, which depends only on the seed and on their number."""
+        # Stored runs rely on this order. NumPy keeps a bit generator's output fixed for good.
+        order = np.random.PCG64(seed).random_raw(len(self.starts)).argsort(kind="stable")
+        columns = {name: values[order] for name, values in self.columns.items()}
+        return Windows(columns, self.episodes[order], self.starts[order])
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.user_code import check_may_run
 from drivesim.sim.scaler import MARK, Scaler
 from drivesim.sim.spaces import Column, observation_space
 
@@ -57,6 +58,7 @@ def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
     path = Path(given) if given else _beside(file) if file and _was_normalised(model) else None
     if path is None:
         return Statistics()
+    check_may_run(path, "scale, raw, or the .pkl file of a VecNormalize")
     try:
         normaliser = pickle.loads(path.read_bytes())
         # It may have stood below a stack of frames.

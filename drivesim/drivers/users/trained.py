@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from drivesim.core.checked import setting
 from drivesim.core.errors import DrivesimError, require_extra
+from drivesim.core.user_code import check_may_run
 from drivesim.drivers.users import normalising
 from drivesim.drivers.users.rewrapping import wrapped_space
 from drivesim.drivers.users.wrapped import Wrapped, WrappedOptions
@@ -51,6 +52,7 @@ def _algorithm(data: dict[str, Any]) -> Any:
 
 def read_policy(path: Path) -> Any:
     """Load a saved model of Stable-Baselines3 or sb3-contrib. This unpickles the file."""
+    check_may_run(path, "a .zip file of Stable-Baselines3")
     require_extra("rl", f"loading {path}")
     from stable_baselines3.common.save_util import load_from_zip_file
 

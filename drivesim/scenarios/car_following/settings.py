@@ -11,7 +11,7 @@ from drivesim.core.checked import number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.scenarios.car_following import FIRST_REWARD, CarFollowing, assistance
+from drivesim.scenarios.car_following import FIRST_REWARD, CarFollowing, assistance, ordinary
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.sim.values import (
@@ -165,26 +165,7 @@ class CarFollowingSettings(Settings):
         return given if given["display"] else given | {"sensor_noise": {}}  # it had no effect
 
     def in_ordinary_driving(self) -> Self:
-        leads = self.drawn.get("lead", [self.lead])
-        if self.data is not None or all(lead in ("traffic", "stop-and-go") for lead in leads):
-            return (
-                self.replace(conflict_share=0)
-                if self.conflict_share or "conflict_share" in self.drawn
-                else self
-            )
-        staged = {
-            "lead",
-            "lead_speed",
-            "speed",
-            "gap",
-            "headway",
-            "deceleration",
-            "brake_at",
-            "brake_to",
-        }
-        staged |= {"glances", "road_look", "first_glance", "task_time", "duration"}
-        kept = {key: x for key, x in self.given().items() if key not in staged}
-        return self.checked(kept | {"conflict_share": 0})
+        return ordinary.in_ordinary_driving(self)
 
     def remarks(self) -> list[str]:
         per_conflict = (
