@@ -41,7 +41,7 @@ def test_the_first_action_is_that_of_the_best_whole_plan(steps):
     system = np.vstack([*forced, np.sqrt(WEIGHTS[3]) * np.eye(steps)])
     best = np.linalg.lstsq(system, -np.concatenate([*free, np.zeros(steps)]))[0][0]
 
-    finite = steering.finite(WEIGHTS, SPEED, GAIN, steps)
+    finite = steering.finite(np, WEIGHTS, SPEED, GAIN, steps)
     assert finite.feedback[0, :3] @ start + finite.preview[0] @ previews == pytest.approx(
         best, rel=1e-5
     )
@@ -103,7 +103,7 @@ def test_finite_glance_odds_equal_enumerating_every_sequence(first):
             total += utility * (d > 0)
         else:
             worth[switches[0]].append(total)
-    odds = glances.finite_odds(cost, utility, switch_cost)[0, first]
+    odds = glances.finite_odds(np, cost, utility, switch_cost)[0, first]
     assert odds == pytest.approx(logsumexp(worth[True]) - logsumexp(worth[False]))
 
 
@@ -111,7 +111,7 @@ def test_finite_glance_odds_equal_enumerating_every_sequence(first):
 def test_the_stationary_policy_is_the_limit_of_long_horizons(utility, switch_cost):
     cost = 0.004 * np.arange(188.0) + 0.3
     endless = glances.stationary_odds(np, np.cumsum(utility - cost[1:] + cost[0]), switch_cost)
-    long = glances.finite_odds(np.tile(cost, (12_000, 1)), utility, switch_cost)[0]
+    long = glances.finite_odds(np, np.tile(cost, (12_000, 1)), utility, switch_cost)[0]
     assert expit(endless) == pytest.approx(expit(long), abs=1e-5)
     assert glances.duration_chance(glances.switch_chance(endless)).sum() == pytest.approx(1)
 

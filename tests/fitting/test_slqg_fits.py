@@ -5,12 +5,13 @@ from itertools import product
 import numpy as np
 import pytest
 from helpers import PAPER, score
-from scipy import stats
+from scipy import linalg, stats
 
 import drivesim
 from drivesim.core import lateral
 from drivesim.data.models import Model
 from drivesim.drivers.slqg import policy
+from drivesim.fitting.job import Job
 from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
 
 jax = pytest.importorskip("jax")
@@ -32,12 +33,14 @@ NOISE = {"R": [0.5, 0.0012], "H": [8, 0.012], "C": [15, 0.03], "N": None}
 DRIVER = Model("slqg", REWARDS | {"sensor_noise": NOISE})
 ROAD = LaneKeepingSettings.checked(PAPER)
 CAR = policy.Conditions.of(ROAD)
-LATER = [1, 1, 1, 1]  # the terms that the paper's driver lacks, which the search ignores
-TRUE_LOGS = np.log([*REWARDS.values(), *LATER, *NOISE["R"], *NOISE["H"], *NOISE["C"], 1e12, 1e12])
+EXTENSIONS = [1, 1, 1, 1]  # the terms that the paper's driver lacks, which the search ignores
+TRUE_LOGS = np.log(
+    [*REWARDS.values(), *EXTENSIONS, *NOISE["R"], *NOISE["H"], *NOISE["C"], 1e12, 1e12]
+)
 
 
 def search_of(steps, situations):
-    return Search(CAR, situations, steps, later_terms=False, tick=lambda _: None)
+    return Search(CAR, situations, steps, extensions=False, tick=lambda _: None)
 
 
 @pytest.fixture(autouse=True)
@@ -130,7 +133,7 @@ def test_the_gradient_matches_finite_differences_and_the_papers_feature_counts()
         paper.simulate_study([Model("slqg", r | sharp)], 4, seed=2, duration=400, **straight)
         for r in (REWARDS, other)
     )
-    logs = np.concatenate([np.log([*other.values(), *LATER, 1e-4, 1e-5]), TRUE_LOGS[12:]])
+    logs = np.concatenate([np.log([*other.values(), *EXTENSIONS, 1e-4, 1e-5]), TRUE_LOGS[12:]])
 
     def features(data, tasks):
         c = {
@@ -177,6 +180,37 @@ def test_the_papers_experiment_scores_all_five_methods():
     assert kl.loc["stationary", 5] < 1
     assert experiment.medians.loc[("NLL", "stationary"), 5] < -6
     assert experiment.tests.shape == (10, 4)
+
+
+def test_the_finite_horizon_fit_recovers_a_driver_who_plans_for_five_seconds():
+    """The stationary likelihood misjudges this driver, who cares less as the end nears."""
+    drives = paper.simulate_study([paper.FiniteHorizonSlqg(DRIVER)], 60, seed=1, duration=5)
+    *_, joint = paper.fitted_agents(drives, paper.FINITE, Job(np.random.default_rng(0), 0.5))
+    assert isinstance(joint, paper.FiniteHorizonSlqg)
+    names = ("offset", "steering_rate", "glance_utility", "switch_cost")
+    assert joint.model.values(names) == pytest.approx(DRIVER.values(names), rel=0.12)
+
+    steps, situations, _ = cut_pieces(drives, ROAD, paper.SNIPPET)
+    truth = search_of(steps, situations).unpack(TRUE_LOGS)
+    finite, stationary = (
+        np.sum(log_likelihoods(*truth, situations, steps, finite_horizon=is_finite), axis=1)
+        for is_finite in (True, False)
+    )
+    assert (finite > stationary + 10).all()  # for the steering, and for the glances
+
+
+@pytest.mark.parametrize("method", [1, 2])
+def test_the_guessed_sensor_knows_the_lane_position_to_30_cm_at_80_kmh(hours, method):
+    model = drivesim.fit("slqg-2017", hours.subset(range(0, 360, 15)), method=method, effort=0.05)
+    noise = model.parameters["sensor_noise"]
+    assert [noise[display] for display in "HCN"] == [None] * 3
+
+    motion = np.array([[1, 80 / 3.6 / 25], [0, 1]])
+    pushes, sensor = np.diag(model.parameters["disturbance"]) ** 2, np.diag(noise["R"]) ** 2
+    predicted = linalg.solve_discrete_are(motion.T, np.eye(2), pushes, sensor)
+    corrected = np.linalg.inv(np.linalg.inv(predicted) + np.linalg.inv(sensor))
+    low, high = stats.norm.interval(0.96, scale=corrected[0, 0] ** 0.5)
+    assert high - low == pytest.approx(0.3, rel=1e-4)
 
 
 def test_regression_gives_a_model_that_drives(hours, tmp_path):

@@ -1,4 +1,4 @@
-"""What follows from an SLQG driver's rewards and senses."""
+"""Figures of the steering and the glances that follow from an SLQG driver's parameters."""
 
 from collections.abc import Callable
 
@@ -14,12 +14,12 @@ from drivesim.drivers.slqg.steering import DT, RATE
 from drivesim.reports.style import grid, look, styled, top_legend
 
 _DISPLAYS = np.arange(1, len(TARGET_NAMES))
-_SHOWN = 4 * RATE  # steps
+_SHOWN = 4 * RATE  # the steps of a glance that are drawn
 
 
 @styled
 def slqg_gains(agent: Slqg) -> Figure:
-    """How fast the wheel turns per unit of each believed state, and at random, against speed."""
+    """The steering's gain on each believed state, and its noise, against speed."""
     kmh = np.linspace(50, 140, 46)
     wheel = steering.stationary(
         np, agent.rewards.steering_weights(), kmh / 3.6, agent.usual_conditions.steering_gain
@@ -41,22 +41,27 @@ def slqg_gains(agent: Slqg) -> Figure:
 
 @styled
 def slqg_glances(agent: Slqg, speed: float = 80 / 3.6) -> Figure:
-    """For each display: how uncertainty grows during a glance, and when the driver looks back."""
-    conditions, at = agent.usual_conditions, policy.Situation(np.array([speed]), _DISPLAYS)
-    variance = policy.covariance_growth(np, conditions, at)[0]
-    chance = glances.switch_chance(policy.stationary_policy(np, agent.rewards, conditions, at)[1])
+    """For each display: how uncertainty grows during a glance, and when the driver looks back.
+
+    `speed` is in m/s.
+    """
+    conditions = agent.usual_conditions
+    at = policy.Situation(np.array([speed]), _DISPLAYS)
+    variance, _, _ = policy.covariance_growth(np, conditions, at)
+    _, odds = policy.stationary_policy(np, agent.rewards, conditions, at)
+    chance = glances.switch_chance(odds)
     curves = {
         "Width of the 96% band on position (m)": 2 * kalman.BAND_96 * np.sqrt(variance[1:]),
         "Chance of looking back in a step (%)": 100 * chance[1:],
         "Glances that have ended (%)": 100 * glances.duration_chance(chance).cumsum(axis=0),
     }
     figure, axes = grid(1, len(curves), (12, 3.7))
-    time, entries = np.arange(1, _SHOWN + 1) * DT, {}
+    time = np.arange(1, _SHOWN + 1) * DT
+    entries = {}
     for panel, (label, values) in zip(axes[0], curves.items(), strict=True):
         for index, display in enumerate(_DISPLAYS):
-            (entries[TARGET_NAMES[display]],) = panel.plot(
-                time, values[:_SHOWN, index], **look(index)
-            )
+            (line,) = panel.plot(time, values[:_SHOWN, index], **look(index))
+            entries[TARGET_NAMES[display]] = line
         panel.set(
             xlabel=f"Time into the glance (s), at {speed * 3.6:.0f} km/h",
             title=label,

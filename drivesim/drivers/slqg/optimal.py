@@ -73,7 +73,7 @@ class Optimal(EyesOnRoad):
             return 1, 0
         settings, eyes = self.settings, self.conditions
         look, glance, _ = best_schedule(
-            at.speed,
+            float(at.speed),
             eyes.pushes(at.speed, at.sharpness),
             (tuple(eyes.sensor_noise[ROAD]), tuple(eyes.sensor_noise[at.display])),
             tuple(wheel.feedback[:2]),
@@ -81,8 +81,8 @@ class Optimal(EyesOnRoad):
             (settings.reward.glance, settings.reward.switch),
             (
                 round(settings.resume_time * settings.rate),
-                eyes.shift(at.display),
-                eyes.least_dwell(at.display),
+                int(eyes.shift(at.display)),
+                int(eyes.least_dwell(at.display)),
             ),
         )
         return look, glance

@@ -30,5 +30,5 @@ class Regressed(HumanLaneKeeper):
         gains[:, -1] *= not self.deterministic
         leave, back, growth = self._gaze_odds[self.situation.display - 1].T
         odds = np.vstack([leave, back + growth * np.arange(1, LONGEST_GLANCE)[:, None] * DT])
-        shape = (1, 1, len(self.speeds), len(self.situation.sharpness), 1, 1, 1)
+        shape = (1, 1, len(self.speeds), np.size(self.situation.sharpness), 1, 1, 1)
         return Tables(gains[None, None], np.tile(switch_table(odds)[:, None], shape), 1)

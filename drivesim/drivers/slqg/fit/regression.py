@@ -9,44 +9,52 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from drivesim.core.gaze import TARGETS
+from drivesim.core.types import Floats
 from drivesim.drivers.slqg import policy
-from drivesim.drivers.slqg.fit.likelihood import follow_belief
+from drivesim.drivers.slqg.fit.likelihood import StepPolicy, follow_belief
 from drivesim.drivers.slqg.fit.pieces import Steps
 from drivesim.drivers.slqg.steering import DT
 
+# The prior on the gaze's three coefficients is wide. A display that nobody used keeps its mean.
+_PRIOR_MEAN = np.array([-3.0, -4.0, 1.0])
+_PRIOR_SD = 10
 
-def _steering(conditions: policy.Conditions, steps: Steps) -> dict[str, Any]:
-    blank = jnp.zeros(steps.rate.shape)
-    believed = follow_belief(
-        conditions, jax.tree.map(jnp.asarray, steps), (blank, blank), blank, blank + 1, blank, 0.0
-    )[2]
-    causes = np.dstack([believed[0], believed[1] * steps.speed, steps.wheel, steps.previews])[
-        steps.steers
-    ]
-    rate = steps.rate[steps.steers]
+
+def _regress_steering(conditions: policy.Conditions, steps: Steps) -> tuple[Floats, float]:
+    """The gains of the wheel rate, and the SD (rad/s) of what they leave unexplained.
+
+    The gains act on the believed offset and lateral speed, the wheel angle and the five previews.
+    """
+    # With no feedback, the actions tell nothing, so the belief follows from the states alone.
+    zeros = jnp.zeros(steps.rate.shape)
+    no_policy = StepPolicy((zeros, zeros), unexplained=zeros, variance=zeros + 1, odds=zeros)
+    followed = follow_belief(conditions, jax.tree.map(jnp.asarray, steps), no_policy, caution=0.0)
+    offset, heading = followed.believed
+    regressors = np.dstack([offset, heading * steps.speed, steps.wheel, steps.previews])
+    regressors, rate = regressors[steps.steers], steps.rate[steps.steers]
     # The previews are nearly equal to each other, so their finest differences are left out.
-    sizes = np.sqrt((causes**2).mean(0)) + 1e-12
-    gains = np.linalg.lstsq(causes / sizes, rate, rcond=1e-2)[0] / sizes
-    return {"gains": gains, "steering_sd": (rate - causes @ gains).std()}
+    scales = np.sqrt((regressors**2).mean(0)) + 1e-12
+    gains = np.linalg.lstsq(regressors / scales, rate, rcond=1e-2)[0] / scales
+    return gains, (rate - regressors @ gains).std()
 
 
-def _gaze(steps: Steps, display: int) -> np.ndarray:
-    """The log odds of looking away, of looking back, and the growth of the latter per second."""
+def _regress_gaze(steps: Steps, display: int) -> Floats:
+    """The log odds of looking away, those of looking back, and the latter's growth per second."""
     used = steps.chooses & (steps.display == display)
     dwell, switched = steps.dwell[used], steps.switched[used]
-    causes = np.column_stack([dwell == 0, dwell > 0, dwell * DT])
-    usual = np.array([-3.0, -4.0, 1.0])  # where a display is never used, these remain
+    regressors = np.column_stack([dwell == 0, dwell > 0, dwell * DT])
 
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds, away = causes @ weights, (weights - usual) / 10
-        value = (np.logaddexp(0, odds) - switched * odds).sum() + away @ away / 2
-        return value, causes.T @ (expit(odds) - switched) + away / 10
+    def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
+        odds = regressors @ coefficients
+        from_prior = (coefficients - _PRIOR_MEAN) / _PRIOR_SD
+        loss = (np.logaddexp(0, odds) - switched * odds).sum() + from_prior @ from_prior / 2
+        return loss, regressors.T @ (expit(odds) - switched) + from_prior / _PRIOR_SD
 
-    return minimize(loss, usual, jac=True).x
+    return minimize(loss_and_gradient, _PRIOR_MEAN, jac=True).x
 
 
 def regress(conditions: policy.Conditions, steps: Steps) -> dict[str, Any]:
-    """The parameters of a `Regressed` driver."""
-    return _steering(conditions, steps) | {
-        "gaze_odds": [_gaze(steps, code) for code in range(1, len(TARGETS))]
-    }
+    """The parameters of a `Regressed` driver, as its model file names them."""
+    gains, steering_sd = _regress_steering(conditions, steps)
+    gaze_odds = [_regress_gaze(steps, display) for display in range(1, len(TARGETS))]
+    return {"gains": gains, "steering_sd": steering_sd, "gaze_odds": gaze_odds}

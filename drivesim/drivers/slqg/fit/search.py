@@ -1,70 +1,94 @@
-"""Maximising the SLQG likelihood over chosen parameters, and their standard errors."""
+"""Maximising the SLQG likelihood over chosen parameters, and their standard errors.
 
-from collections.abc import Callable
+The search runs over the logarithms of all parameters, as one vector `logs` in the order of `NAMES`.
+An argument called `free` holds the indices of the parameters that may move.
+"""
+
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Any
 
 import jax
-import jax.experimental
 import jax.numpy as jnp
 import numpy as np
 from scipy.optimize import minimize
 
-from drivesim.core import kalman
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import TARGETS
+from drivesim.core.progress import Advance
+from drivesim.core.types import Floats, Ints
 from drivesim.drivers.slqg import policy
 from drivesim.drivers.slqg.fit.likelihood import log_likelihoods
 from drivesim.drivers.slqg.fit.pieces import Steps
 
-NAMES = (
-    *policy.Rewards._fields,
-    *(f"{target}_{sense}_noise" for target in TARGETS for sense in ("offset", "heading")),
-)
-"""The search runs over the logarithms of these."""
 
-LATER, NOISES = np.arange(6, 10), np.arange(10, len(NAMES))
-STEERING = np.array([0, 1, 2, 3, 6, 7])
-GENERIC = np.log([1, 1, 10, 10, 0.1, 2, 10, 1, 0.1, 2, 0.5, 0.002, *[5, 0.02] * 3])
-_LIMITS = [
-    *[(1e-6, 1e6)] * 4,
-    (1e-4, 50),
-    (1e-3, 50),
-    (1e-6, 1e6),
-    (1e-3, 4),
-    (1e-4, 50),
-    (1e-3, 30),
-]
-_BOUNDS = np.log([*_LIMITS, *[(1e-3, 100), (1e-5, 1)] * 4])
+def noise_names(target: str) -> tuple[str, str]:
+    """The names of the sensor noises on offset and on heading, while looking at this target."""
+    return f"{target}_offset_noise", f"{target}_heading_noise"
+
+
+def _parameter_table() -> dict[str, tuple[float, float, float]]:
+    """Each parameter's generic value, from which searches start, and its two bounds."""
+    table = {
+        "offset": (1, 1e-6, 1e6),
+        "lateral_speed": (1, 1e-6, 1e6),
+        "wheel_angle": (10, 1e-6, 1e6),
+        "steering_rate": (10, 1e-6, 1e6),
+        "glance_utility": (0.1, 1e-4, 50),
+        "switch_cost": (2, 1e-3, 50),
+        "smoothness": (10, 1e-6, 1e6),
+        "room_exponent": (1, 1e-3, 4),
+        "watchfulness": (0.1, 1e-4, 50),
+        "caution": (2, 1e-3, 30),
+    }
+    for target in TARGETS:
+        on_offset, on_heading = noise_names(target)
+        table[on_offset] = (0.5 if target == "R" else 5, 1e-3, 100)
+        table[on_heading] = (0.002 if target == "R" else 0.02, 1e-5, 1)
+    return table
+
+
+_TABLE = _parameter_table()
+NAMES = tuple(_TABLE)
+GENERIC = np.log([start for start, _, _ in _TABLE.values()])
+_BOUNDS = np.log([(low, high) for _, low, high in _TABLE.values()])
 LOG_BOUNDS = dict(zip(NAMES, _BOUNDS.tolist(), strict=True))
-PRIOR_SD = 4.0  # of each logarithm around the generic start; it only steadies flat directions
-_GUESSED_SIGNAL_TO_NOISE = 10**1.33
+
+PRIOR_SD = 4.0
+"""The SD of each logarithm around its generic value. So wide a prior only steadies flat ridges."""
+
+_DIVERGED = 1e15  # the loss that stands in where the likelihood is not finite
+_NUDGE = 1e-5  # the step of a finite difference
+_ENOUGH_DRIVERS = 10  # to estimate how drivers differ
+
+
+def indices_of(names: Iterable[str]) -> Ints:
+    """The positions of these parameters in `NAMES`."""
+    return np.array([NAMES.index(name) for name in names])
+
+
+REWARDS = indices_of(policy.Rewards._fields)
+NOISES = indices_of(name for name in NAMES if name.endswith("_noise"))
+STEERING = indices_of(
+    ["offset", "lateral_speed", "wheel_angle", "steering_rate", "smoothness", "room_exponent"]
+)
 
 
 def double_precision() -> AbstractContextManager[None]:
-    """The context in which JAX computes with 64 bits. Before 0.8 it was experimental."""
-    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
-    return home.enable_x64()
-
-
-def guessed_sensors(steps: Steps) -> Array:
-    """The generic start with the paper's guess: blind off the road, and on it a fixed ratio of each
-    state's variance to that of its noise."""
-    spreads = [np.std(np.asarray(state)[steps.steers]) for state in (steps.offset, steps.heading)]
-    on_road = np.log(np.maximum(spreads, 1e-4) / np.sqrt(_GUESSED_SIGNAL_TO_NOISE))
-    return np.concatenate([GENERIC[: NOISES[0]], on_road, np.full(6, np.log(kalman.UNSEEN))])
+    """The context in which JAX computes with 64 bits, which the likelihood needs."""
+    return jax.enable_x64()
 
 
 class Search:
     """The likelihood of some pieces, as a function of the logarithms of `NAMES`.
 
     Args:
-        usual: The car and the eyes. The search puts its own sensor noise in.
-        situations: What to plan for.
+        usual: The car and the eyes. The search replaces their sensor noise with its own.
+        situations: The situations to plan for.
         steps: The pieces.
-        later_terms: Whether the reward has the terms that the paper lacks.
-        tick: Is told of each evaluation.
+        extensions: Whether the reward has the terms that the paper's driver lacks.
+        tick: A function that is called with 1 after each evaluation of the likelihood.
+        finite_horizon: Whether the driver plans only to the end of each piece. The paper's policy
+            does, and it has no extensions.
     """
 
     def __init__(
@@ -73,92 +97,110 @@ class Search:
         situations: policy.Situation,
         steps: Steps,
         *,
-        later_terms: bool,
-        tick: Callable[[int], None],
+        extensions: bool,
+        tick: Advance,
+        finite_horizon: bool = False,
     ) -> None:
         self.usual, self.situations, self.tick = usual, situations, tick
-        self.steps = jax.tree.map(jnp.asarray, steps)
-        self.in_model = ~np.isin(np.arange(len(NAMES)), () if later_terms else LATER)
+        self.extensions, self.finite_horizon = extensions, finite_horizon
+        self.steps: Steps = jax.tree.map(jnp.asarray, steps)
+        self.in_model = np.array([extensions or name not in policy.EXTENSIONS for name in NAMES])
         self._score_and_slope = jax.jit(
-            jax.value_and_grad(lambda *given: self.scores(*given).sum())
+            jax.value_and_grad(lambda *arguments: self.scores(*arguments).sum())
         )
 
-    def unpack(self, logs: Array) -> tuple[policy.Rewards, policy.Conditions]:
+    def unpack(self, logs: Floats) -> tuple[policy.Rewards, policy.Conditions]:
         """The driver that these logarithms stand for."""
-        values = jnp.exp(logs) * self.in_model
+        values = jnp.where(self.in_model, jnp.exp(logs), 0)
         noise = values[NOISES].reshape(len(TARGETS), 2)
-        return policy.Rewards(*values[: NOISES[0]]), self.usual._replace(sensor_noise=noise)
+        return policy.Rewards(*values[REWARDS]), self.usual._replace(sensor_noise=noise)
 
-    def scores(self, logs: Array, steps: Steps, glance_weight: float) -> Array:
-        """The log-likelihood of each of these pieces."""
-        steering, glancing = log_likelihoods(*self.unpack(logs), self.situations, steps)
+    def scores(self, logs: Floats, steps: Steps, glance_weight: float) -> Floats:
+        """The log-likelihood `[pieces]` of the steering, plus that of the glances, weighted."""
+        rewards, conditions = self.unpack(logs)
+        steering, glancing = log_likelihoods(
+            rewards, conditions, self.situations, steps, finite_horizon=self.finite_horizon
+        )
         return steering + glance_weight * glancing
 
-    def _loss(self, logs: Array, free: Array, glance_weight: float) -> tuple[float, Array]:
+    def _loss(self, logs: Floats, free: Ints, glance_weight: float) -> tuple[float, Floats]:
+        """The negative log posterior, and its gradient in the free parameters."""
         score, slope = self._score_and_slope(logs, self.steps, glance_weight)
         self.tick(1)
-        away = (logs - GENERIC)[free] / PRIOR_SD
-        return away @ away / 2 - float(score), away / PRIOR_SD - np.asarray(slope)[free]
+        from_prior = (logs - GENERIC)[free] / PRIOR_SD
+        loss = float(from_prior @ from_prior) / 2 - float(score)
+        return loss, from_prior / PRIOR_SD - np.asarray(slope)[free]
 
-    def _curvature(self, logs: Array, free: Array, glance_weight: float) -> Array:
-        """The loss's Hessian, by differences of its exact gradient."""
-        here, nudges = self._loss(logs, free, glance_weight)[1], 1e-5 * np.eye(len(logs))[free]
-        rows = (
-            np.array([self._loss(logs + nudge, free, glance_weight)[1] - here for nudge in nudges])
-            / 1e-5
-        )
+    def _hessian(self, logs: Floats, free: Ints, glance_weight: float) -> Floats:
+        """The loss's Hessian `[free, free]`, by differences of its exact gradient."""
+        _, here = self._loss(logs, free, glance_weight)
+        nudges = _NUDGE * np.eye(len(logs))[free]
+        nudged = [self._loss(logs + nudge, free, glance_weight)[1] for nudge in nudges]
+        rows = (np.array(nudged) - here) / _NUDGE
         return (rows + rows.T) / 2
 
-    def maximise(
-        self, start: Array, free: Array, *, with_glances: bool = True, effort: float = 1.0
-    ) -> Array:
-        """L-BFGS, restarted once on rescaled parameters, whose stiffness differs hugely."""
-        logs, weight = start.copy(), float(with_glances)
-        scale = np.full(len(free), 1 / np.sqrt(self.steps.steers.sum()))
-        for iterations in (25, 100):
+    def _descend(
+        self, start: Floats, free: Ints, glance_weight: float, scale: Floats, iterations: float
+    ) -> Floats:
+        """Run L-BFGS on the free logarithms, each measured in units of its `scale`."""
 
-            def loss(point: Array, scale: Array = scale) -> tuple[float, Array]:
-                logs[free] = point * scale
-                value, slope = self._loss(logs, free, weight)
-                return (
-                    (value, slope * scale)
-                    if np.isfinite([value, *slope]).all()
-                    else (1e15, 0 * scale)
-                )
+        def logs_at(point: Floats) -> Floats:
+            logs = start.copy()
+            logs[free] = point * scale
+            return logs
 
-            options = {
-                "maxiter": max(1, round(iterations * effort)),
+        def scaled_loss(point: Floats) -> tuple[float, Floats]:
+            loss, slope = self._loss(logs_at(point), free, glance_weight)
+            if not np.isfinite([loss, *slope]).all():
+                return _DIVERGED, np.zeros_like(scale)
+            return loss, slope * scale
+
+        best = minimize(
+            scaled_loss,
+            start[free] / scale,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=_BOUNDS[free] / scale[:, None],
+            options={
+                "maxiter": max(1, round(iterations)),
                 "maxcor": 30,
                 "ftol": 1e-10,
                 "gtol": 0.01,
-            }
-            bounds = _BOUNDS[free] / scale[:, None]
-            best = minimize(
-                loss,
-                logs[free] / scale,
-                jac=True,
-                method="L-BFGS-B",
-                bounds=bounds,
-                options=options,
-            )
-            if best.fun >= 1e15:
-                raise DrivesimError("the fit diverged; check the recording's units and signs")
-            logs[free] = best.x * scale
-            if iterations == 25:
-                scale = (
-                    np.maximum(np.abs(np.diag(self._curvature(logs, free, weight))), 1.0) ** -0.5
-                )
-        return logs
+            },
+        )
+        if best.fun >= _DIVERGED:
+            raise DrivesimError("the fit diverged; check the recording's units and signs")
+        return logs_at(best.x)
+
+    def maximise(
+        self, start: Floats, free: Ints, *, with_glances: bool = True, effort: float = 1.0
+    ) -> Floats:
+        """The logarithms of greatest posterior, from moving only the free ones.
+
+        The loss is far steeper in some parameters than in others. So a short first descent is
+        followed by a second one, in which each parameter is scaled by the loss's curvature.
+        """
+        glance_weight = float(with_glances)
+        scale = np.full(len(free), 1 / np.sqrt(self.steps.steers.sum()))
+        rough = self._descend(start, free, glance_weight, scale, 25 * effort)
+        curvature = np.abs(np.diag(self._hessian(rough, free, glance_weight)))
+        scale = np.maximum(curvature, 1.0) ** -0.5
+        return self._descend(rough, free, glance_weight, scale, 100 * effort)
 
     def standard_errors(
-        self, logs: Array, free: Array, people: Array, *, with_glances: bool = True
-    ) -> Array:
-        """Of the logarithms. With ten drivers or more they also cover how drivers differ."""
-        values, vectors = np.linalg.eigh(self._curvature(logs, free, float(with_glances)))
+        self, logs: Floats, free: Ints, people: Ints, *, with_glances: bool = True
+    ) -> Floats:
+        """The standard errors of the free logarithms. `people` numbers each piece's driver.
+
+        With ten drivers or more, a sandwich estimate also covers how drivers differ.
+        """
+        glance_weight = float(with_glances)
+        values, vectors = np.linalg.eigh(self._hessian(logs, free, glance_weight))
         covariance = vectors / np.maximum(values, PRIOR_SD**-2) @ vectors.T
         variances = np.diag(covariance)
-        if len(drivers := np.unique(people)) >= 10:
-            slopes = jax.jit(jax.jacfwd(self.scores))(logs, self.steps, float(with_glances))
-            per_driver = (people == drivers[:, None]) @ np.asarray(slopes)[:, free]
-            variances = np.maximum(variances, ((per_driver @ covariance) ** 2).sum(0))
+        drivers = np.unique(people)
+        if len(drivers) >= _ENOUGH_DRIVERS:
+            by_piece = jax.jit(jax.jacfwd(self.scores))(logs, self.steps, glance_weight)
+            by_driver = (people == drivers[:, None]) @ np.asarray(by_piece)[:, free]
+            variances = np.maximum(variances, ((by_driver @ covariance) ** 2).sum(0))
         return np.sqrt(variances)
