@@ -10,6 +10,7 @@ import drivesim
 from drivesim import DrivesimError
 from drivesim.core import errors
 from drivesim.data.recordings.dataset import Dataset
+from drivesim.drivers.aida import inference
 from drivesim.drivers.following.fit.windows import Following
 from drivesim.fitting.split import hold_out
 
@@ -36,6 +37,20 @@ def test_learned_drivers_learn(following_file, name, effort):
     assert errors[0] < 0.5 * errors[1]
     if name == "bc-mlp":
         assert drivesim.fit(name, following_file, effort=effort).parameters == model.parameters
+
+
+def test_aida_map_has_the_authors_design_and_drives_by_the_plan_that_was_fitted(following_file):
+    pytest.importorskip("jax")
+    from drivesim.drivers.aida.fit.estimate import PUBLISHED, Driver
+
+    for source in ("aida-map", drivesim.fit("aida-map", following_file, effort=0.01)):
+        agent = drivesim.load_agent(source)
+        assert (agent.options.horizon, agent.options.ambiguity_weight) == (30, 1 / 4)
+        assert agent.parameters.state_means.shape == (20, 4)
+        fitted, beliefs = Driver(agent.parameters, agent.actions).plan(PUBLISHED), np.eye(20)
+        assert inference.policy(np, agent.plan, beliefs) == pytest.approx(
+            np.asarray(inference.policy(np, fitted, beliefs)), abs=1e-3
+        )
 
 
 def test_the_differentiable_loop_is_the_simulator(tmp_path):
