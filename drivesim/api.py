@@ -9,8 +9,10 @@ from drivesim.data.outputs import Outputs
 from drivesim.evaluation.compare import run_comparison
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.result import Result
+from drivesim.evaluation.scoring.metrics import check_metrics
 from drivesim.evaluation.storing.writing import check_run_folder, write_run
 from drivesim.evaluation.study import load_study, merged
+from drivesim.evaluation.tables import title_of
 
 if TYPE_CHECKING:
     from drivesim.studies.result import SweepResult
@@ -43,16 +45,17 @@ def evaluate(
         scenario: A scenario's name, a built-in study or a TOML file. A study with several
             conditions returns what `sweep` does.
         agents: One agent, a list, or a mapping from the names to show; see `load_agent`.
-        episodes: How many. By default 1,000, or one for each window of `data`.
+        episodes: How many episodes to drive. By default 1,000, or one for each window of `data`.
+            Fewer episodes than windows are a random sample of the windows.
         seed: Decides the episodes and every random draw.
         deterministic: Take mean actions instead of drawing them.
-        workers: How many cores to use; all by default.
-        scheduler: The address of a Dask scheduler to run on.
+        workers: How many cores of this machine to use; all by default.
+        scheduler: The address of a Dask scheduler to run on instead.
         out: A run directory to write, with `report.html`.
         trajectories: A CSV or Parquet file for every step.
         minari: The id of a Minari dataset to write, as in "drivesim/aida-v0". The agent then drives
             in the form that `observe` and `actions` ask for.
-        scaled: Give that dataset the observations of `ScaleObservation`.
+        scaled: Give the Minari dataset the observations of `ScaleObservation`.
         force: Replace files that drivesim did not write.
         progress: Show a progress bar.
         **keywords: The env's settings in SI units, and `driver={...}` for the drivers' own.
@@ -65,32 +68,60 @@ def evaluate(
     if scaled and minari is None:
         raise DrivesimError("--scaled describes the observations of --minari")
     study = load_study(scenario)
-    how: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "progress": progress}
     if study.has_conditions:
         from drivesim.studies.sweep import sweep
 
         if trajectories is not None or minari is not None:
-            raise DrivesimError(f"{scenario} has several conditions; trajectories need just one")
-        how |= {"episodes": episodes, "seed": seed, "deterministic": deterministic}
-        return sweep(scenario, agents, out=out, force=force, **how, **keywords)
+            raise DrivesimError(
+                f"{scenario} has several conditions; --trajectories and --minari need just one"
+            )
+        return sweep(
+            scenario,
+            agents,
+            episodes=episodes,
+            seed=seed,
+            deterministic=deterministic,
+            workers=workers,
+            scheduler=scheduler,
+            out=out,
+            force=force,
+            progress=progress,
+            **keywords,
+        )
 
+    if study.baseline:
+        raise DrivesimError(
+            f"{scenario} has a baseline but only one condition; give it cases or an [over] table, "
+            "or run it with sweep and --over"
+        )
+    check_metrics(study.metrics)
     comparison = Comparison(
         study.scenario,
         merged(study.settings, keywords),
         load_agents(study.drivers(agents), deterministic),
         study.episodes if episodes is None else episodes,
         seed,
-        teaching=minari is not None,
+        demonstrates=minari is not None,
     )
     outputs = Outputs(scenario, agents, study.settings, keywords, force=force)
     if trajectories is not None:
         outputs.file(trajectories, TABLE_SUFFIXES)
     folder = None if out is None else check_run_folder(outputs, out, trajectories)
     result = run_comparison(
-        comparison, trajectories=trajectories, minari=minari, scaled=scaled, **how
+        comparison,
+        workers=workers,
+        scheduler=scheduler,
+        trajectories=trajectories,
+        minari=minari,
+        scaled=scaled,
+        progress=progress,
     )
+    if study.title:
+        result.report["title"] = f"{study.title} ({title_of(result.report)})"
+    if study.metrics:
+        result.report["printed_metrics"] = study.metrics
     if folder is not None:
-        from drivesim.reports.page import run_page  # matplotlib is slow to load
+        from drivesim.reports.page import run_page  # matplotlib is slow to load.
 
         write_run(result, folder, run_page)
     return result

@@ -55,7 +55,9 @@ def code_named_in(content: object) -> str | None:
             return text if names_code(text) else None
         case Mapping():
             parts = content.items()
-        case list() | tuple() | BaseModel():
+        case BaseModel():
+            parts = [getattr(content, name) for name in type(content).model_fields]
+        case list() | tuple():
             parts = content
         case _:
             return None

@@ -1,9 +1,11 @@
-"""Running one comparison from start to result."""
+"""Running one comparison from its start to its result."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
 
 from drivesim.core.progress import progress_bar
+from drivesim.core.types import Array
 from drivesim.data.files import PathLike
 from drivesim.evaluation.episodes.comparison import Comparison
 from drivesim.evaluation.episodes.workers import Workers
@@ -11,6 +13,11 @@ from drivesim.evaluation.result import Result
 from drivesim.evaluation.scoring.outcome import Outcome
 from drivesim.evaluation.storing.demonstrations import dataset_writer
 from drivesim.evaluation.summary import collect
+
+
+def _with_driver(steps: Mapping[str, Array], name: str) -> dict[str, Any]:
+    """Tidy columns with an agent's name as their `driver`, which follows the `episode`."""
+    return {"episode": steps["episode"], "driver": [name] * len(steps["episode"]), **steps}
 
 
 def run_comparison(
@@ -23,31 +30,25 @@ def run_comparison(
     scaled: bool = False,
     progress: bool = False,
 ) -> Result:
-    """Drive all episodes on the given workers, and stream their steps to the files."""
+    """Drive all episodes, and stream their steps to any files. The arguments are `evaluate`'s."""
     with ExitStack() as stack:
         if trajectories is not None:
-            from drivesim.data.recordings.writing import (  # pyarrow is slow to load
-                table_writer,
-                with_labels,
-            )
+            # pyarrow is slow to load.
+            from drivesim.data.recordings.writing import table_writer, with_labels
 
-            append = stack.enter_context(table_writer(trajectories))
+            write_steps = stack.enter_context(table_writer(trajectories))
         if minari is not None:
-            teach = stack.enter_context(dataset_writer(minari, comparison, scaled))
+            write_demonstrations = stack.enter_context(dataset_writer(minari, comparison, scaled))
         pool = stack.enter_context(Workers(workers, scheduler))
-        advance = stack.enter_context(
-            progress_bar("driving", comparison.episodes * len(comparison.participants), progress)
-        )
+        advance = stack.enter_context(progress_bar("driving", comparison.drive_count, progress))
 
         def on_batch(name: str, outcome: Outcome) -> None:
-            advance(len(outcome.columns["return"]))
-            if outcome.lessons:
-                teach(outcome.lessons)
+            advance(outcome.episodes)
+            if outcome.demonstrations:
+                write_demonstrations(outcome.demonstrations)
             if (steps := outcome.trajectories) is not None:
-                columns: dict[str, Any] = {"episode": steps["episode"]}
-                if len(comparison.names) > 1:
-                    columns["driver"] = [name] * len(steps["episode"])
-                append(with_labels(columns | steps))
+                has_several_agents = len(comparison.names) > 1
+                write_steps(with_labels(_with_driver(steps, name) if has_several_agents else steps))
 
         batches = comparison.batches(
             trajectories=trajectories is not None, fresh=scheduler is not None

@@ -12,7 +12,7 @@ from drivesim.core.errors import unknown
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.evaluation.result import Reported
 from drivesim.evaluation.scoring import glances as glance_measures
-from drivesim.evaluation.scoring.metrics import Scores
+from drivesim.evaluation.scoring.scores import Scores
 from drivesim.evaluation.scoring.statistics import Grouping
 from drivesim.evaluation.summary import as_json
 from drivesim.sim.measures import Measures

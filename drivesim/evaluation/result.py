@@ -1,6 +1,7 @@
 """What `evaluate` returns."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -8,20 +9,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.registry import provided
+from drivesim.core.types import Array, Floats, Ints
 from drivesim.core.user_code import names_code
 from drivesim.data.drive import Drive
+from drivesim.drivers.base import Agent
 from drivesim.drivers.loading import load_agent
 from drivesim.drivers.registry import drivers
 from drivesim.evaluation import tables
 from drivesim.evaluation.episodes.again import Playback, Unavailable, drive_again
-from drivesim.evaluation.episodes.batch import batch_size
+from drivesim.evaluation.episodes.batch import batch_spans
 from drivesim.evaluation.episodes.comparison import Participant
 from drivesim.evaluation.export import Tabled
 from drivesim.evaluation.notes import Note
-from drivesim.evaluation.scoring.metrics import Scores
+from drivesim.evaluation.scoring.scores import Scores
 from drivesim.sim.settings import Settings
 
 if TYPE_CHECKING:
@@ -29,22 +31,34 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIRST_KEPT = 5
+"""How many of its first episodes a run directory stores whole, besides worst and typical."""
 
 
 @dataclass
 class AgentRecord:
-    """What is kept of one agent besides its numbers."""
+    """What is kept of one agent besides its numbers.
+
+    Attributes:
+        participant: The agent, and the settings that it drove under.
+        worst: The number of its worst episode.
+        typical: The number of a typical episode.
+        controls: For a user's agent, the controls `[steps, controls]` of some episodes.
+        glance_counts: Counts of its whole glances, `[targets, length in steps]`.
+        drives: The episodes that are kept whole.
+        unrepeatable: The episodes that were to be kept whole, but could not be driven again.
+    """
 
     participant: Participant
     worst: int
     typical: int
-    controls: Mapping[int, Array]  # of a user's agent, for the episodes that were kept
-    glance_counts: Array | None  # [targets, length in steps]
-    drives: dict[int, Drive] = field(default_factory=dict)  # those that are kept whole
+    controls: Mapping[int, Floats]
+    glance_counts: Ints | None
+    drives: dict[int, Drive] = field(default_factory=dict)
+    unrepeatable: set[int] = field(default_factory=set)
 
 
 def summary_rows(agents: Mapping[str, Mapping[str, Any]], **labels: Any) -> list[dict[str, Any]]:
-    """One row per agent and metric, each with these labels."""
+    """One row per agent and metric. Each row begins with the `labels`."""
     return [
         {**labels, "agent": agent, "metric": metric, **estimate}
         for agent, metrics in agents.items()
@@ -53,17 +67,23 @@ def summary_rows(agents: Mapping[str, Mapping[str, Any]], **labels: Any) -> list
 
 
 def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """Such rows as a DataFrame."""
-    import pandas as pd  # slow to load, and the command line can do without
+    """Rows of estimates as a DataFrame, in which an unknown number is NaN."""
+    import pandas as pd  # pandas is slow to load, and the command line can do without it.
 
-    return pd.DataFrame(rows).astype(dict.fromkeys(("value", "low", "high"), float) if rows else {})
+    if not rows:
+        return pd.DataFrame()
+    return pd.DataFrame(rows).astype(dict.fromkeys(("value", "low", "high"), float))
 
 
 @dataclass(repr=False)
 class Reported(Tabled):
-    """Anything with a table of metrics, which is also what it prints as."""
+    """Anything that has a table of metrics, and prints as that table.
 
-    report: dict[str, Any]  # the content of summary.json
+    Attributes:
+        report: The content of `summary.json`.
+    """
+
+    report: dict[str, Any]
 
     def grids(self) -> list[tables.Grid]:
         """The tables, as text."""
@@ -81,12 +101,12 @@ class Result(Reported):
 
     Attributes:
         report: The content of `summary.json`.
-        settings: The scenario's.
+        settings: The scenario's settings.
         records: What is kept of each agent besides its numbers.
         columns: The measures of each episode, by agent. `episodes` has them as a DataFrame.
         notes: The remarks below the tables, each with its kind.
         distributions: With `data`, each agent's counts of headways and so on, by bin.
-        scores: What paired contrasts are made from.
+        scores: Each agent's metrics in the form that paired contrasts are made from.
 
     Example:
         result = drivesim.evaluate("car-following", ["aida", "idm"])
@@ -94,13 +114,13 @@ class Result(Reported):
         result.drive("worst", "aida")["gap"]  # m, at each step
     """
 
-    tolerance: ClassVar[float] = 1e-5  # of the return of an episode that is driven again
+    tolerance: ClassVar[float] = 1e-5  # relative, on the return of an episode that is driven again
 
     settings: Settings
     records: dict[str, AgentRecord]
     columns: Mapping[str, Mapping[str, Array]]
     notes: Sequence[Note] = ()
-    distributions: Mapping[str, Mapping[str, Array]] = field(default_factory=dict)
+    distributions: Mapping[str, Mapping[str, Ints]] = field(default_factory=dict)
     scores: Mapping[str, Scores] = field(default_factory=dict)
 
     def figures(self) -> dict[str, Figure]:
@@ -109,15 +129,11 @@ class Result(Reported):
 
     @property
     def differences(self) -> pd.DataFrame:
-        """`agent` minus the agent in `minus`, paired on the shared episodes."""
-        pairs = self.report["differences"]
-        return frame_of(
-            [
-                row
-                for p in pairs
-                for row in summary_rows({p["agent"]: p["metrics"]}, minus=p["minus"])
-            ]
-        )
+        """Each `agent` minus the agent in the column `minus`, paired on the shared episodes."""
+        rows = []
+        for pair in self.report["differences"]:
+            rows += summary_rows({pair["agent"]: pair["metrics"]}, minus=pair["minus"])
+        return frame_of(rows)
 
     @property
     def rate(self) -> int:
@@ -125,10 +141,13 @@ class Result(Reported):
         return self.settings.rate
 
     @property
-    def glance_counts(self) -> dict[str, Array]:
-        """Each agent's whole glances, `[target, length in steps]`."""
-        counts = {name: record.glance_counts for name, record in self.records.items()}
-        return {name: table for name, table in counts.items() if table is not None}
+    def glance_counts(self) -> dict[str, Ints]:
+        """Counts of each agent's whole glances, `[targets, length in steps]`."""
+        return {
+            name: record.glance_counts
+            for name, record in self.records.items()
+            if record.glance_counts is not None
+        }
 
     @cached_property
     def episodes(self) -> pd.DataFrame:
@@ -138,32 +157,35 @@ class Result(Reported):
         return pd.concat(map(pd.DataFrame, self.episode_chunks()), ignore_index=True)
 
     def episode_chunks(self, size: int = 100_000) -> Iterator[dict[str, Any]]:
-        """The rows of `episodes`, at most `size` at a time."""
-        data, windows = self.settings.data, self.settings.windows
+        """The columns of `episodes`, for at most `size` rows at a time."""
+        count = self.report["episodes"]
         for name, columns in self.columns.items():
-            for first in range(0, self.report["episodes"], size):
-                episodes = np.arange(first, min(first + size, self.report["episodes"]))
-                chunk: dict[str, Any] = {"agent": [name] * len(episodes), "episode": episodes}
-                if data is not None and windows is not None:
-                    window = episodes % len(windows.starts)
-                    for label, values in (("recording", data.names), ("driver", data.drivers)):
-                        if values:
-                            chunk[label] = [values[index] for index in windows.episodes[window]]
-                    chunk["window_start"] = windows.starts[window]
-                yield chunk | {key: values[first : first + size] for key, values in columns.items()}
+            for first in range(0, count, size):
+                episodes = np.arange(first, min(first + size, count))
+                labels = {"agent": [name] * len(episodes), "episode": episodes}
+                measures = {key: values[first : first + size] for key, values in columns.items()}
+                yield labels | self._places_in_recording(episodes) | measures
 
-    def recorded_return(self, agent: str, episode: int) -> float:
-        """The return that an agent earned in an episode of this run."""
-        return float(self.columns[agent]["return"][episode])
+    def _places_in_recording(self, episodes: Ints) -> dict[str, Any]:
+        """The recorded episode, the driver and the time at which each episode's window begins."""
+        data, windows = self.settings.data, self.settings.windows
+        if data is None or windows is None:
+            return {}
+        window = episodes % len(windows.starts)
+        recorded = windows.episodes[window]
+        places: dict[str, Any] = {"recording": [data.names[index] for index in recorded]}
+        if data.drivers:
+            places["driver"] = [data.drivers[index] for index in recorded]
+        return places | {"window_start": windows.starts[window]}
 
     def pick(self, episode: int | str, agent: str | None = None) -> int:
-        """An episode's number from itself, or from "worst" or "typical" for the agent."""
-        record = self.records.get(agent or "") or next(iter(self.records.values()))
+        """An episode's number, given that number or an agent's "worst" or "typical"."""
+        record = self.records[agent if agent in self.records else self._first_agent]
         named = {"worst": record.worst, "typical": record.typical}
-        if not str(episode).removeprefix("-").isdecimal():
-            if episode not in named:
-                raise unknown("episode", episode, [*named, "a number"])
+        if episode in named:
             return named[str(episode)]
+        if not str(episode).removeprefix("-").isdecimal():
+            raise unknown("episode", episode, [*named, "a number"])
         if not 0 <= int(episode) < self.report["episodes"]:
             raise DrivesimError(
                 f"there is no episode {episode}; they run from 0 to {self.report['episodes'] - 1}"
@@ -174,12 +196,14 @@ class Result(Reported):
         """One episode in full, for each of some agents.
 
         Args:
-            episode: A number, "worst" or "typical", for the first of `agents`.
-            agents: The run's own by name, or any other. By default, the run's first.
+            episode: A number, or the "worst" or a "typical" episode of the first of `agents`.
+            agents: The run's own by name, or any other agents. By default, the run's first.
         """
-        named = [self._named(agent) for agent in agents] or [(next(iter(self.records)), None)]
+        named = [self._name_and_source(agent) for agent in agents or [None]]
         number = self.pick(episode, named[0][0])
-        title = f"episode {number}" + f" ({episode})" * (episode in ("worst", "typical"))
+        title = f"episode {number}"
+        if episode in ("worst", "typical"):
+            title += f" ({episode})"
         return [
             replace(self._drive(name, source, number), agent=name, title=title)
             for name, source in named
@@ -187,99 +211,161 @@ class Result(Reported):
 
     def drive(self, episode: int | str = "worst", agent: Any = None) -> Drive:
         """One episode in full for one agent; see `drives`."""
-        return self.drives(episode, [] if agent is None else [agent])[0]
-
-    def _named(self, agent: Any) -> tuple[str, Any]:
-        """The agent's name, and what to load it from if the run cannot drive it."""
-        if isinstance(agent, str) and agent in self.records:
-            return agent, agent if names_code(agent) else None
-        if isinstance(agent, str) and not (
-            agent in drivers() or "+" in agent or names_code(agent) or Path(agent).exists()
-        ):
-            raise unknown("agent", agent, [*self.records, *drivers()])
-        loaded = load_agent(agent, deterministic=self.report["deterministic"])
-        return loaded.name, loaded
-
-    def _drive(self, name: str, source: Any, episode: int) -> Drive:
-        if name not in self.records:
-            self.check_drivable()
-            batch = Participant.of(source, self.settings).batch(
-                self.report["seed"], range(episode, episode + 1)
-            )
-            return drive_again(batch, [episode])[episode][0]
-        kept = self.records[name].drives
-        return kept[episode] if episode in kept else self._again(name, source, [episode])[episode]
-
-    def check_drivable(self) -> None:
-        """Raise if this run's episodes may not be driven again."""
+        return self.drives(episode, [agent])[0]
 
     def unassisted(self, episode: int | str = "worst", agent: Any = None) -> Drive:
         """One episode in full, as an agent drives it without the run's assistance."""
         if self.settings.assist is None:
             raise DrivesimError("this run had no assistance to leave out")
-        if (settings := self.settings.unassisted()).runs_user_code:
-            self.check_drivable()
-        name, source = (next(iter(self.records)), None) if agent is None else self._named(agent)
-        own, number = self.records.get(name), self.pick(episode, name)
-        if own is not None and not isinstance(own.participant.agent, Unavailable):
-            source = own.participant.agent
-        if source is None:
+        name, source = self._name_and_source(agent)
+        number = self.pick(episode, name)
+        driver = self._agent_of_run(name, source) if name in self.records else source
+        if driver is None:
             raise DrivesimError(
                 f"{name} is your own code, which a run directory never runs by itself; "
                 + (f"add --agent {name}" if names_code(name) else "replay the result in Python")
             )
-        if own is not None and isinstance(own.participant.agent, Unavailable):
-            source = own.participant.agent.restored(source)
-        participant = Participant.of(load_agent(source), settings)
-        driven = drive_again(
-            participant.batch(self.report["seed"], self._batch_of(number)), [number]
-        )
-        return replace(driven[number][0], agent="unassisted", title=f"episode {number}")
-
-    def _batch_of(self, episode: int) -> range:
-        """An episode's whole batch drives again, since matrix products round by batch shape."""
-        size = batch_size(self.settings)
-        return range(
-            episode // size * size, min((episode // size + 1) * size, self.report["episodes"])
-        )
+        settings = self.settings.unassisted()
+        self._check_drivable(settings, name)
+        participant = Participant.of(driver.with_options(), settings)
+        batch = participant.batch(self.report["seed"], self._batch_of(number))
+        drive, _ = drive_again(batch, [number])[number]
+        return replace(drive, agent="unassisted", title=f"episode {number}")
 
     def keep_drives(self) -> None:
-        """Keep the whole drives of each agent's worst, typical and first few episodes."""
-        size = batch_size(self.settings)
-        for name, record in self.records.items():
-            first = range(min(FIRST_KEPT, self.report["episodes"]))
-            wanted = sorted({*first, record.worst, record.typical} - record.drives.keys())
-            span = 1 if record.controls else size  # kept controls are played back one by one
-            for number in {episode // span for episode in wanted}:
-                record.drives |= self._again(name, None, [k for k in wanted if k // span == number])
+        """Keep the whole drives of each agent's worst, typical and first few episodes.
 
-    def _again(self, name: str, source: Any, episodes: list[int]) -> dict[int, Drive]:
-        """Drive episodes of one batch again, and check that they come out as they did."""
-        self.check_drivable()
-        record, episode = self.records[name], episodes[0]
-        agent, span = record.participant.agent, self._batch_of(episode)
-        if episode in record.controls:
-            agent, span = Playback(record.controls[episode]), range(episode, episode + 1)
-        elif isinstance(agent, Unavailable):
-            if source is None:
-                raise DrivesimError(
-                    f"the actions of episode {episode} were not kept, and a run directory "
-                    "never runs code by itself; to run it, add --agent "
-                    + (name if names_code(name) else "file.py:name")
+        An episode that cannot be driven again as it was is left out, with a note.
+        """
+        first = range(min(FIRST_KEPT, self.report["episodes"]))
+        for name, record in self.records.items():
+            wanted = {*first, record.worst, record.typical} - record.drives.keys()
+            for batch in {self._batch_of(episode) for episode in wanted}:
+                episodes = [episode for episode in sorted(wanted) if episode in batch]
+                with suppress(DrivesimError):  # The user's code may fail when it runs again.
+                    record.drives |= self._repeated(name, None, episodes)
+            record.unrepeatable = wanted - record.drives.keys()
+            if record.unrepeatable:
+                self._add_note(
+                    f"Some episodes of {name} came out differently when they were driven again, so "
+                    "they cannot be replayed. The figures hold. Your code may remember earlier "
+                    "episodes, or draw from a generator of its own that the seed does not decide."
                 )
-            agent = agent.restored(source)
-        participant = record.participant
+
+    def _add_note(self, text: str) -> None:
+        self.notes = [*self.notes, Note("replay", text)]
+        self.report["notes"].append(text)
+
+    @property
+    def _first_agent(self) -> str:
+        return next(iter(self.records))
+
+    def _name_and_source(self, agent: Any) -> tuple[str, Any]:
+        """An agent's name, and what the caller has given us to load the agent from, if anything."""
+        if agent is None:
+            return self._first_agent, None
+        if isinstance(agent, str):
+            if agent in self.records:
+                return agent, agent if names_code(agent) else None
+            if not (
+                agent in drivers() or "+" in agent or names_code(agent) or Path(agent).exists()
+            ):
+                raise unknown("agent", agent, [*self.records, *drivers()])
+        loaded = load_agent(agent, deterministic=self.report["deterministic"])
+        return loaded.name, loaded
+
+    def _agent_of_run(self, name: str, source: Any) -> Agent | None:
+        """One of the run's agents, or None if it is stored code that the caller has not named."""
+        agent = self.records[name].participant.agent
+        if not isinstance(agent, Unavailable):
+            return agent
+        return None if source is None else agent.restored(source)
+
+    def _batch_of(self, episode: int) -> range:
+        """An episode's whole batch drives again, since matrix products round by a batch's shape."""
+        spans = batch_spans(self.settings, self.report["episodes"])
+        return spans[episode // len(spans[0])]
+
+    def _drive(self, name: str, source: Any, episode: int) -> Drive:
+        if name not in self.records:
+            self._check_drivable(self.settings, self._first_agent)
+            participant = Participant.of(source, self.settings)
+            batch = participant.batch(self.report["seed"], range(episode, episode + 1))
+            return drive_again(batch, [episode])[episode][0]
+
+        record = self.records[name]
+        if episode in record.drives:
+            return record.drives[episode]
+        if repeated := self._repeated(name, source, [episode]):
+            return repeated[episode]
+        is_unavailable = isinstance(record.participant.agent, Unavailable) and source is None
+        if is_unavailable and episode not in record.controls:
+            reference = name if names_code(name) else "file.py:name"
+            raise DrivesimError(
+                f"the actions of episode {episode} were not kept, and a run directory never runs "
+                f"code by itself; to run it, add --agent {reference}"
+            )
+        raise DrivesimError(
+            f"{name} no longer drives episode {episode} as it did in this run, "
+            f"{self._why_episodes_differ()}{self._stored_episodes(name)}"
+        )
+
+    def _repeated(self, name: str, source: Any, episodes: list[int]) -> dict[int, Drive]:
+        """Drive some episodes of one batch again, and return those that come out as they did."""
+        settings = self.records[name].participant.settings
+        self._check_drivable(settings, name)
+        # Kept controls spare us running a user's agent. But the user's assistance or reward draws
+        # the same random numbers only in the whole batch.
+        ways = [self._played_back, self._driven_in_batch]
+        if settings.runs_user_code:
+            ways.reverse()
+        found: dict[int, Drive] = {}
+        for way in ways:
+            if missing := [episode for episode in episodes if episode not in found]:
+                for episode, (drive, earned) in way(name, source, missing).items():
+                    before = self._return_of(name, episode)
+                    if np.isclose(earned, before, rtol=self.tolerance, atol=1e-3):
+                        found[episode] = drive
+        return found
+
+    def _played_back(
+        self, name: str, source: Any, episodes: list[int]
+    ) -> dict[int, tuple[Drive, float]]:
+        record = self.records[name]
+        driven: dict[int, tuple[Drive, float]] = {}
+        for episode in record.controls.keys() & episodes:
+            playback = Participant(Playback(record.controls[episode]), record.participant.settings)
+            batch = playback.batch(self.report["seed"], range(episode, episode + 1))
+            driven |= drive_again(batch, [episode])
+        return driven
+
+    def _driven_in_batch(
+        self, name: str, source: Any, episodes: list[int]
+    ) -> dict[int, tuple[Drive, float]]:
+        participant = self.records[name].participant
+        agent = self._agent_of_run(name, source)
+        if agent is None:
+            return {}
         if agent is not participant.agent:
             participant = Participant(agent, participant.settings)
-        driven = drive_again(participant.batch(self.report["seed"], span), episodes)
-        for number, (_, earned) in driven.items():
-            if not np.isclose(
-                earned, self.recorded_return(name, number), rtol=self.tolerance, atol=1e-3
-            ):
-                kept = ", ".join(map(str, sorted(record.drives)))
-                raise DrivesimError(
-                    f"{name} no longer drives episode {number} as it did in this run, since its "
-                    "code or drivesim's has changed"
-                    + (f"; these episodes are stored whole: {kept}" if kept else "")
-                )
-        return {number: drive for number, (drive, _) in driven.items()}
+        batch = participant.batch(self.report["seed"], self._batch_of(episodes[0]))
+        return drive_again(batch, episodes)
+
+    def _stored_episodes(self, name: str) -> str:
+        """The end of an error message, which lists the episodes that can always be shown."""
+        drives = self.records[name if name in self.records else self._first_agent].drives
+        if not drives:
+            return ""
+        return f"; these episodes are stored whole: {', '.join(map(str, sorted(drives)))}"
+
+    # A run that was opened from disk overrides the methods below.
+
+    def _return_of(self, agent: str, episode: int) -> float:
+        """The return that an agent earned in an episode of this run."""
+        return float(self.columns[agent]["return"][episode])
+
+    def _check_drivable(self, settings: Settings, agent: str) -> None:
+        """Raise if no episode may be driven again under these settings."""
+
+    def _why_episodes_differ(self) -> str:
+        return "since your code has changed, or depends on more than the seed"

@@ -4,17 +4,33 @@ import tomllib
 from collections.abc import Mapping
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import field_validator
 
 from drivesim.core.checked import Checked, setting
 from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.user_code import refuse_code
 from drivesim.data.files import PathLike
 from drivesim.drivers.registry import drivers
 from drivesim.sim.scenario import scenario_named, scenarios
 
 STUDIES = Path(__file__).parents[1] / "studies"
+
+_DATA_FILES = ("data", "glances")
+"""The settings whose files go only to the readers of tables, whatever those files are called."""
+
+
+class Condition(NamedTuple):
+    """One condition of a study.
+
+    Attributes:
+        labels: What sets it apart from the others: its case's name, and its swept values.
+        settings: All of its settings.
+    """
+
+    labels: dict[str, Any]
+    settings: dict[str, Any]
 
 
 class Study(Checked):
@@ -25,7 +41,7 @@ class Study(Checked):
     agents: list[str] = setting(
         [], "who drives, unless others are named", "a list of built-in agents"
     )
-    episodes: int | None = setting(None, "how many per condition", "a whole number")
+    episodes: int | None = setting(None, "how many episodes each condition has", "a whole number")
     metrics: list[str] = setting([], "what is printed and plotted", "a list of metric names")
     settings: dict[str, Any] = setting({}, "what all conditions share", "a table of settings")
     over: dict[str, list[Any]] = setting(
@@ -34,9 +50,8 @@ class Study(Checked):
     cases: list[dict[str, Any]] = setting(
         [], "conditions that are crossed with the grid", "tables of settings, each with a name"
     )
-
     baseline: dict[str, Any] = setting(
-        {}, "the condition that the others are set against", "a table of swept settings"
+        {}, "the condition that the others are compared with", "a table of swept settings"
     )
 
     @field_validator("over", "baseline", mode="before")
@@ -47,11 +62,13 @@ class Study(Checked):
 
     def drivers(self, named: Any) -> Any:
         """The agents that the user `named`, or else the study's, or else its scenario's."""
-        return named or self.agents or list(scenario_named(self.scenario).default_agents)
+        if named is not None:
+            return named
+        return self.agents or list(scenario_named(self.scenario).default_agents)
 
     @property
     def has_conditions(self) -> bool:
-        """Whether there is a grid or there are cases, which makes it a sweep."""
+        """Whether the study has a grid or cases, which makes it a sweep."""
         return bool(self.over or self.cases)
 
     @property
@@ -59,39 +76,50 @@ class Study(Checked):
         """The settings without those of the driver models."""
         return {key: value for key, value in merged(self.settings).items() if key != "driver"}
 
-    def conditions(self) -> list[tuple[dict[str, Any], dict[str, Any]]]:
-        """For each case and point of the grid: its labels, and its settings."""
+    def conditions(self) -> list[Condition]:
+        """Each case, crossed with each point of the grid."""
         found = []
         for number, case in enumerate(self.cases or [{}], 1):
             label = {"case": str(case.get("name", number))} if self.cases else {}
-            own = {key: value for key, value in case.items() if key != "name"}
             for values in product(*self.over.values()):
                 point = dict(zip(self.over, values, strict=True))
-                found.append((label | point, merged(self.settings, own, point)))
+                settings = merged(self.settings, _without(case, "name"), point)
+                found.append(Condition(label | point, settings))
         return found
 
 
+def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
+
+
+def none_for_text(value: Any) -> Any:
+    """None for the text "none", since TOML has no null. Any other value stays as it is."""
+    return None if isinstance(value, str) and value.lower() == "none" else value
+
+
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Later layers win. `reward.offset` is a key inside `reward`, and the text "none" is None."""
+    """Join tables of settings, so that later ones win. `reward.offset` is a key inside `reward`."""
     whole: dict[str, Any] = {}
     for layer in layers:
-        for path, value in layer.items():
-            key, _, inner = str(path).partition(".")
-            value = {inner: value} if inner else value
+        for path, given in layer.items():
+            key, _, inner_key = str(path).partition(".")
+            value = {inner_key: given} if inner_key else given
             if isinstance(value, Mapping):
-                below = whole.get(key)
-                whole[key] = merged(below if isinstance(below, dict) else {}, value)
+                earlier = whole.get(key)
+                whole[key] = merged(earlier if isinstance(earlier, dict) else {}, value)
             else:
-                whole[key] = None if isinstance(value, str) and value.lower() == "none" else value
+                whole[key] = none_for_text(value)
     return whole
 
 
 def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The same without tables in tables, under keys such as `reward.offset`."""
+    """Flatten tables within tables into keys such as `reward.offset`."""
     flat: dict[str, Any] = {}
     for key, value in settings.items():
-        inner = dotted(value) if isinstance(value, Mapping) else {"": value}
-        flat |= {f"{key}.{name}".removesuffix("."): part for name, part in inner.items()}
+        if isinstance(value, Mapping):
+            flat |= {f"{key}.{inner_key}": part for inner_key, part in dotted(value).items()}
+        else:
+            flat[key] = value
     return flat
 
 
@@ -100,22 +128,25 @@ def study_names() -> list[str]:
     return sorted(path.stem for path in STUDIES.glob("*.toml"))
 
 
-def _beside(path: Path, value: Any) -> Any:
-    """A file's name, or several, as seen from the folder of the study that gives them."""
+def _relative_to(folder: Path, value: Any) -> Any:
+    """A file's name, or a list of them, as seen from the study's folder. Other values stay."""
     if isinstance(value, list):
-        return [_beside(path, part) for part in value]
-    return str(path.parent / value) if isinstance(value, str) and Path(value).suffix else value
+        return [_relative_to(folder, part) for part in value]
+    return str(folder / value) if isinstance(value, str) and Path(value).suffix else value
 
 
-def load_study(name: PathLike | Study) -> Study:
-    """The study of a scenario's name, of a built-in study's name, or of a TOML file."""
-    if isinstance(name, Study):
-        return name
-    if name in scenarios():
-        return Study.checked({"scenario": name})
-    path = STUDIES / f"{name}.toml" if name in study_names() else Path(name)
-    if not path.suffix and not path.is_file():
-        raise unknown("scenario", name, [*scenarios(), *study_names()])
+def _refuse_code(study: Study, path: Path) -> None:
+    """A study file may name no code under any key. Only labels and data files are exempt."""
+    tables = [study.settings, study.over, *(_without(case, "name") for case in study.cases)]
+    refuse_code([study.agents, [_without(table, *_DATA_FILES) for table in tables]], path)
+    for agent in study.agents:
+        if not set(agent.split("+")) <= drivers().keys():
+            raise DrivesimError(
+                f"{path}: {agent!r} is no built-in agent; name other agents with --agent"
+            )
+
+
+def _read_study(path: Path) -> Study:
     try:
         study = Study.checked(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         scenario_named(study.scenario)
@@ -123,18 +154,28 @@ def load_study(name: PathLike | Study) -> Study:
         raise DrivesimError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise DrivesimError(f"{path}: {error}") from None
-    if code := [agent for agent in study.agents if not set(agent.split("+")) <= set(drivers())]:
-        raise DrivesimError(
-            f"{path}: {code[0]!r} is no built-in agent; name other agents with --agent"
-        )
-    for settings in (study.settings, study.over, *study.cases):
-        for key in settings.keys() & {"data", "glances"}:
-            settings[key] = _beside(path, settings[key])
+    _refuse_code(study, path)
+    for table in (study.settings, study.over, study.baseline, *study.cases):
+        for key in table.keys() & _DATA_FILES:
+            table[key] = _relative_to(path.parent, table[key])
     return study
 
 
+def load_study(name: PathLike | Study) -> Study:
+    """The study for a scenario's name, for a built-in study's name, or in a TOML file."""
+    if isinstance(name, Study):
+        return name
+    if name in scenarios():
+        return Study.checked({"scenario": name})
+    path = STUDIES / f"{name}.toml" if name in study_names() else Path(name)
+    if not path.suffix and not path.is_file():
+        raise unknown("scenario", name, [*scenarios(), *study_names()])
+    return _read_study(path)
+
+
 def one_condition(name: PathLike, command: str) -> Study:
-    """The same, for a command that cannot take several conditions."""
-    if (study := load_study(name)).has_conditions:
+    """Load a study for a command that cannot take several conditions."""
+    study = load_study(name)
+    if study.has_conditions:
         raise DrivesimError(f"{name} has several conditions; {command} needs just one")
     return study

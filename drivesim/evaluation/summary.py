@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from drivesim.core.types import Floats
 from drivesim.evaluation.episodes.comparison import Comparison, Participant
-from drivesim.evaluation.notes import notes_on
+from drivesim.evaluation.notes import Note, notes_on
 from drivesim.evaluation.result import AgentRecord, Result
 from drivesim.evaluation.scoring.benefit import benefit
 from drivesim.evaluation.scoring.glances import add_histograms
-from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.scoring.outcome import Outcome, measures_of
 from drivesim.evaluation.scoring.realism import distance
+from drivesim.evaluation.scoring.scores import Resampled, Scores
 from drivesim.evaluation.scoring.statistics import Estimate
 
 
@@ -28,13 +29,17 @@ def as_json(estimates: dict[str, Estimate]) -> dict[str, dict[str, float | None]
     }
 
 
-def _merge(
+def _join_batches(
     comparison: Comparison, outcomes: Iterator[Outcome], on_batch: Callable[[Outcome], None]
 ) -> Outcome:
-    whole, outside = Outcome({}), Counter[str]()
+    """Take one participant's batches from the stream, and join them into one outcome."""
+    whole = Outcome({})
+    outside = Counter[str]()
     severity = measures_of(comparison.settings).severity
-    worst: tuple[float, dict[int, Any]] = (-math.inf, {})
-    for span, outcome in zip(comparison.spans, outcomes, strict=False):
+    worst_severity = -math.inf
+    worst_controls: dict[int, Floats] = {}
+    for span in comparison.spans:
+        outcome = next(outcomes)
         for name, values in outcome.columns.items():
             if name not in whole.columns:
                 whole.columns[name] = np.empty(comparison.episodes, values.dtype)
@@ -44,25 +49,51 @@ def _merge(
         for name, counts in outcome.distributions.items():
             whole.distributions[name] = whole.distributions.get(name, 0) + counts
         outside.update(outcome.outside)
+        whole.clipped |= outcome.clipped
         if span.start == 0:
             whole.controls = outcome.controls
-        elif outcome.controls and (peak := severity(outcome.columns).max()) > worst[0]:
-            worst = (peak, outcome.controls)
+        elif outcome.controls and severity(outcome.columns).max() > worst_severity:
+            worst_severity = severity(outcome.columns).max()
+            worst_controls = outcome.controls
         on_batch(outcome)
-    whole.outside, whole.controls = dict(outside), whole.controls | worst[1]
+    whole.outside = dict(outside)
+    whole.controls |= worst_controls
     return whole
 
 
-def _record(participant: Participant, whole: Outcome, first_batch: int) -> AgentRecord:
+def _record(participant: Participant, outcome: Outcome, first_batch: range) -> AgentRecord:
+    """The typical episode comes from the first batch, since all of its controls are kept."""
     measures = measures_of(participant.settings)
-    badness, usual = measures.severity(whole.columns), measures.typicality(whole.columns)
+    typicality = measures.typicality(outcome.columns)
+    from_median = np.abs(typicality[: len(first_batch)] - np.median(typicality))
     return AgentRecord(
         participant=participant,
-        worst=int(badness.argmax()),
-        typical=int(np.abs(usual[:first_batch] - np.median(usual)).argmin()),
-        controls=whole.controls,
-        glance_counts=None if whole.glances is None else whole.glances.by_target,
+        worst=int(measures.severity(outcome.columns).argmax()),
+        typical=int(from_median.argmin()),
+        controls=outcome.controls,
+        glance_counts=None if outcome.glances is None else outcome.glances.by_target,
     )
+
+
+def _scores(comparison: Comparison, outcomes: dict[str, Outcome]) -> dict[str, Scores]:
+    """The scores of the agents that the tables show."""
+    settings, grouping = comparison.settings, comparison.grouping
+    tasks = settings.task_time is not None and settings.has_task
+    scores = {}
+    for name in {*comparison.shown, *comparison.yardsticks}:
+        glances = outcomes[name].glances
+        counts = None if glances is None else glances.by_group
+        scores[name] = Scores(outcomes[name].columns, counts, grouping, settings.rate, tasks)
+    for name in comparison.names:
+        if comparison.yardsticks:
+            scores[name].add_score(*(scores[end] for end in comparison.yardsticks))
+        if comparison.person is not None and name != comparison.person:
+            own, people = outcomes[name].distributions, outcomes[comparison.person].distributions
+            for quantity, spread in measures_of(settings).distributions.items():
+                replicates = distance(own[quantity], people[quantity], spread, grouping)
+                resampled = Resampled(replicates, grouping.units, (0, spread.width))
+                scores[name].resampled[f"{quantity}_distance"] = resampled
+    return {name: scores[name] for name in comparison.shown}
 
 
 def _sensor_noise(comparison: Comparison, name: str) -> dict[str, Any]:
@@ -70,88 +101,72 @@ def _sensor_noise(comparison: Comparison, name: str) -> dict[str, Any]:
     return {"from": source, **comparison.participants[name].settings.describe()["sensor_noise"]}
 
 
-def _add_distances(
-    comparison: Comparison, merged: dict[str, Outcome], scores: dict[str, Scores]
-) -> None:
-    grouping, people = comparison.grouping, merged[str(comparison.person)].distributions
-    for agent in set(comparison.names) - {comparison.person}:
-        for name, spread in measures_of(comparison.settings).distributions.items():
-            apart = distance(merged[agent].distributions[name], people[name], spread, grouping)
-            scores[agent].replicates[f"{name}_distance"] = apart, grouping.units
+def _shares_outside(outcome: Outcome) -> dict[str, float]:
+    """For each quantity, the share of episodes that left the agent's fitted range."""
+    counts = sorted(outcome.outside.items())
+    return {quantity: count / outcome.episodes for quantity, count in counts if count}
+
+
+def _report(
+    comparison: Comparison,
+    outcomes: dict[str, Outcome],
+    scores: dict[str, Scores],
+    notes: list[Note],
+) -> dict[str, Any]:
+    """The content of `summary.json`."""
+    named = {name: comparison.participants[name] for name in comparison.names}
+    differences = [
+        {"agent": later, "minus": earlier, "metrics": as_json(scores[later].minus(scores[earlier]))}
+        for earlier, later in combinations(scores, 2)
+    ]
+    report = {
+        "scenario": comparison.settings.describe(),
+        "seed": comparison.seed,
+        "episodes": comparison.episodes,
+        "agents": {name: as_json(own.estimates()) for name, own in scores.items()},
+        "differences": differences,
+        "deterministic": any(one.agent.deterministic for one in named.values()),
+        "outside_fitted_range": {name: _shares_outside(outcomes[name]) for name in named},
+        "notes": [note.text for note in notes],
+        "learner": any(one.agent.is_learner for one in named.values()),
+        "true_state": [name for name, one in named.items() if one.settings.shows_true_state],
+    }
+    if comparison.settings.has_gaze:
+        report["sensor_noise"] = {name: _sensor_noise(comparison, name) for name in named}
+    return report
 
 
 def collect(
-    comparison: Comparison, outcomes: Iterator[Outcome], on_batch: Callable[[str, Outcome], None]
+    comparison: Comparison, stream: Iterator[Outcome], on_batch: Callable[[str, Outcome], None]
 ) -> Result:
-    """Take this comparison's outcomes from the stream, in the order of `comparison.batches()`."""
-    settings = comparison.settings
-    merged = {
-        name: _merge(comparison, outcomes, partial(on_batch, name))
+    """Take this comparison's outcomes from a stream in the order of `comparison.batches()`.
+
+    `on_batch` is called with each participant's name and each of its outcomes, as they arrive.
+    """
+    outcomes = {
+        name: _join_batches(comparison, stream, partial(on_batch, name))
         for name in comparison.participants
     }
-    for name, companions in comparison.companions.items():
-        merged[name].columns |= benefit(*(merged[key].columns for key in (name, *companions)))
-    scores = {
-        name: Scores(
-            whole.columns,
-            None if whole.glances is None else whole.glances.by_group,
-            comparison.grouping,
-            settings.rate,
-            tasks=settings.task_time is not None and settings.has_task,
-        )
-        for name, whole in merged.items()
-        if name in (*comparison.shown, *comparison.yardsticks)
-    }
-    for name in comparison.names if comparison.yardsticks else ():
-        scores[name].rescale(*(scores[end] for end in comparison.yardsticks))
-    if comparison.person is not None:
-        _add_distances(comparison, merged, scores)
-    notes = notes_on(comparison, merged)
-    report = {
-        "scenario": settings.describe(),
-        "seed": comparison.seed,
-        "episodes": comparison.episodes,
-        "agents": {name: as_json(scores[name].estimates()) for name in comparison.shown},
-        "differences": [
-            {
-                "agent": later,
-                "minus": earlier,
-                "metrics": as_json(scores[later].minus(scores[earlier])),
-            }
-            for earlier, later in combinations(comparison.shown, 2)
-        ],
-        "deterministic": any(
-            comparison.participants[name].agent.deterministic for name in comparison.names
-        ),
-        "outside_fitted_range": {
-            name: {
-                key: count / comparison.episodes
-                for key, count in sorted(merged[name].outside.items())
-                if count
-            }
-            for name in comparison.names
-        },
-        "notes": [note.text for note in notes],
-        "learner": any(comparison.participants[x].agent.is_learner for x in comparison.names),
-        "true_state": [
-            name
-            for name in comparison.names
-            if comparison.participants[name].settings.shows_true_state
-        ],
-    }
-    if settings.has_gaze:
-        report["sensor_noise"] = {
-            name: _sensor_noise(comparison, name) for name in comparison.names
-        }
+    for name, (unassisted, ordinary) in comparison.companions.items():
+        assisted = outcomes[name].columns
+        assisted |= benefit(assisted, outcomes[unassisted].columns, outcomes[ordinary].columns)
+    scores = _scores(comparison, outcomes)
+    notes = notes_on(comparison, outcomes)
     records = {
-        name: _record(comparison.participants[name], merged[name], len(comparison.spans[0]))
+        name: _record(comparison.participants[name], outcomes[name], comparison.spans[0])
         for name in comparison.names
     }
-    columns = {name: merged[name].columns for name in comparison.names}
     distributions = {
-        name: {key: counts.sum(axis=0) for key, counts in merged[name].distributions.items()}
+        name: {key: counts.sum(axis=0) for key, counts in outcomes[name].distributions.items()}
         for name in comparison.shown
-        if comparison.person
+        if comparison.person is not None
     }
-    shown = {name: scores[name] for name in comparison.shown}
-    return Result(report, settings, records, columns, notes, distributions, shown)
+    return Result(
+        report=_report(comparison, outcomes, scores, notes),
+        settings=comparison.settings,
+        records=records,
+        columns={name: outcomes[name].columns for name in comparison.names},
+        notes=notes,
+        distributions=distributions,
+        scores=scores,
+    )

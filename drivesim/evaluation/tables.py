@@ -3,17 +3,23 @@
 import math
 from collections.abc import Mapping, Sequence
 from io import StringIO
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from drivesim.evaluation.names import unused_name
 from drivesim.evaluation.scoring.metrics import all_metrics, in_table_order
 from drivesim.sim.metric import SHARE
 
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.table import Table
+
 INTERVALS = "Brackets are 95% intervals."
 ABSENT = ("–", "")
-Cell = tuple[str, str]
-"""A value and its interval."""
+
+type Cell = tuple[str, str]
+"""A value and its interval, as text."""
 
 
 class Grid(NamedTuple):
@@ -21,7 +27,7 @@ class Grid(NamedTuple):
 
     title: str
     header: list[str]
-    rows: list[tuple[list[str], list[Cell]]]  # labels, then estimates
+    rows: list[tuple[list[str], list[Cell]]]  # each row's labels, and then its estimates
 
 
 def shown_unit(metric: str) -> tuple[str, float]:
@@ -32,13 +38,24 @@ def shown_unit(metric: str) -> tuple[str, float]:
 
 def heading(metric: str) -> str:
     """A metric's label with its unit."""
-    unit = shown_unit(metric)[0]
-    return all_metrics()[metric].label + f" ({unit})" * bool(unit)
+    label = all_metrics()[metric].label
+    unit, _ = shown_unit(metric)
+    return f"{label} ({unit})" if unit else label
 
 
 def label_text(value: Any) -> str:
     """A swept value as people wrote it."""
-    return "none" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+    if value is None:
+        return "none"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _decimals(size: float, digits: int) -> int:
+    """How many decimals show a number of this size with about `digits` significant digits."""
+    if size <= 5e-5:
+        return 1
+    needed = digits - 1 - math.floor(math.log10(size))
+    return min(max(needed, digits - 2), 4)
 
 
 def cell(
@@ -51,26 +68,29 @@ def cell(
     """The value and its interval with the same decimals, enough for `digits` significant ones."""
     if estimate is None:
         return ABSENT
-    factor = shown_unit(metric)[1]
-    value, low, high = (
-        None if x is None else x * factor for x in map(estimate.get, ("value", "low", "high"))
-    )
-    size = max(abs(x or 0) for x in (value, low, high))
-    decimals = (
-        min(max(digits - 1 - math.floor(math.log10(size)), digits - 2), 4) if size > 5e-5 else 1
-    )
-    text = f"{value:{'+' * signed}z.{decimals}f}"
-    return text, "[no interval]" if low is None else f"[{low:z.{decimals}f}, {high:z.{decimals}f}]"
+    _, factor = shown_unit(metric)
+    known = {key: number * factor for key, number in estimate.items() if number is not None}
+    decimals = _decimals(max(map(abs, known.values())), digits)
+    sign = "+" if signed else ""
+    value = f"{known['value']:{sign}z.{decimals}f}"
+    if "low" not in known:
+        return value, "[no interval]"
+    return value, f"[{known['low']:z.{decimals}f}, {known['high']:z.{decimals}f}]"
+
+
+def _ratio_text(ratio: float | None) -> str:
+    if ratio is None:
+        return "∞"
+    if ratio >= 100:
+        return f"{ratio:.0f}"
+    return f"{ratio:.1f}" if ratio >= 10 else f"{ratio:.2f}"
 
 
 def ratio_cell(estimate: Mapping[str, float | None] | None) -> Cell:
-    """A ratio and its interval. Over a risk of 0 it has no value and no upper end."""
+    """A ratio and its interval. A ratio over a risk of 0 has no value and no upper end."""
     if estimate is None or (estimate["value"] is None and not estimate["low"]):
         return ABSENT
-    value, low, high = (
-        "∞" if x is None else f"{x:.{0 if x >= 100 else 1 if x >= 10 else 2}f}"
-        for x in map(estimate.get, ("value", "low", "high"))
-    )
+    value, low, high = (_ratio_text(estimate[key]) for key in ("value", "low", "high"))
     return value, f"[{low}, {high}]"
 
 
@@ -80,84 +100,86 @@ def side_by_side(
     *,
     signed: bool = False,
     learner: bool = False,
+    metrics: Sequence[str] = (),
 ) -> Grid:
-    """A table with a row for each metric, from each column's estimates."""
-    present = in_table_order(
-        {name for found in columns.values() for name in found}, learner=learner
-    )
-    rows = [
-        (
-            [heading(name)],
-            [cell(name, metrics.get(name), signed=signed) for metrics in columns.values()],
-        )
-        for name in present
-    ]
+    """A table with a row for each metric.
+
+    Args:
+        title: The line above the table.
+        columns: Under each column's heading, its estimates by metric.
+        signed: Show a plus sign too, as for differences.
+        learner: Put the return first.
+        metrics: The rows to show. By default, every metric that some column has.
+    """
+    present = {name for estimates in columns.values() for name in estimates}
+    rows = []
+    for name in metrics or in_table_order(present, learner=learner):
+        cells = [cell(name, estimates.get(name), signed=signed) for estimates in columns.values()]
+        rows.append(([heading(name)], cells))
     return Grid(title, ["", *columns], rows)
 
 
 def title_of(report: Mapping[str, Any]) -> str:
     """The line above a run's first table."""
-    scenario = report["scenario"]
-    count, seconds = report["episodes"], scenario["duration"]
-    lengths = " or ".join(map(label_text, np.ravel(seconds).tolist()))
-    episodes = f"{count:,} episode{'s' * (count != 1)} of {lengths} s"
-    return f"{scenario['name']}: {episodes}, seed {report['seed']}"
+    scenario, count = report["scenario"], report["episodes"]
+    episodes = "1 episode" if count == 1 else f"{count:,} episodes"
+    durations = " or ".join(map(label_text, np.ravel(scenario["duration"]).tolist()))
+    return f"{scenario['name']}: {episodes} of {durations} s, seed {report['seed']}"
 
 
 def agent_label(report: Mapping[str, Any], agent: str) -> str:
-    """An agent's name, marked if it saw more than the eyes can."""
-    return f"{agent} (true state)" if agent in report.get("true_state", ()) else agent
+    """An agent's name, which is marked if the agent saw more than eyes can."""
+    if agent in report.get("true_state", ()):
+        return unused_name(f"{agent} (true state)", report["agents"])
+    return agent
 
 
 def grids(report: Mapping[str, Any]) -> list[Grid]:
-    """The agents side by side, then each one's paired difference from the first."""
-    first, learner = next(iter(report["agents"])), report.get("learner", False)
-    pairs = {
+    """The agents side by side, and then each agent's paired difference from the first."""
+    rows = {"learner": report.get("learner", False), "metrics": report.get("printed_metrics", ())}
+    agents = {agent_label(report, name): found for name, found in report["agents"].items()}
+    tables = [side_by_side(report.get("title") or title_of(report), agents, **rows)]
+    first = next(iter(report["agents"]))
+    differences = {
         agent_label(report, pair["agent"]): pair["metrics"]
         for pair in report["differences"]
         if pair["minus"] == first
     }
-    paired = side_by_side(
-        f"Difference from {agent_label(report, first)} on the same episodes",
-        pairs,
-        signed=True,
-        learner=learner,
-    )
-    return [
-        side_by_side(
-            report.get("title") or title_of(report),
-            {agent_label(report, name): found for name, found in report["agents"].items()},
-            learner=learner,
-        ),
-        *[paired] * bool(pairs),
-    ]
+    if differences:
+        title = f"Difference from {agent_label(report, first)} on the same episodes"
+        tables.append(side_by_side(title, differences, signed=True, **rows))
+    return tables
 
 
-def render(tables: Sequence[Grid], notes: Sequence[str], console: Any) -> None:
-    """Print to a rich console. Names are text, never markup."""
+def _rich_table(grid: Grid, separator: str) -> Table:
+    """The grid for rich, with `separator` between each value and its interval."""
     from rich import box
     from rich.table import Table
     from rich.text import Text
 
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    label_count = len(grid.rows[0][0])
+    for position, name in enumerate(grid.header):
+        is_label = position < label_count
+        table.add_column(Text(name), justify="left" if is_label else "right", overflow="fold")
+    for labels, cells in grid.rows:
+        estimates = [
+            Text.assemble((value, "bold"), separator if interval else "", (interval, "dim"))
+            for value, interval in cells
+        ]
+        table.add_row(*map(Text, labels), *estimates)
+    return table
+
+
+def render(tables: Sequence[Grid], notes: Sequence[str], console: Console) -> None:
+    """Print tables and notes to a rich console. Names stay text, and are never read as markup."""
+    from rich.text import Text
+
+    unlimited = console.options.update_width(10_000)
     for grid in tables:
-        labels = len(grid.header) - len(grid.rows[0][1])
-        for joint in (" ", "\n"):  # intervals go below their values where the line is too short
-            table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-            for position, name in enumerate(grid.header):
-                table.add_column(
-                    Text(name), justify="left" if position < labels else "right", overflow="fold"
-                )
-            for names, cells in grid.rows:
-                estimates = (
-                    Text.assemble((value, "bold"), joint * bool(span), (span, "dim"))
-                    for value, span in cells
-                )
-                table.add_row(*map(Text, names), *estimates)
-            if (
-                console.measure(table, options=console.options.update_width(10_000)).maximum
-                <= console.width
-            ):
-                break
+        table = _rich_table(grid, " ")
+        if console.measure(table, options=unlimited).maximum > console.width:
+            table = _rich_table(grid, "\n")
         console.print(Text(grid.title, "bold"), table, "", sep="\n")
     for note in (INTERVALS, *notes):
         console.print(Text(note), soft_wrap=True)

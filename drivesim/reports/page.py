@@ -77,7 +77,11 @@ def run_page(result: Result) -> str:
     """The HTML report of a run."""
     sections = {_HEADINGS[name]: [figure] for name, figure in result.figures().items()}
     for kind, heading in (("worst", "The worst episode"), ("typical", "A typical episode")):
-        sections[heading] = [episode_figure(result.drive(kind, agent)) for agent in result.records]
+        sections[heading] = [
+            episode_figure(result.drive(kind, agent))
+            for agent, record in result.records.items()
+            if result.pick(kind, agent) not in record.unrepeatable
+        ]
     return page(result.grids(), result.report, sections)
 
 

@@ -28,6 +28,11 @@ class Spread(NamedTuple):
     unit: str
     span: tuple[float, float]  # values beyond it count as at its ends
 
+    @property
+    def width(self) -> float:
+        """The size of the span."""
+        return self.span[1] - self.span[0]
+
 
 def travelled(speeds: Array, rate: int) -> Array:
     """Metres driven up to each step, from speeds in m/s at `rate` steps a second."""

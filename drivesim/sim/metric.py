@@ -20,6 +20,8 @@ class Metric(NamedTuple):
         most: The highest value that the metric can take.
         rare: For a mean of rare events, what one event adds to its episode's measure. The interval
             allows for one such event that was not seen.
+        rare_at_most: A measure whose highest value in a run limits `rare`. A car that starts at
+            5 m/s is not expected to crash at 10.
         per: For a ratio, the measure in the denominator.
         scale: For a ratio, a factor on the result.
     """
@@ -33,6 +35,7 @@ class Metric(NamedTuple):
     rare: float = 0.0
     per: str = ""
     scale: float = 1.0
+    rare_at_most: str = ""
 
     @property
     def bounds(self) -> tuple[float, float]:

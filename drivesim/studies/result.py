@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,23 +11,35 @@ import numpy as np
 
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.registry import provided
+from drivesim.core.types import Ints
 from drivesim.data.files import LEDGER, PathLike, write_json
 from drivesim.data.outputs import Outputs, replacing
-from drivesim.evaluation.notes import Note
 from drivesim.evaluation.result import Reported, frame_of, summary_rows
 from drivesim.evaluation.scoring.metrics import all_metrics
 from drivesim.evaluation.storing.writing import DATA
-from drivesim.evaluation.tables import Grid, agent_label, cell, heading, label_text
+from drivesim.evaluation.tables import Grid, agent_label, cell, condition_text, heading, label_text
 from drivesim.sim.scenario import scenario_named
 from drivesim.studies import contrasts
+from drivesim.studies.cells import Cell
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+_OF_CELLS = (
+    "episodes",
+    "agents",
+    "differences",
+    "outside_fitted_range",
+    "true_state",
+    "notes",
+    "contrasts",
+)
+"""The entries of each condition's own report that the sweep's report keeps."""
+
 
 def _is_version_1(folder: Path) -> bool:
-    """Those sweeps were written without a ledger, so their files are known by name."""
+    """Sweeps of release 0.1.0 have no list of the files that drivesim wrote, so names must do."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         cells = json.loads((folder / "summary.json").read_bytes())["cells"]
         return "outside_fitted_range" in cells[0] and not (folder / LEDGER).exists()
@@ -36,6 +47,7 @@ def _is_version_1(folder: Path) -> bool:
 
 
 def _files(metrics: Iterable[str]) -> list[str]:
+    """The names of the files that a sweep may write."""
     plots = (f"{name}{kind}.png" for name in metrics for kind in ("", "-difference", "-ratio"))
     return ["summary.json", "sweep.csv", "contrasts.csv", "report.html", *plots]
 
@@ -48,29 +60,64 @@ def check_sweep_folder(outputs: Outputs, out: PathLike, metrics: Iterable[str]) 
     return folder
 
 
-def _notes(labels: Sequence[dict[str, Any]], reports: Sequence[dict[str, Any]]) -> list[str]:
-    """Each note once. Those on fitted ranges differ by cell, so they are counted instead."""
-    notes, of_cells = [], []
-    for label, report in zip(labels, reports, strict=True):
-        for note in starmap(Note, report["typed_notes"]):
+def _notes(labels: Sequence[dict[str, Any]], cells: Sequence[Cell]) -> list[str]:
+    """Each note once. The notes on fitted ranges differ from cell to cell, so they are counted."""
+    general, on_conditions = [], []
+    for label, one in zip(labels, cells, strict=True):
+        for note in one.notes:
             if note.kind == "unfinished task":
-                condition = ", ".join(f"{key} {label_text(x)}" for key, x in label.items())
-                of_cells.append(f"With {condition}: {note.text}")
+                condition = ", ".join(f"{key} {label_text(value)}" for key, value in label.items())
+                on_conditions.append(f"With {condition}: {note.text}")
             elif note.kind != "outside ranges":
-                notes.append(note.text)
-    for agent in reports[0]["outside_fitted_range"]:
-        beyond = [report["outside_fitted_range"][agent] for report in reports]
-        if names := sorted({name.replace("_", " ") for shares in beyond for name in shares}):
-            notes.append(
-                f"{agent} was driven outside the ranges it was fitted on ({', '.join(names)}) in "
-                f"{sum(map(bool, beyond))} of {len(labels)} conditions."
+                general.append(note.text)
+    for agent in cells[0].report["outside_fitted_range"]:
+        by_cell = [one.report["outside_fitted_range"][agent] for one in cells]
+        quantities = sorted({name.replace("_", " ") for shares in by_cell for name in shares})
+        if quantities:
+            general.append(
+                f"{agent} was driven outside the ranges it was fitted on ({', '.join(quantities)}) "
+                f"in {sum(map(bool, by_cell))} of {len(labels)} conditions."
             )
-    return list(dict.fromkeys(notes + of_cells))
+    return list(dict.fromkeys(general + on_conditions))
+
+
+def _shared_settings(cells: Sequence[Cell]) -> dict[str, Any]:
+    """The settings that have the same value in all cells."""
+    return {
+        key: value
+        for key, value in cells[0].report["scenario"].items()
+        if all(one.report["scenario"][key] == value for one in cells)
+    }
+
+
+def _pooled_glances(cells: Sequence[Cell]) -> dict[str, Ints]:
+    """Each agent's counts of glances `[targets, length in steps]`, summed over the cells."""
+    pooled: dict[str, Ints] = {}
+    for agent in cells[0].report["agents"]:
+        tables = [one.glance_counts[agent] for one in cells if agent in one.glance_counts]
+        if tables:
+            width = max(table.shape[1] for table in tables)
+            padded = [np.pad(table, ((0, 0), (0, width - table.shape[1]))) for table in tables]
+            pooled[agent] = np.sum(padded, axis=0)
+    return pooled
+
+
+def _as_labels(values: pd.Series) -> pd.Series:
+    """A column of swept values as text, unless all of them are numbers."""
+    if values.dtype.kind in "if" and values.notna().all():
+        return values
+    return values.astype(object).where(values.notna(), None).map(label_text)
 
 
 @dataclass(repr=False)
 class SweepResult(Reported):
     """What `sweep` found. It prints as its table.
+
+    Attributes:
+        report: The content of `summary.json`.
+        metrics: The metrics that are printed and plotted.
+        glance_counts: Counts of each agent's glances in all cells, `[targets, length in steps]`.
+        rate: Steps per second.
 
     Example:
         swept = drivesim.sweep("lane-keeping", "slqg", {"speed": [22, 26, 30]})
@@ -78,8 +125,8 @@ class SweepResult(Reported):
         swept.figure("sdlp").savefig("sdlp.png")
     """
 
-    metrics: list[str]  # those that are printed and plotted
-    glance_counts: dict[str, np.ndarray]  # pooled over the cells
+    metrics: list[str]
+    glance_counts: dict[str, Ints]
     rate: int
 
     @classmethod
@@ -87,56 +134,43 @@ class SweepResult(Reported):
         cls,
         title: str,
         labels: Sequence[dict[str, Any]],
-        reports: Sequence[dict[str, Any]],
+        cells: Sequence[Cell],
         metrics: Sequence[str],
         rate: int,
         baseline: dict[str, Any],
     ) -> SweepResult:
-        """Join the reports of the cells, each with the values that were swept."""
-        first = reports[0]
-        kept = ("episodes", "agents", "differences", "outside_fitted_range", "true_state", "notes")
-        report: dict[str, Any] = {
-            **({"baseline": baseline} if baseline else {}),
-            "title": title or first["scenario"]["name"],
-            "scenario": {
-                k: v
-                for k, v in first["scenario"].items()
-                if all(r["scenario"][k] == v for r in reports)
-            },
-            **{key: first[key] for key in ("seed", "episodes", "deterministic")},
-            "cells": [
-                {"settings": label, **{key: r[key] for key in (*kept, "contrasts") if key in r}}
-                for label, r in zip(labels, reports, strict=True)
-            ],
-            "notes": _notes(labels, reports),
+        """Join the cells of a sweep. `labels` has the swept values of each cell."""
+        first = cells[0].report
+        scenario = first["scenario"]["name"]
+        present = {
+            name for one in cells for found in one.report["agents"].values() for name in found
         }
-        present = {name for r in reports for found in r["agents"].values() for name in found}
-        shown = [
-            name
-            for name in metrics or scenario_named(first["scenario"]["name"]).measures.headline
-            if name in present
+        wanted = metrics or scenario_named(scenario).measures.headline
+        undefined = [f"{x} is undefined in every condition." for x in metrics if x not in present]
+        entries = [
+            {"settings": label} | {key: one.report[key] for key in _OF_CELLS if key in one.report}
+            for label, one in zip(labels, cells, strict=True)
         ]
-        report["notes"] += [
-            f"{name} is undefined in every condition." for name in metrics if name not in present
-        ]
-        pooled: dict[str, np.ndarray] = {}
-        for agent in first["agents"]:
-            if tables := [
-                np.array(r["glance_counts"][agent]) for r in reports if agent in r["glance_counts"]
-            ]:
-                width = max(table.shape[1] for table in tables)
-                pooled[agent] = np.sum(
-                    [np.pad(t, ((0, 0), (0, width - t.shape[1]))) for t in tables], axis=0
-                )
-        return cls(report, shown or ["return"], pooled, rate)
+        report: dict[str, Any] = {"baseline": baseline} if baseline else {}
+        report |= {
+            "title": title or scenario,
+            "scenario": _shared_settings(cells),
+            "seed": first["seed"],
+            "episodes": first["episodes"],
+            "deterministic": first["deterministic"],
+            "cells": entries,
+            "notes": _notes(labels, cells) + undefined,
+        }
+        shown = [name for name in wanted if name in present] or ["return"]
+        return cls(report, shown, _pooled_glances(cells), rate)
 
     @property
     def summary(self) -> pd.DataFrame:
         """One row per condition, agent and metric."""
-        cells = self.report["cells"]
-        return frame_of(
-            [row for item in cells for row in summary_rows(item["agents"], **item["settings"])]
-        )
+        rows = []
+        for condition in self.report["cells"]:
+            rows += summary_rows(condition["agents"], **condition["settings"])
+        return frame_of(rows)
 
     @property
     def contrasts(self) -> pd.DataFrame:
@@ -146,18 +180,20 @@ class SweepResult(Reported):
         return frame_of(contrasts.rows_of(self.report))
 
     def grids(self) -> list[Grid]:
+        """The table of all conditions, and any tables of contrasts, as text."""
         report, cells = self.report, self.report["cells"]
         rows = [
             (
-                [*map(label_text, item["settings"].values()), agent_label(item, agent)],
+                [*map(label_text, condition["settings"].values()), agent_label(condition, agent)],
                 [cell(name, found.get(name)) for name in self.metrics],
             )
-            for item in cells
-            for agent, found in item["agents"].items()
+            for condition in cells
+            for agent, found in condition["agents"].items()
         ]
-        counts = " to ".join(
-            f"{n:,}" for n in sorted({f(c["episodes"] for c in cells) for f in (min, max)})
-        )
+        sizes = [condition["episodes"] for condition in cells]
+        counts = f"{min(sizes):,}"
+        if max(sizes) > min(sizes):
+            counts += f" to {max(sizes):,}"
         title = f"{report['title']}: {counts} episodes per condition, seed {report['seed']}"
         return [
             Grid(title, [*cells[0]["settings"], "agent", *map(heading, self.metrics)], rows),
@@ -165,36 +201,38 @@ class SweepResult(Reported):
         ]
 
     def figure(self, metric: str | None = None, contrast: str | None = None) -> Figure:
-        """A heat map for two numeric settings, else lines or points; all with intervals.
+        """Plot a metric with intervals: a heat map for two numeric settings, else lines or points.
 
         Args:
-            metric: By default the first that is printed.
+            metric: By default the first metric that is printed.
             contrast: "difference" or "ratio", to draw that against the baseline.
         """
         table = self.summary if contrast is None else self.contrasts
         if contrast is not None:
             table = table[table["contrast"] == contrast]
-        if (metric := metric or self.metrics[0]) not in (present := sorted(set(table["metric"]))):
+        metric = metric or self.metrics[0]
+        present = sorted(set(table["metric"]))
+        if metric not in present:
             raise unknown(f"metric with a {contrast}" if contrast else "metric", metric, present)
         if contrast is None:
             return provided("sweep figure")(self.report["cells"], metric)
-        against = contrasts.condition_text(self.report["baseline"])
+        against = condition_text(self.report["baseline"])
         return provided("contrast figure")(self.report["cells"], metric, contrast, against)
 
     def figures(self) -> dict[str, Figure]:
         """A plot of each printed metric, and of each of its contrasts, by name."""
         rows = contrasts.rows_of(self.report)
         known = {(row["metric"], row["contrast"]) for row in rows if row["value"] is not None}
-        return {metric: self.figure(metric) for metric in self.metrics} | {
-            f"{metric}-{kind}": self.figure(metric, kind)
-            for metric in self.metrics
-            for kind in ("difference", "ratio")
-            if (metric, kind) in known
-        }
+        figures = {metric: self.figure(metric) for metric in self.metrics}
+        for metric in self.metrics:
+            for kind in ("difference", "ratio"):
+                if (metric, kind) in known:
+                    figures[f"{metric}-{kind}"] = self.figure(metric, kind)
+        return figures
 
     def write(self, folder: Path) -> None:
         """Write the tables, plots and report, all or none of them."""
-        from drivesim.data.recordings.writing import write_table
+        from drivesim.data.recordings.writing import write_table  # pyarrow is slow to load.
 
         tables = {"sweep.csv": self.summary}
         if contrasts.rows_of(self.report):
@@ -202,10 +240,7 @@ class SweepResult(Reported):
         with replacing(folder, _files(all_metrics()), last="summary.json") as stage:
             for name, table in tables.items():
                 for key in self.report["cells"][0]["settings"]:
-                    if (values := table[key]).dtype.kind not in "if" or values.isna().any():
-                        table[key] = (
-                            values.astype(object).where(values.notna(), None).map(label_text)
-                        )
+                    table[key] = _as_labels(table[key])
                 write_table(stage / name, table)
             provided("sweep report")(self, stage)
             write_json(stage / "summary.json", self.report)

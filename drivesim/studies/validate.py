@@ -9,47 +9,63 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError
 from drivesim.core.progress import progress_bar
 from drivesim.core.threads import available_cores
+from drivesim.core.types import Array
 from drivesim.data.files import PathLike
 from drivesim.data.models import Model
 from drivesim.data.outputs import Outputs
 from drivesim.drivers.base import Agent
 from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.episodes.comparison import Participant
+from drivesim.evaluation.episodes.controls import ControlLog
 from drivesim.evaluation.episodes.rollout import roll_out
+from drivesim.evaluation.notes import clipping_notes
 from drivesim.evaluation.scoring.outcome import measure_batch
 from drivesim.sim.scenario import scenario_named, scenarios
 from drivesim.sim.scorecard import Effect, Found, Scorecard
 from drivesim.sim.simulation import check_seed
 from drivesim.studies.validation import FILES, Row, Validation
 
-_PARTS = 10  # of the episodes; leaving each out in turn gives the intervals (a jackknife)
+_PARTS = 10
+"""Leaving out each of this many parts of the episodes in turn gives the intervals (a jackknife)."""
+
+
+def _drive(
+    agent: Agent, scenario: str, given: Mapping[str, Any], seed: int
+) -> tuple[dict[str, Array], set[str]]:
+    """The measures of each episode under one condition, and the controls that were clipped."""
+    card = _scorecard(scenario)
+    keywords = dict(given)
+    episodes = range(keywords.pop("episodes", card.episodes))
+    settings = scenario_named(scenario).simulation.settings_type.checked(keywords)
+    batch = Participant.of(agent.with_options(), settings).batch(seed, episodes)
+    simulation = batch.start()
+    log = ControlLog(simulation)
+    keep = (lambda _, controls: log.keep(controls)) if agent.runs_user_code else None
+    with batch.driver() as driver:
+        steps = roll_out(simulation, driver, simulation.measured_fields, keep)
+    one_group = np.zeros(len(episodes), np.intp), 1
+    columns = measure_batch(simulation, steps, one_group, {}).columns
+    return columns | card.observe(steps, simulation.lengths, simulation.settings), log.clipped()
 
 
 def drive_condition(
     agent: Agent, scenario: str, given: Mapping[str, Any], seed: int
 ) -> dict[str, Array]:
     """The measures of each episode under one condition of a scorecard."""
-    home, keywords = scenario_named(scenario), dict(given)
-    card = _scorecard(scenario)
-    episodes = range(keywords.pop("episodes", card.episodes))
-    participant = Participant.of(
-        agent.with_options(), home.simulation.settings_type.checked(keywords)
-    )
-    batch = participant.batch(seed, episodes)
-    simulation = batch.start()
-    with batch.driver() as driver:
-        steps = roll_out(simulation, driver, simulation.measured_fields)
-    columns = measure_batch(simulation, steps, (np.zeros(len(episodes), int), 1), {}).columns
-    return columns | card.observe(steps, simulation.lengths, simulation.settings)
+    return _drive(agent, scenario, given, seed)[0]
+
+
+def _scenarios_with_scorecards() -> list[str]:
+    return [name for name, scenario in scenarios().items() if scenario.scorecard]
 
 
 def _scorecard(scenario: str) -> Scorecard:
-    if (card := scenario_named(scenario).scorecard) is None:
-        known = ", ".join(name for name, home in scenarios().items() if home.scorecard)
+    card = scenario_named(scenario).scorecard
+    if card is None:
+        known = ", ".join(_scenarios_with_scorecards())
         raise DrivesimError(f"{scenario} has no scorecard; those with one are {known}")
     return card()
 
@@ -58,7 +74,8 @@ def _scenario_of(agent: Agent) -> str:
     """The agent's own scenario, or the only one in which it can take a few steps."""
     if agent.scenario is not None:
         return agent.scenario
-    failures, names = {}, [name for name, home in scenarios().items() if home.scorecard]
+    names = _scenarios_with_scorecards()
+    failures = {}
     for name in names:
         try:
             drive_condition(agent, name, {"duration": 1, "episodes": 3}, 0)
@@ -72,18 +89,22 @@ def _scenario_of(agent: Agent) -> str:
     return able[0]
 
 
-def _row(effect: Effect, found: Found, calibrated: bool) -> Row:
-    parts = [
-        {
-            name: {key: np.delete(x, np.s_[part::_PARTS], axis=0) for key, x in columns.items()}
-            for name, columns in found.items()
-        }
-        for part in range(_PARTS)
-    ]
+def _without_part(found: Found, part: int) -> Found:
+    """The measures of all conditions, without one of the parts of their episodes."""
+    left_out = np.s_[part::_PARTS]
+    return {
+        condition: {name: np.delete(values, left_out, axis=0) for name, values in columns.items()}
+        for condition, columns in found.items()
+    }
+
+
+def _row(effect: Effect, found: Found, subsets: list[Found], calibrated: bool) -> Row:
+    """An effect with its interval, which comes from the `subsets` that each lack one part."""
     try:
-        value, values = effect.value(found), np.array([effect.value(part) for part in parts])
-    except KeyError:  # a condition that the agent could not drive
-        value, values = math.nan, np.array([])
+        value = effect.value(found)
+        values = np.array([effect.value(subset) for subset in subsets])
+    except KeyError:  # The effect needs a condition that the agent could not drive.
+        return Row(effect, math.nan, math.nan, math.nan, False, calibrated)
     values = values[np.isfinite(values)]
     margin = math.nan
     if len(values) > 1 and np.ptp(values) > 0:
@@ -91,6 +112,39 @@ def _row(effect: Effect, found: Found, calibrated: bool) -> Row:
     slack = margin if effect.within_chance and margin > 0 else 1e-6
     met = bool(effect.low - slack <= value <= effect.high + slack)
     return Row(effect, value, value - margin, value + margin, met, calibrated)
+
+
+def _drive_conditions(
+    agent: Agent, scenario: str, seed: int, progress: bool
+) -> tuple[Found, list[str]]:
+    """The measures under each of the scorecard's conditions that the agent can drive, and notes."""
+    conditions = _scorecard(scenario).conditions
+    found = {}
+    failures = {}
+    clipped: set[str] = set()
+    with (
+        threadpool_limits(1),
+        ThreadPoolExecutor(1 if agent.runs_user_code else min(available_cores(), 4)) as pool,
+        progress_bar("driving", len(conditions), progress) as advance,
+    ):
+        jobs = {
+            condition: pool.submit(_drive, agent, scenario, settings, seed)
+            for condition, settings in conditions.items()
+        }
+        for condition, job in jobs.items():
+            try:
+                found[condition], controls = job.result()
+                clipped |= controls
+            except DrivesimError as error:
+                failures[condition] = error
+            advance(1)
+    notes = clipping_notes(agent.name, clipped)
+    if failures:
+        first_error = next(iter(failures.values()))
+        if not found:
+            raise first_error
+        notes.append(f"{agent.name} could not drive {', '.join(failures)}: {first_error}")
+    return found, notes
 
 
 def validate(
@@ -103,12 +157,12 @@ def validate(
     force: bool = False,
     progress: bool = False,
 ) -> Validation:
-    """Drive an agent through the effects that are known of people, and set it beside them.
+    """Drive an agent through the effects that are known of people, and compare it with them.
 
     Args:
         agent: Any lane keeper or follower; see `load_agent`.
         out: A folder for `scorecard.png` and `scorecard.csv`.
-        scenario: Which scorecard, for an agent that can drive several scenarios.
+        scenario: Whose scorecard to use, for an agent that can drive several scenarios.
         seed: Decides the episodes.
         driver: The driver's own settings.
         force: Replace files that drivesim did not write.
@@ -118,35 +172,20 @@ def validate(
         scorecard = drivesim.validate("idm", driver={"reaction_time": 0.8})
         print(scorecard)
     """
-    loaded, seed = load_agent(agent, **(driver or {})), check_seed(seed)
+    loaded = load_agent(agent).with_options(**(driver or {}))
+    seed = check_seed(seed)
     folder = None if out is None else Outputs(agent, force=force).folder(out, FILES)
-    name = scenario or _scenario_of(loaded)
-    card, found, failures = _scorecard(name), {}, {}
-    with (
-        threadpool_limits(1),
-        ThreadPoolExecutor(1 if loaded.runs_user_code else min(available_cores(), 4)) as pool,
-        progress_bar("driving", len(card.conditions), progress) as advance,
-    ):
-        jobs = {
-            key: pool.submit(drive_condition, loaded, name, x, seed)
-            for key, x in card.conditions.items()
-        }
-        for condition, job in jobs.items():
-            try:
-                found[condition] = job.result()
-            except DrivesimError as error:
-                failures[condition] = error
-            advance(1)
-    if not found:
-        raise next(iter(failures.values()))
+    scenario = scenario or _scenario_of(loaded)
+    found, notes = _drive_conditions(loaded, scenario, seed, progress)
 
-    model = loaded.model if isinstance(loaded.model, Model) else Model("", {})
-    calibrated = model.fitted_with.get("calibrated_to", ())
-    effects = (e for e in card.effects if e.of_population in (None, loaded.is_population))
-    notes = [f"It could not drive {', '.join(failures)}: {e}" for e in list(failures.values())[:1]]
-    result = Validation(
-        loaded.name, name, [_row(e, found, e.key in calibrated) for e in effects], notes
-    )
+    subsets = [_without_part(found, part) for part in range(_PARTS)]
+    fitted_with = loaded.model.fitted_with if isinstance(loaded.model, Model) else {}
+    rows = [
+        _row(effect, found, subsets, effect.key in fitted_with.get("calibrated_to", ()))
+        for effect in _scorecard(scenario).effects
+        if effect.of_population in (None, loaded.is_population)
+    ]
+    result = Validation(loaded.name, scenario, rows, notes)
     if folder is not None:
         result.write(folder)
     return result

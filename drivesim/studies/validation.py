@@ -40,19 +40,25 @@ class Row(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        """Whether it is met, with a star if by calibration."""
-        word = "met" if self.met else "not shown" if math.isnan(self.value) else "MISSED"
-        return word + "*" * self.calibrated
+        """Whether the effect is met. A star marks one that the driver was calibrated to."""
+        if self.met:
+            word = "met"
+        elif math.isnan(self.value):
+            word = "not shown"
+        else:
+            word = "MISSED"
+        return f"{word}*" if self.calibrated else word
 
     @property
     def cell(self) -> tuple[str, str]:
         """The value and its interval as text."""
         if math.isnan(self.value):
             return "–", ""
-        size = max(abs(self.value), abs(self.high) if math.isfinite(self.high) else 0)
-        form = f"z.{1 if size >= 3 else 2 if size >= 0.3 else 3}f"
-        span = f"[{self.low:{form}}, {self.high:{form}}]" if math.isfinite(self.high) else ""
-        return f"{self.value:{form}}", span
+        has_interval = math.isfinite(self.high)
+        size = max(abs(self.value), abs(self.high) if has_interval else 0)
+        form = f"z.{_decimals(size)}f"
+        interval = f"[{self.low:{form}}, {self.high:{form}}]" if has_interval else ""
+        return f"{self.value:{form}}", interval
 
 
 @dataclass(repr=False)
@@ -68,7 +74,7 @@ class Validation(Tabled):
     agent: str
     scenario: str
     rows: list[Row]
-    failures: list[str]  # why some conditions could not be driven
+    notes: list[str]  # such as why some conditions could not be driven
 
     @property
     def title(self) -> str:
@@ -78,7 +84,7 @@ class Validation(Tabled):
 
     @property
     def report(self) -> dict[str, Any]:
-        """All of it as plain data, with None for what is unknown or unbounded."""
+        """The scorecard as plain data, with None for what is unknown or unbounded."""
         effects = [
             {
                 "effect": row.effect.key,
@@ -94,13 +100,13 @@ class Validation(Tabled):
             }
             for row in self.rows
         ]
-        notes = [_LEGEND, *self.failures]
+        notes = [_LEGEND, *self.notes]
         return {"agent": self.agent, "scenario": self.scenario, "effects": effects, "notes": notes}
 
     @property
     def summary(self) -> pd.DataFrame:
         """One row per effect."""
-        import pandas as pd  # slow to load
+        import pandas as pd  # pandas is slow to load.
 
         return pd.DataFrame(self.report["effects"])
 
@@ -136,5 +142,12 @@ class Validation(Tabled):
             write_table(stage / FILES[1], self.summary)
 
 
+def _decimals(size: float) -> int:
+    if size >= 3:
+        return 1
+    return 2 if size >= 0.3 else 3
+
+
 def _known(value: float) -> float | None:
+    """A number for JSON, which has no NaN or infinity."""
     return float(value) if math.isfinite(value) else None

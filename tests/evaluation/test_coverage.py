@@ -6,8 +6,8 @@ from scipy.stats import binom
 
 import drivesim
 from drivesim.evaluation.episodes.rollout import roll_out
-from drivesim.evaluation.scoring.metrics import Scores
 from drivesim.evaluation.scoring.outcome import measure_batch
+from drivesim.evaluation.scoring.scores import Scores
 from drivesim.evaluation.scoring.statistics import Grouping
 
 

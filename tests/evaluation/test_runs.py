@@ -196,7 +196,7 @@ def test_stored_drives_outlive_a_change_of_the_model_and_the_others_say_so(tmp_p
 
     file = tmp_path / "replay-data/run.json"
     stored = json.loads(file.read_bytes())
-    assert stored["version"] == 2
+    assert stored["version"] == 3
     stored["agents"]["idm"]["options"]["time_headway"] = 2.9  # stands for a change of the code
     file.write_text(json.dumps(stored))
     run = drivesim.open_run(tmp_path)

@@ -1,14 +1,12 @@
-from importlib import import_module
-
 import pandas as pd
 import pytest
 from helpers import ROOT, following_table, score
 
 import drivesim
 from drivesim.evaluation.study import STUDIES, study_names
+from drivesim.studies import cells
 from drivesim.studies.result import SweepResult
 
-sweeping = import_module("drivesim.studies.sweep")
 OVER = {"speed": [10, 20], "driver.time_headway": [1.0, 2.0]}
 
 
@@ -31,7 +29,7 @@ def test_each_cell_is_what_evaluate_gives_on_the_same_episodes(tmp_path):
 
 
 def test_an_interrupted_sweep_resumes_and_stale_cells_are_not_reused(tmp_path, monkeypatch):
-    driven, collect = [], sweeping.collect
+    driven, collect = [], cells.collect
 
     def counted(trial, *rest):
         driven.append(trial)
@@ -39,7 +37,7 @@ def test_an_interrupted_sweep_resumes_and_stale_cells_are_not_reused(tmp_path, m
             raise KeyboardInterrupt
         return collect(trial, *rest)
 
-    monkeypatch.setattr(sweeping, "collect", counted)
+    monkeypatch.setattr(cells, "collect", counted)
     monkeypatch.setattr(SweepResult, "write", lambda *_: None)
     with pytest.raises(KeyboardInterrupt):
         drivesim.sweep("car-following", "idm", OVER, episodes=9, out=tmp_path)
@@ -94,8 +92,8 @@ def test_the_files_to_copy_are_the_built_in_studies():
 
 
 def test_the_papers_study_has_its_twelve_conditions():
-    cells = drivesim.evaluate("slqg-paper", episodes=4).report["cells"]
-    assert {tuple(cell["settings"].values()) for cell in cells} == {
+    conditions = drivesim.evaluate("slqg-paper", episodes=4).report["cells"]
+    assert {tuple(cell["settings"].values()) for cell in conditions} == {
         (f"{v} km/h", d) for v in (80, 90, 110) for d in (None, *"HCN")
     }
 
@@ -166,7 +164,7 @@ def test_cells_of_another_version_of_the_code_are_driven_again(tmp_path, monkeyp
     monkeypatch.setattr(SweepResult, "write", lambda *_: None)
     counts = []
     for digest in ("before", "before", "after"):
-        monkeypatch.setattr(sweeping, "package_digest", lambda digest=digest: digest)
+        monkeypatch.setattr(cells, "package_digest", lambda digest=digest: digest)
         drivesim.sweep("car-following", "idm", {"speed": [9]}, episodes=2, out=tmp_path)
         counts.append(len(list((tmp_path / "cells").glob("*.json"))))
     assert counts == [1, 1, 2]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from drivesim.core.compiled import Array
+from drivesim.core.types import Array, Floats, Records
 from drivesim.data.drive import Drive
 from drivesim.drivers.base import Agent
 from drivesim.drivers.loading import load_agent
@@ -17,11 +17,11 @@ from drivesim.sim.trace import drive_of
 
 
 class Unavailable(Agent):
-    """Stands for a user's agent in a run that was opened from disk.
+    """Stands in for a user's agent in a run that was opened from disk.
 
     Args:
-        numbers: The numeric settings that it drove with. Others could name code, so are not kept.
-        deterministic: Whether it took mean actions.
+        numbers: The agent's settings. Only numbers are taken, since text could name code.
+        deterministic: Whether the agent took mean actions.
     """
 
     def __init__(self, numbers: Mapping[str, Any], deterministic: bool) -> None:
@@ -30,50 +30,53 @@ class Unavailable(Agent):
         self.deterministic = deterministic
 
     def restored(self, source: Any) -> Agent:
-        """The agent that the user names for it, set as it was in the run."""
+        """Load the agent from the `source` that the user names, and set it as it was in the run."""
         agent = load_agent(source, deterministic=self.deterministic)
-        return agent.with_options(
-            **{k: x for k, x in self.numbers.items() if k in agent.option_names}
-        )
+        options = {key: x for key, x in self.numbers.items() if key in agent.option_names}
+        return agent.with_options(**options)
 
 
 class Playback(Agent):
-    """Repeats the kept controls `[step, control]` of one episode."""
+    """Repeats the kept controls `[steps, controls]` of one episode."""
 
     takes_any_form = plans = False
 
-    def __init__(self, controls: Array) -> None:
+    def __init__(self, controls: Floats) -> None:
         super().__init__()
         self.controls = controls
 
     def adapt(self, settings: Settings) -> Settings:
         return settings
 
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+    def decide(self, observations: Array, clocks: Records) -> Any:
         return self.settings.action_form.encode(self.controls[clocks["step"]])
 
 
 def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive, float]]:
-    """The drive and the return of each of these episodes of the batch."""
+    """Drive a whole batch, and return the drive and the return of some of its episodes."""
     simulation = batch.start()
-    states: dict[int, list[dict[str, Any]]] = {batch.episodes.index(k): [] for k in episodes}
+    rows = [batch.episodes.index(episode) for episode in episodes]
+    inner_states: dict[int, list[dict[str, Any]]] = {row: [] for row in rows}
 
-    def watch(*_: object) -> None:
-        for row, kept in states.items():
-            driver, own = agent.driver_of(row)
-            kept.append(driver.inner_state(own))
+    def keep_inner_states(*_: object) -> None:
+        for row, states in inner_states.items():
+            driver, drivers_row = agent.driver_of(row)
+            states.append(driver.inner_state(drivers_row))
 
     with batch.driver() as agent, threadpool_limits(1):
         fields = simulation.measured_fields + simulation.drawn_fields
-        steps = roll_out(simulation, agent, fields, watch)
-        if any(kept[0] for kept in states.values()):  # one more look, for the last step's belief
+        steps = roll_out(simulation, agent, fields, keep_inner_states)
+        if any(states[0] for states in inner_states.values()):
+            # The driver looks once more, so that the last step has a belief too.
             agent.actions_for(simulation.observations, simulation.clocks)
-            watch()
+            keep_inner_states()
+
     found = {}
-    for row, kept in states.items():
-        count = simulation.lengths[row] + 1
-        drive = drive_of(simulation, row, steps[:count, row])
-        drive.columns |= {name: np.array([now[name] for now in kept[:count]]) for name in kept[0]}
+    for row, states in inner_states.items():
+        samples = simulation.lengths[row] + 1
+        drive = drive_of(simulation, row, steps[:samples, row])
+        for name in states[0]:
+            drive.columns[name] = np.array([state[name] for state in states[:samples]])
         drive.scenery |= agent.driver_of(row)[0].legend()
         found[batch.episodes[row]] = drive, float(simulation.cars["total_reward"][row])
     return found

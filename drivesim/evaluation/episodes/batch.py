@@ -10,39 +10,46 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import cloudpickle
 import numpy as np
+from numpy.typing import DTypeLike
 
-from drivesim.core.compiled import Array
+from drivesim.core.types import Array, Floats, Ints
 from drivesim.drivers.base import Agent
-from drivesim.evaluation.episodes.lessons import Notebook
+from drivesim.evaluation.episodes.controls import ControlLog
+from drivesim.evaluation.episodes.demonstrating import DemonstrationLog
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.scoring.outcome import Outcome, measure_batch, measures_of
 from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import Simulation
 from drivesim.sim.trace import Allocate, tidy_columns
 
-_SPARE: deque[np.ndarray] = deque(maxlen=2)  # memory that finished batches have handed back
-_ONE_AT_A_TIME = threading.RLock()  # global generators are shared by a process's threads
+_SPARE_MEMORY: deque[Array] = deque(maxlen=2)  # Finished batches hand their memory back here.
+_GLOBAL_GENERATORS = threading.RLock()  # All threads of a process share those generators.
 
 
 def batch_size(settings: Settings) -> int:
-    """Episodes per batch. It depends on nothing else, so no result depends on the workers."""
-    if settings.observe == "pixels":  # a batch's images may all be kept
+    """Episodes per batch. Only the settings decide this, so no result depends on the workers."""
+    if settings.observe == "pixels":  # All of a batch's images may be kept.
         return int(np.clip(2**28 // settings.steps // math.prod(settings.image_size), 1, 2048))
     return int(np.clip(2**20 // settings.steps, 16, 2048))
 
 
+def batch_spans(settings: Settings, episodes: int) -> list[range]:
+    """The episodes of each batch of a run."""
+    size = batch_size(settings)
+    return [range(first, min(first + size, episodes)) for first in range(0, episodes, size)]
+
+
 @contextmanager
 def _borrowed_memory() -> Iterator[Allocate]:
-    """For one batch's steps. Threads would queue for fresh pages."""
-    memory = np.empty(0, np.uint8)
+    """Lend a batch memory for its steps. Threads that ask for fresh pages wait for each other."""
+    memory: Array = np.empty(0, np.uint8)
     with suppress(IndexError):
-        memory = _SPARE.pop()
+        memory = _SPARE_MEMORY.pop()
 
-    def allocate(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         nonlocal memory
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if len(memory) < size:
@@ -50,94 +57,17 @@ def _borrowed_memory() -> Iterator[Allocate]:
         return memory[:size].view(dtype).reshape(shape)
 
     yield allocate
-    _SPARE.append(memory)
-
-
-@dataclass
-class Batch:
-    """Some episodes, and who drives them."""
-
-    template: Simulation
-    agent: Agent | bytes  # a user's agent travels packed, and each batch gets a fresh copy
-    seed: int
-    episodes: range
-    groups: Array = None
-    group_count: int = 1
-    with_trajectories: bool = False
-    against_person: bool = False
-    with_lessons: bool = False
-
-    def start(self) -> Simulation:
-        """A simulation with these episodes at their first step."""
-        simulation = self.template.resized(len(self.episodes))
-        simulation.load(self.seed, self.episodes)
-        return simulation
-
-    @contextmanager
-    def driver(self) -> Iterator[Agent]:
-        """This batch's own copy of the agent, in the context that it drives in."""
-        agent = (
-            cloudpickle.loads(self.agent)
-            if isinstance(self.agent, bytes)
-            else copy.copy(self.agent)
-        )
-        if not agent.runs_user_code:
-            yield agent
-            return
-        with _ONE_AT_A_TIME, _seeded(self.seed, self.episodes.start), agent.running():
-            yield agent
-
-    def run(self) -> Outcome:
-        """Drive the episodes and measure them."""
-        with _borrowed_memory() as allocate:
-            return self._run(allocate)
-
-    def _run(self, allocate: Allocate) -> Outcome:
-        simulation = self.start()
-        fields = simulation.measured_fields + ("display",) * self.with_trajectories
-        fields += ("reward",) * self.with_lessons
-        applied: list[Array] = []
-        notebook = Notebook(simulation)
-
-        def keep(_: int, controls: Array) -> None:
-            if agent.runs_user_code:
-                applied.append(controls.astype(np.float32))
-            if self.with_lessons:
-                notebook.keep(controls)
-
-        with self.driver() as agent:
-            watch = keep if agent.runs_user_code or self.with_lessons else None
-            steps = roll_out(simulation, agent, fields, watch, allocate)
-            outcome = measure_batch(
-                simulation, steps, (self.groups, self.group_count), agent.fitted_ranges
-            )
-            measures = measures_of(simulation.settings)
-            if self.against_person:
-                shadow = partial(roll_out, self.start(), agent, fields[:1])
-                outcome.columns |= measures.against_person(simulation, steps, shadow)
-        if self.with_trajectories:
-            outcome.trajectories = tidy_columns(simulation, steps, simulation.lengths)
-        if self.with_lessons:
-            outcome.lessons = notebook.lessons(steps["reward"])
-        if applied:
-            # A user's code is not rerun for a replay, so its first batch and worst drive are kept.
-            controls = np.stack(applied, axis=1)
-            rows = (
-                range(simulation.size)
-                if self.episodes.start == 0
-                else [measures.severity(outcome.columns).argmax()]
-            )
-            outcome.controls = {self.episodes[row]: controls[row].copy() for row in rows}
-        return outcome
+    _SPARE_MEMORY.append(memory)
 
 
 @contextmanager
-def _seeded(*key: int) -> Iterator[None]:
-    """Seed the global generators that a user's agent may draw from, and put them back after."""
+def _seeded_generators(*key: int) -> Iterator[None]:
+    """Seed the global generators that a user's code may draw from, and restore them afterwards."""
     seed = int(np.random.SeedSequence(key).generate_state(1)[0])
-    before = random.getstate(), np.random.get_state()
     torch = sys.modules.get("torch")
-    with torch.random.fork_rng(devices=[]) if torch else nullcontext():
+    with _GLOBAL_GENERATORS, torch.random.fork_rng(devices=[]) if torch else nullcontext():
+        python_state = random.getstate()
+        numpy_state = np.random.get_state()
         random.seed(seed)
         np.random.seed(seed)
         if torch:
@@ -145,5 +75,96 @@ def _seeded(*key: int) -> Iterator[None]:
         try:
             yield
         finally:
-            random.setstate(before[0])
-            np.random.set_state(before[1])
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)
+
+
+@dataclass
+class Batch:
+    """Some episodes, and the agent that drives them.
+
+    Attributes:
+        template: A simulation whose read-only tables the batch shares.
+        agent: The agent. A user's agent may come as a pickle, so that each batch has a fresh copy.
+        seed: The seed of the run.
+        episodes: The numbers of the episodes.
+        groups: Each episode's independent group, and the number of groups. By default there is one.
+        with_trajectories: Whether to keep every step as a tidy recording.
+        against_person: Whether to measure the errors against the recorded person.
+        with_demonstrations: Whether to keep every step for a Minari dataset.
+    """
+
+    template: Simulation
+    agent: Agent | bytes
+    seed: int
+    episodes: range
+    groups: tuple[Ints, int] | None = None
+    with_trajectories: bool = False
+    against_person: bool = False
+    with_demonstrations: bool = False
+
+    def start(self) -> Simulation:
+        """A simulation with these episodes at their first step."""
+        simulation = self.template.resized(len(self.episodes))
+        simulation.load(self.seed, np.array(self.episodes))
+        return simulation
+
+    @contextmanager
+    def driver(self) -> Iterator[Agent]:
+        """Yield this batch's own copy of the agent.
+
+        Inside, a user's agent, assistance and reward get random numbers that follow from the seed.
+        """
+        if isinstance(self.agent, bytes):
+            agent = cloudpickle.loads(self.agent)
+        else:
+            agent = copy.copy(self.agent)
+        if agent.runs_user_code or self.template.settings.runs_user_code:
+            with _seeded_generators(self.seed, self.episodes.start), agent.running():
+                yield agent
+        else:
+            yield agent
+
+    def run(self) -> Outcome:
+        """Drive the episodes and measure them."""
+        with _borrowed_memory() as allocate, self.driver() as agent:
+            return self._run(agent, allocate)
+
+    def _run(self, agent: Agent, allocate: Allocate) -> Outcome:
+        simulation = self.start()
+        fields = simulation.measured_fields
+        control_log = ControlLog(simulation)
+        demonstration_log = DemonstrationLog(simulation)
+        logs: list[ControlLog | DemonstrationLog] = [control_log] if agent.runs_user_code else []
+        if self.with_trajectories:
+            fields += ("display",)
+        if self.with_demonstrations:
+            fields += ("reward",)
+            logs.append(demonstration_log)
+
+        def keep(_: int, controls: Floats) -> None:
+            for log in logs:
+                log.keep(controls)
+
+        steps = roll_out(simulation, agent, fields, keep if logs else None, allocate)
+        groups = self.groups or (np.zeros(simulation.size, np.intp), 1)
+        outcome = measure_batch(simulation, steps, groups, agent.fitted_ranges)
+        if self.against_person:
+            shadow = partial(roll_out, self.start(), agent, fields[:1])
+            measures = measures_of(simulation.settings)
+            outcome.columns |= measures.against_person(simulation, steps, shadow)
+        if self.with_trajectories:
+            outcome.trajectories = tidy_columns(simulation, steps, simulation.lengths)
+        if self.with_demonstrations:
+            outcome.demonstrations = demonstration_log.demonstrations(steps["reward"])
+        if agent.runs_user_code:
+            outcome.controls = self._controls_to_keep(control_log.by_row(), outcome)
+            outcome.clipped = control_log.clipped()
+        return outcome
+
+    def _controls_to_keep(self, controls: Floats, outcome: Outcome) -> dict[int, Floats]:
+        """A replay does not run a user's code, so the first batch and the worst drive are kept."""
+        if self.episodes.start == 0:
+            return {episode: controls[episode].copy() for episode in self.episodes}
+        worst = measures_of(self.template.settings).severity(outcome.columns).argmax()
+        return {self.episodes[worst]: controls[worst].copy()}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from drivesim.core.errors import DrivesimError, unknown
 from drivesim.drivers.base import Agent
 from drivesim.drivers.loading import load_agent
 from drivesim.drivers.registry import drivers
-from drivesim.evaluation.episodes.batch import Batch, batch_size
+from drivesim.evaluation.episodes.batch import Batch, batch_spans
+from drivesim.evaluation.names import unused_name
 from drivesim.evaluation.scoring.statistics import Grouping
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
@@ -29,14 +30,16 @@ class Participant:
     settings: Settings
 
     @classmethod
-    def of(cls, agent: Agent, settings: Settings, *, teaching: bool = False) -> Participant:
-        """Check the agent against a scenario's settings, and give it its own form of them.
+    def of(cls, agent: Agent, settings: Settings, *, demonstrates: bool = False) -> Participant:
+        """Check an agent against the settings, and give it its form of observations and actions.
 
-        One who is `teaching` a learner drives in the form that was asked for.
+        An agent that `demonstrates` for a learner keeps the form that the user asked for.
         """
         agent.check(settings)
-        asked = settings.model_fields_set & settings.forms.keys() if teaching else ()
-        own = agent.adapt(settings).replace(**{key: getattr(settings, key) for key in asked})
+        own = agent.adapt(settings)
+        if demonstrates:
+            asked = settings.model_fields_set & settings.forms.keys()
+            own = own.replace(**{key: getattr(settings, key) for key in asked})
         return cls(agent, own)
 
     @cached_property
@@ -45,7 +48,7 @@ class Participant:
         simulation = scenario_named(self.settings.scenario).simulation(self.settings, 1)
         simulation.prepare_for_scoring(person_drives=self.agent.is_person)
         if not self.agent.runs_user_code:
-            self.agent.reset(simulation)  # plans once, for the copies in all batches
+            self.agent.reset(simulation)  # The agent plans once, for its copies in all batches.
         return simulation
 
     def batch(self, seed: int, episodes: range) -> Batch:
@@ -53,31 +56,38 @@ class Participant:
         return Batch(self.template, self.agent, seed, episodes)
 
 
+class Companions(NamedTuple):
+    """The names of the two further participants that show what an agent's assistance is worth."""
+
+    unassisted: str
+    ordinary: str
+
+
 def load_agents(agents: Any, deterministic: bool) -> dict[str, Agent]:
-    """From one agent, a list of them, or a mapping from the names to show."""
+    """Agents by the names to show, from one agent, a list of them, or a mapping from names."""
     if isinstance(agents, Mapping):
-        loaded = [
-            (str(name), load_agent(a, deterministic=deterministic)) for name, a in agents.items()
-        ]
+        loaded = [load_agent(agent, deterministic=deterministic) for agent in agents.values()]
+        wanted = [str(name) for name in agents]
     else:
         listed = agents if isinstance(agents, list | tuple) else [agents]
-        loaded = [(a.name, a) for a in (load_agent(a, deterministic=deterministic) for a in listed)]
+        loaded = [load_agent(agent, deterministic=deterministic) for agent in listed]
+        wanted = [agent.name for agent in loaded]
     if not loaded:
         raise DrivesimError("name at least one agent, as in --agent NAME; drivesim list shows them")
     named: dict[str, Agent] = {}
-    for name, agent in loaded:
-        agent.name = name if name not in named else f"{name} ({len(named) + 1})"
+    for position, (name, agent) in enumerate(zip(wanted, loaded, strict=True), 1):
+        agent.name = unused_name(name, {*wanted, *named}, position) if name in named else name
         named[agent.name] = agent
     return named
 
 
-def _apply_driver_settings(
-    agents: dict[str, Agent], options: Mapping[str, Any]
-) -> dict[str, Agent]:
-    """Each setting goes to the agents that have it."""
+def _with_driver_settings(agents: dict[str, Agent], options: object) -> dict[str, Agent]:
+    """Copies of the agents, in which each driver setting is given to the agents that have it."""
+    if not isinstance(options, Mapping):
+        raise DrivesimError("driver settings look like driver.switch_cost=3")
     known = {key for agent in agents.values() for key in agent.option_names}
-    for key in options.keys() - known:
-        raise unknown("driver setting", key, sorted(known))
+    if unknown_keys := [key for key in options if key not in known]:
+        raise unknown("driver setting", unknown_keys[0], sorted(known))
     applied = {}
     for name, agent in agents.items():
         own = {key: value for key, value in options.items() if key in agent.option_names}
@@ -85,11 +95,42 @@ def _apply_driver_settings(
     return applied
 
 
+def _default_episodes(settings: Settings) -> int:
+    if settings.windows is not None and settings.has_person:
+        return len(settings.windows.starts)
+    return DEFAULT_EPISODES
+
+
+def _with_sampled_windows(settings: Settings, episodes: int, seed: int) -> Settings:
+    """Shuffle a recording's windows, unless the episodes drive each of them equally often.
+
+    In their own order, the first drivers of the recording would count more than the others.
+    """
+    if settings.windows is None or "window_seed" in settings.model_fields_set:
+        return settings
+    if episodes % len(settings.windows.starts) == 0:
+        return settings
+    return settings.replace(window_seed=seed)
+
+
 class Comparison:
     """Some agents, and the episodes that they all drive.
 
-    `names` are the agents that the user gave, `shown` those with a column in the tables, and
-    `participants` all who drive.
+    Args:
+        scenario: The scenario's name.
+        keywords: The scenario's settings, and under `driver` those of the agents.
+        agents: The agents by name, as `load_agents` gives them.
+        episodes: How many, or None for the default.
+        seed: Decides the episodes.
+        demonstrates: Whether the agents' steps are kept for a Minari dataset.
+
+    Attributes:
+        names: The agents that the user gave.
+        person: The recorded people, if the run has a recording of them.
+        shown: The agents that have a column in the tables.
+        yardsticks: The agents whose returns are 0 and 1 on the scale of the score, if there is one.
+        companions: For each agent with assistance, its drives without it and in ordinary driving.
+        participants: All of the above, by name.
     """
 
     def __init__(
@@ -100,83 +141,102 @@ class Comparison:
         episodes: int | None,
         seed: int,
         *,
-        teaching: bool = False,
+        demonstrates: bool = False,
     ) -> None:
-        keywords, self.teaching = dict(keywords), teaching
-        options = keywords.pop("driver", {})
-        if not isinstance(options, Mapping):
-            raise DrivesimError("driver settings look like driver.switch_cost=3")
-        self.settings = settings = scenario_named(scenario).simulation.settings_type.checked(
-            keywords
-        )
-        self.seed = check_seed(seed)
+        env_keywords = {key: value for key, value in keywords.items() if key != "driver"}
+        settings = scenario_named(scenario).simulation.settings_type.checked(env_keywords)
         if episodes is None:
-            episodes = (
-                len(settings.windows.starts)
-                if settings.windows and settings.has_person
-                else DEFAULT_EPISODES
-            )
+            episodes = _default_episodes(settings)
+        self.seed = check_seed(seed)
         self.episodes = check_count("episodes", episodes, 1, MAX_EPISODES)
-        agents = _apply_driver_settings(agents, options)
+        self.settings = _with_sampled_windows(settings, self.episodes, self.seed)
+        self.demonstrates = demonstrates
+
+        agents = _with_driver_settings(agents, keywords.get("driver", {}))
         self.names = list(agents)
         self.participants = {
-            name: Participant.of(agent, settings, teaching=teaching)
+            name: Participant.of(agent, self.settings, demonstrates=demonstrates)
             for name, agent in agents.items()
         }
-        self._refuse_unused_truth()
-        self.person = self._add_people()
-        self.shown = list(dict.fromkeys([*self.names, *filter(None, [self.person])]))
-        self.yardsticks = self._add_yardsticks()
-        self.companions = (
-            {}
-            if settings.assist is None
-            else {name: self._add_companions(name) for name in self.names}
-        )
+        self._refuse_unused_true_state()
+        self._refuse_assisted_person()
 
-    def _refuse_unused_truth(self) -> None:
-        forms = [participant.settings for participant in self.participants.values()]
-        if self.settings.shows_true_state and not any(form.shows_true_state for form in forms):
+        self.person = self._add_person()
+        self.shown = list(self.participants)
+        self.yardsticks = self._add_yardsticks()
+        self.companions: dict[str, Companions] = {}
+        if self.settings.assist is not None:
+            self._add_companions()
+
+    def _refuse_unused_true_state(self) -> None:
+        is_used = any(one.settings.shows_true_state for one in self.participants.values())
+        if self.settings.shows_true_state and not is_used:
             raise DrivesimError(
                 f"the true state is for your own agents; {self.names[0]} reads the noisy sensors"
             )
 
-    def _add(self, agent: Agent, suffix: str) -> str:
-        """The name of the participant of this agent's class, which joins if there is none."""
-        for name, participant in self.participants.items():
-            if type(participant.agent) is type(agent):
-                return name
-        name = agent.name + suffix * (bool(suffix.strip()) or agent.name in self.participants)
-        self.participants[name] = Participant.of(agent, self.settings)
+    def _refuse_assisted_person(self) -> None:
+        people = [name for name, one in self.participants.items() if one.agent.is_person]
+        if people and self.settings.assist is not None:
+            raise DrivesimError(
+                f"assistance cannot act on {people[0]}, who keeps to the recorded path; name only "
+                "other agents, and the table will show the recorded people beside them"
+            )
+
+    def _add(self, name: str, agent: Agent, settings: Settings) -> str:
+        """Add a participant that the user did not name, and return the name that it got."""
+        name = unused_name(name, self.participants)
+        self.participants[name] = Participant.of(agent, settings)
         return name
 
-    def _add_people(self) -> str | None:
-        """The recorded people get a column in every table made with their data."""
+    def _add_unless_present(self, name: str, agent: Agent) -> str:
+        """The name under which this agent, with exactly these options, takes part."""
+        for present, participant in self.participants.items():
+            if participant.agent.fingerprint() == agent.fingerprint():
+                return present
+        return self._add(name, agent, self.settings)
+
+    def _add_person(self) -> str | None:
+        """The recorded people get a column in every table that is made with their data."""
         if not self.settings.has_person:
             return None
-        return self._add(next(d for d in drivers().values() if d.agent.is_person).build(), " ")
+        for name, participant in self.participants.items():
+            if participant.agent.is_person:
+                return name
+        person = next(driver for driver in drivers().values() if driver.agent.is_person)
+        return self._add(person.name, person.build(), self.settings)
 
-    def _add_companions(self, name: str) -> tuple[str, str]:
-        """An assisted agent also drives without assistance, and with it in ordinary driving."""
-        agent, ordinary = self.participants[name].agent, self.settings.in_ordinary_driving()
-        names = f"{name} (unassisted)", name if ordinary is self.settings else f"{name} (ordinary)"
-        for label, settings in zip(names, (self.settings.unassisted(), ordinary), strict=True):
-            if label != name:
-                self.participants[label] = Participant.of(agent.with_options(), settings)
-        return names
+    def _add_companions(self) -> None:
+        """Each agent also drives without the assistance, and with it in ordinary driving."""
+        unassisted = self.settings.unassisted()
+        ordinary = self.settings.in_ordinary_driving()
+        for name in self.names:
+            agent = self.participants[name].agent
+            unassisted_name = self._add(f"{name} (unassisted)", agent.with_options(), unassisted)
+            ordinary_name = name
+            if ordinary is not self.settings:
+                ordinary_name = self._add(f"{name} (ordinary)", agent.with_options(), ordinary)
+            self.companions[name] = Companions(unassisted_name, ordinary_name)
 
     def _add_yardsticks(self) -> list[str]:
         """The two ends of the score's scale drive too, if a user's agent or the optimum does."""
-        own = (d for d in drivers().values() if d.agent.scenario == self.settings.scenario)
-        ends = {driver.score: driver for driver in own if driver.score is not None}
-        has_choice = self.settings.has_task and self.settings.glances == "agent"
-        if not (ends and has_choice and self.settings.own_reward is None):
-            return []
+        settings = self.settings
+        ends = {
+            driver.score: driver
+            for driver in drivers().values()
+            if driver.score is not None and driver.agent.scenario == settings.scenario
+        }
         agents = [participant.agent for participant in self.participants.values()]
-        if not any(agent.runs_user_code or agent.is_scored for agent in agents):
+        is_wanted = any(agent.runs_user_code or agent.is_scored for agent in agents)
+        agents_move_eyes = settings.has_task and settings.glances == "agent"
+        if not (ends and is_wanted and agents_move_eyes and settings.own_reward is None):
             return []
         try:
-            return [self._add(ends[score].build(), " (yardstick)") for score in (0, 1)]
-        except DrivesimError:  # there is no optimal controller for these settings
+            return [
+                self._add_unless_present(f"{driver.name} (yardstick)", driver.build())
+                for driver in (ends[0], ends[1])
+            ]
+        except DrivesimError:  # There is no optimal controller for these settings.
             return []
 
     def has_own_senses(self, name: str) -> bool:
@@ -185,18 +245,20 @@ class Comparison:
 
     @cached_property
     def grouping(self) -> Grouping:
-        """The coarsest level of a recording that has several members; else single episodes."""
-        episodes, data, windows = (
-            np.arange(self.episodes),
-            self.settings.data,
-            self.settings.windows,
-        )
+        """The independent units.
+
+        These are a recording's drivers, its drives or its windows, whichever is the first of which
+        there are several. Without a recording they are the episodes.
+        """
+        episodes = np.arange(self.episodes)
+        data, windows = self.settings.data, self.settings.windows
         if data is None or windows is None or (data.is_lead_profile and len(windows.starts) == 1):
             return Grouping.of(episodes, "episodes")
         window = episodes % len(windows.starts)
         recorded = windows.episodes[window]
         levels = {"drivers": data.people[recorded]} if data.drivers else {}
-        for unit, labels in (levels | {"recorded episodes": data.drives[recorded]}).items():
+        levels["recorded episodes"] = data.drives[recorded]
+        for unit, labels in levels.items():
             if labels.min() < labels.max():
                 return Grouping.of(labels, unit)
         return Grouping.of(window, "windows")
@@ -204,28 +266,34 @@ class Comparison:
     @property
     def spans(self) -> list[range]:
         """The episodes of each batch."""
-        size = batch_size(self.settings)
-        return [
-            range(first, min(first + size, self.episodes))
-            for first in range(0, self.episodes, size)
-        ]
+        return batch_spans(self.settings, self.episodes)
+
+    @property
+    def drive_count(self) -> int:
+        """How many episodes all participants drive together."""
+        return self.episodes * len(self.participants)
 
     def batches(self, *, trajectories: bool = False, fresh: bool = False) -> Iterator[Batch]:
-        """A user's own object drives the first batch, unless all are to get a `fresh` copy."""
+        """The batches of each participant in turn.
+
+        Args:
+            trajectories: Keep every step of the agents that the user named.
+            fresh: Give every batch a copy of a user's agent. Otherwise the user's own object drives
+                the first batch.
+        """
+        spans = self.spans
         for name, participant in self.participants.items():
-            spans = self.spans
-            portable = (
-                participant.agent.portable() if fresh or len(spans) > 1 else participant.agent
-            )
+            agent = participant.agent
+            portable = agent.portable() if fresh or len(spans) > 1 else agent
+            is_named = name in self.names
             for span in spans:
                 yield Batch(
                     participant.template,
-                    portable if fresh or span.start else participant.agent,
+                    portable if fresh or span.start > 0 else agent,
                     self.seed,
                     span,
-                    self.grouping.groups[span.start : span.stop],
-                    self.grouping.size,
-                    trajectories and name in self.names,
-                    self.settings.has_person and name in self.names,
-                    self.teaching and name in self.names,
+                    groups=(self.grouping.groups[span.start : span.stop], self.grouping.size),
+                    with_trajectories=is_named and trajectories,
+                    against_person=is_named and self.settings.has_person,
+                    with_demonstrations=is_named and self.demonstrates,
                 )

@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
@@ -16,24 +16,35 @@ from drivesim.evaluation.episodes.batch import Batch
 from drivesim.evaluation.scoring.outcome import Outcome
 from drivesim.sim.simulation import check_count
 
-_PROCESS_START = 2.0  # s that a user's agent runs here before processes are worth starting
+_PROCESS_START = 2.0
+"""Seconds for which a user's agent runs in this process before others are worth starting."""
 
 
 def _run_elsewhere(batch: Batch) -> Outcome:
-    # One BLAS thread, as here: a matrix product's rounding depends on how it is split.
+    # A matrix product's rounding depends on how it is split, so BLAS has one thread everywhere.
     with threadpool_limits(1):
         return batch.run()
 
 
 class Workers(ExitStack):
-    """Built-in agents release the GIL and share threads. A user's agent gets processes."""
+    """Runs batches. Built-in agents release the GIL and share threads; a user's get processes.
+
+    Args:
+        count: How many cores to use, or None for all.
+        scheduler: The address of a Dask scheduler to use instead of this machine's cores.
+    """
 
     def __init__(self, count: int | None, scheduler: str | None) -> None:
         super().__init__()
+        if count is not None and scheduler is not None:
+            raise DrivesimError(
+                "--workers counts this machine's cores, and --scheduler uses all of a cluster's; "
+                "give only one of them"
+            )
         self.count = available_cores() if count is None else check_count("workers", count, 1, 1024)
         self._scheduler = scheduler
         self._cluster: Any = None
-        self._processes: Any = None
+        self._processes: Executor | None = None
         self._spent_here = 0.0
 
     def __enter__(self) -> Self:
@@ -60,8 +71,9 @@ class Workers(ExitStack):
         if self._processes is None:
             from loky import ProcessPoolExecutor
 
-            self._processes = ProcessPoolExecutor(self.count)
-            self.callback(self._processes.shutdown, kill_workers=True)
+            pool = ProcessPoolExecutor(self.count)
+            self.callback(pool.shutdown, kill_workers=True)
+            self._processes = pool
         return self._processes
 
     def _run_here(self, batch: Batch) -> Outcome:
@@ -72,22 +84,22 @@ class Workers(ExitStack):
 
     def _submit(self, batch: Batch) -> Callable[[], Outcome]:
         """Start a batch, and return the function that waits for its outcome."""
-        packed = isinstance(batch.agent, bytes)
-        future: Future[Outcome]
+        here = partial(self._run_here, batch)
+        is_packed = isinstance(batch.agent, bytes)
         if not isinstance(batch.agent, bytes) and batch.agent.runs_user_code:
-            return partial(self._run_here, batch)
+            return here
         if self._cluster is not None:
-            future = self._cluster.submit(_run_elsewhere, batch, pure=False)
-        elif self.count == 1 or (packed and self._spent_here < _PROCESS_START):
-            return partial(self._run_here, batch)
-        elif packed:
-            future = self._process_pool().submit(_run_elsewhere, batch)
-        else:
-            future = self._threads.submit(batch.run)
-        return future.result
+            return self._cluster.submit(_run_elsewhere, batch, pure=False).result
+        if self.count == 1:
+            return here
+        if is_packed and self._spent_here >= _PROCESS_START:
+            return self._process_pool().submit(_run_elsewhere, batch).result
+        if is_packed or batch.template.settings.runs_user_code:
+            return here  # Threads would share the user's objects and random generators.
+        return self._threads.submit(batch.run).result
 
     def run(self, batches: Iterable[Batch]) -> Iterator[Outcome]:
-        """Only a few batches are under way at a time, which bounds the memory."""
+        """The batches' outcomes in order. Few are under way at a time, which bounds the memory."""
         waiting: deque[Callable[[], Outcome]] = deque()
         for batch in batches:
             waiting.append(self._submit(batch))

@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from drivesim.core.compiled import Array
+from drivesim.core.types import Array
 from drivesim.sim.metric import SHARE, Metric
 
 _HOUR = 3600  # s
 
 METRICS = {
     "unassisted_collision_rate": Metric(
-        "The same without assistance", SHARE, "rate", "unassisted_collided"
+        "Episodes with a collision without assistance", SHARE, "rate", "unassisted_collided"
     ),
     "crashes_avoided": Metric(
-        "Crashes avoided, net",
+        "Crashes avoided by assistance, net",
         SHARE,
         "ratio",
         "crash_avoided",
@@ -24,15 +24,16 @@ METRICS = {
         per="unassisted_collided",
     ),
     "impact_speed_saved": Metric(
-        "Impact speed saved in those crashes",
+        "Impact speed saved, per crash without assistance",
         "m/s",
         "mean",
         "impact_speed_saved",
         signed=True,
         rare=10,
+        rare_at_most="start_speed",
     ),
     "departures_avoided": Metric(
-        "Departures avoided, net",
+        "Departures avoided by assistance, net",
         SHARE,
         "ratio",
         "departures_avoided",
@@ -65,7 +66,7 @@ METRICS = {
 def benefit(
     assisted: Mapping[str, Array], unassisted: Mapping[str, Array], ordinary: Mapping[str, Array]
 ) -> dict[str, Array]:
-    """The measures behind `METRICS`, from those of an agent's three drives through each episode."""
+    """The measures behind `METRICS`, from the measures of an agent's three sets of drives."""
     crashed = unassisted["collided"]
     found = {
         "unassisted_collided": crashed,
@@ -74,10 +75,10 @@ def benefit(
         "ordinary_interventions": ordinary["interventions"],
         "ordinary_time": ordinary["time_driven"],
     }
-    if "impact_speed" in assisted:  # a crash that is avoided saves all of its speed
-        found["impact_speed_saved"] = unassisted["impact_speed"] - np.nan_to_num(
-            assisted["impact_speed"]
-        )
+    if "impact_speed" in assisted:
+        # A crash that is avoided saves all of its speed.
+        remaining = np.nan_to_num(assisted["impact_speed"])
+        found["impact_speed_saved"] = unassisted["impact_speed"] - remaining
     if "departures" in assisted:
         found["unassisted_departures"] = unassisted["departures"]
         found["departures_avoided"] = unassisted["departures"] - assisted["departures"]

@@ -1,15 +1,15 @@
-"""What a driven batch amounts to, episode by episode."""
+"""The measures of a batch that has been driven, episode by episode."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.gaze import NO_TASK
+from drivesim.core.types import Array, Flags, Floats, Ints, Records
+from drivesim.evaluation.episodes.demonstrating import Demonstration
 from drivesim.evaluation.scoring.glances import Histograms, measure_glances
 from drivesim.evaluation.scoring.realism import histograms
-from drivesim.sim.measures import Measured, Measures
+from drivesim.sim.measures import Columns, Measured, Measures
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import Simulation
@@ -19,15 +19,32 @@ _RANGE_MARGIN = 0.01  # of a fitted range's size
 
 @dataclass
 class Outcome:
-    """The measures of some episodes, and what else is kept of them."""
+    """The measures of some episodes, and what else is kept of them.
 
-    columns: dict[str, Array]
+    Attributes:
+        columns: The measures, with one value per episode.
+        glances: Counts of the glances by their length.
+        outside: For each quantity, how many episodes left the range that the agent was fitted on.
+        clipped: The controls for which a user's agent asked for more than ±1.
+        trajectories: Every step, as the columns of a tidy recording.
+        demonstrations: The episodes for a Minari dataset.
+        distributions: Counts `[groups, bins]` of each step's headway, jerk and so on.
+        controls: By episode, the controls `[steps, controls]` of a user's agent.
+    """
+
+    columns: Columns
     glances: Histograms | None = None
-    outside: dict[str, int] = field(default_factory=dict)  # episodes beyond each fitted range
+    outside: dict[str, int] = field(default_factory=dict)
+    clipped: set[str] = field(default_factory=set)
     trajectories: dict[str, Array] | None = None
-    lessons: list[Any] = field(default_factory=list)  # of a Minari dataset
-    distributions: dict[str, Array] = field(default_factory=dict)  # counts `[groups, bins]`
-    controls: dict[int, Array] = field(default_factory=dict)  # by episode
+    demonstrations: list[Demonstration] = field(default_factory=list)
+    distributions: dict[str, Ints] = field(default_factory=dict)
+    controls: dict[int, Floats] = field(default_factory=dict)
+
+    @property
+    def episodes(self) -> int:
+        """How many episodes there are."""
+        return len(self.columns["return"])
 
 
 def measures_of(settings: Settings) -> Measures:
@@ -35,58 +52,101 @@ def measures_of(settings: Settings) -> Measures:
     return scenario_named(settings.scenario).measures(settings)
 
 
-def _ends(simulation: Simulation) -> tuple[Array, Array]:
-    """The last step of each episode that is measured, and whether it is a collision."""
-    settings, cars, driven = simulation.settings, simulation.cars, simulation.lengths
-    if (after := settings.measured_after_task) is None:
+def _steps_of_work(simulation: Simulation) -> Ints:
+    """How many steps of work each episode's task takes."""
+    return simulation.world["task_steps"][simulation.cars["variant"]]
+
+
+def _measured_ends(simulation: Simulation) -> tuple[Ints, Flags]:
+    """The last step of each episode that is measured, and whether that step is a collision."""
+    cars, driven = simulation.cars, simulation.lengths
+    after_task = simulation.settings.measured_after_task
+    if after_task is None:
         return driven, cars["collided"]
-    work = simulation.world["task_steps"][cars["variant"]]
     had_task = (cars["task_end"] > 0) | (cars["display"] != NO_TASK)
-    done = np.where(had_task, cars["task_end"], work)
-    end = np.where(done > 0, np.minimum(done + after, driven), driven)
+    task_end = np.where(had_task, cars["task_end"], _steps_of_work(simulation))
+    end = np.where(task_end > 0, np.minimum(task_end + after_task, driven), driven)
     return end, cars["collided"] & (end == driven)
 
 
-def _measured(simulation: Simulation, steps: Array, lengths: Array, collided: Array) -> Measured:
-    """The scenario's measures, each episode's under the settings that it drew."""
+def _scenario_measures(
+    simulation: Simulation, steps: Records, lengths: Ints, collided: Flags
+) -> Measured:
+    """The scenario's own measures. Each episode is measured under the settings that it drew."""
     if not simulation.settings.drawn:
         return measures_of(simulation.settings).of_steps(steps, lengths, collided)
-    groups = [np.flatnonzero(simulation.variants == n) for n in np.unique(simulation.variants)]
+    variants = simulation.variants
+    rows_by_variant = [np.flatnonzero(variants == variant) for variant in np.unique(variants)]
     parts = [
         measures_of(simulation.settings_of(rows[0])).of_steps(
             steps.take(rows, axis=1), lengths[rows], collided[rows]
         )
-        for rows in groups
+        for rows in rows_by_variant
     ]
-    order = np.concatenate(groups).argsort()
-    columns, extremes = (
-        {name: np.concatenate([part[name] for part in same], -1)[..., order] for name in same[0]}
-        for same in zip(*parts, strict=True)
-    )
-    return Measured(
-        columns | simulation.drawn_info(), {k: (x[0], x[1]) for k, x in extremes.items()}
-    )
+    order = np.concatenate(rows_by_variant).argsort()
+    columns = {
+        name: np.concatenate([part.columns[name] for part in parts])[order]
+        for name in parts[0].columns
+    }
+    extremes = {}
+    for name in parts[0].extremes:
+        lowest, highest = np.hstack([part.extremes[name] for part in parts])[:, order]
+        extremes[name] = lowest, highest
+    return Measured(columns | simulation.drawn_info(), extremes)
+
+
+def _with_task(glances: Columns, simulation: Simulation) -> Columns:
+    """Add the measures of the task. NHTSA's criteria hold only for a task that has an end."""
+    settings, cars = simulation.settings, simulation.cars
+    if settings.has_task and settings.task_time is not None:
+        done = (cars["task_steps"] >= _steps_of_work(simulation)) | (cars["display"] == NO_TASK)
+        return glances | {
+            "task_done": done,
+            "task_duration": np.where(
+                cars["task_end"] > 0, cars["task_end"] / settings.rate, np.nan
+            ),
+            "nhtsa_total_ok": glances["nhtsa_total_ok"] & done,
+        }
+    kept = {name: values for name, values in glances.items() if "nhtsa" not in name}
+    if settings.has_task:
+        kept["task_share"] = cars["task_steps"] / simulation.clocks["step"]
+    return kept
+
+
+def _mark_outside(outcome: Outcome, measured: Measured, ranges: dict[str, list[float]]) -> None:
+    """Mark and count the episodes that left the ranges that the agent was fitted on."""
+    anywhere = np.zeros(outcome.episodes, bool)
+    for name in measured.extremes.keys() & ranges.keys():
+        low, high = ranges[name]
+        lowest, highest = measured.extremes[name]
+        margin = _RANGE_MARGIN * (high - low) + 1e-9
+        outside = (lowest < low - margin) | (highest > high + margin)
+        outcome.outside[name] = int(outside.sum())
+        anywhere |= outside
+    outcome.columns["outside_fitted_range"] = anywhere
 
 
 def measure_batch(
-    simulation: Simulation, steps: Array, groups: tuple[Array, int], ranges: dict[str, list[float]]
+    simulation: Simulation, steps: Records, groups: tuple[Ints, int], ranges: dict[str, list[float]]
 ) -> Outcome:
     """Measure each episode from the moment at which the agent has the car.
 
-    `groups` is each row's group and their number; `ranges` are those of the agent's fit.
+    Args:
+        simulation: A batch that has been driven to its end.
+        steps: Its records, `[step, row]`.
+        groups: Each row's independent group, and the number of groups.
+        ranges: The ranges that the agent was fitted on.
     """
-    settings, cars, measures = (
-        simulation.settings,
-        simulation.cars,
-        measures_of(simulation.settings),
-    )
-    (end, collided), start = _ends(simulation), settings.warm_up_steps
-    steps, lengths = steps[start:], np.maximum(end - start, 1)
-    found, extremes = _measured(simulation, steps, lengths, collided)
+    settings, cars = simulation.settings, simulation.cars
+    measures = measures_of(settings)
+    end, collided = _measured_ends(simulation)
+    steps = steps[settings.warm_up_steps :]
+    lengths = np.maximum(end - settings.warm_up_steps, 1)
+    measured = _scenario_measures(simulation, steps, lengths, collided)
     outcome = Outcome(
         {"return": cars["total_reward"], "duration": lengths / settings.rate, "collided": collided}
         | measures.of_simulation(simulation, collided)
-        | found
+        | measured.columns
     )
     if settings.has_person:
         outcome.distributions = histograms(measures, steps, lengths - collided, *groups)
@@ -95,25 +155,6 @@ def measure_batch(
         outcome.columns["time_driven"] = simulation.clocks["step"] / settings.rate
     if settings.has_gaze:
         glances, outcome.glances = measure_glances(steps, lengths, *groups, settings.rate)
-        if settings.task_time is None and settings.has_task:
-            glances["task_share"] = cars["task_steps"] / simulation.clocks["step"]
-        if settings.task_time is not None and settings.has_task:
-            glances["task_done"] = (
-                cars["task_steps"] >= simulation.world["task_steps"][cars["variant"]]
-            )
-            glances["task_done"] |= cars["display"] == NO_TASK
-            glances["task_duration"] = np.where(
-                cars["task_end"] > 0, cars["task_end"] / settings.rate, np.nan
-            )
-            glances["nhtsa_total_ok"] &= glances["task_done"]
-        else:
-            glances = {name: values for name, values in glances.items() if "nhtsa" not in name}
-        outcome.columns |= glances
-    anywhere = outcome.columns["outside_fitted_range"] = np.zeros(simulation.size, bool)
-    for name in extremes.keys() & ranges.keys():
-        (low, high), (lowest, highest) = ranges[name], extremes[name]
-        margin = _RANGE_MARGIN * (high - low) + 1e-9
-        outside = (lowest < low - margin) | (highest > high + margin)
-        outcome.outside[name] = int(outside.sum())
-        anywhere |= outside
+        outcome.columns |= _with_task(glances, simulation)
+    _mark_outside(outcome, measured, ranges)
     return outcome

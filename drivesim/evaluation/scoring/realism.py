@@ -1,10 +1,11 @@
-"""How far a driver's distributions of headway, jerk and so on lie from the people's."""
+"""How far a driver's distributions of headway, jerk and so on lie from the recorded people's."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.compiled import kernel
+from drivesim.core.types import Floats, Ints, Records
 from drivesim.evaluation.scoring.statistics import Grouping
 from drivesim.sim.measures import Measures, Spread
 from drivesim.sim.metric import Metric
@@ -13,36 +14,47 @@ BINS = 400
 
 
 def metrics_of(spreads: Mapping[str, Spread]) -> dict[str, Metric]:
-    """A metric for the distance in each of these."""
+    """A metric for the distance from the people in each of these distributions."""
     return {
-        f"{name}_distance": Metric(f"Distance from people: {x.label.lower()}", x.unit, "derived")
-        for name, x in spreads.items()
+        f"{name}_distance": Metric(
+            f"{spread.label}, distance from the people's distribution", spread.unit, "derived"
+        )
+        for name, spread in spreads.items()
     }
 
 
 @kernel
-def _count(places: Array, lengths: Array, groups: Array, counts: Array) -> None:
-    for step, row in np.ndindex(places.shape):
-        if step <= lengths[row] and not np.isnan(places[step, row]):
-            counts[groups[row], int(min(max(places[step, row], 0.0), BINS - 1.0))] += 1
+def _count(bins: Floats, lengths: Ints, groups: Ints, counts: Ints) -> None:
+    """Count each value of `bins[step, row]`, which is a fractional bin, for its row's group."""
+    for step, row in np.ndindex(bins.shape):
+        place = float(bins[step, row])
+        if step <= lengths[row] and not np.isnan(place):
+            counts[int(groups[row]), int(min(max(place, 0.0), BINS - 1.0))] += 1
 
 
 def histograms(
-    measures: Measures, steps: Array, lengths: Array, groups: Array, group_count: int
-) -> dict[str, Array]:
+    measures: Measures, steps: Records, lengths: Ints, groups: Ints, group_count: int
+) -> dict[str, Ints]:
     """Counts `[groups, bins]` of each step's values. Those beyond the span share the end bins."""
-    found = {}
-    with np.errstate(all="ignore"):  # the steps after a drive's end mean nothing
+    found: dict[str, Ints] = {}
+    with np.errstate(all="ignore"):  # The steps after a drive's end hold arbitrary numbers.
         for name, values in measures.samples(steps).items():
             low, high = measures.distributions[name].span
             found[name] = np.zeros((group_count, BINS), np.int64)
-            lost = len(steps) - len(values)  # to differences
-            _count((values - low) / (high - low) * BINS, lengths - lost, groups, found[name])
+            lost_to_differencing = len(steps) - len(values)
+            bins = (values - low) / (high - low) * BINS
+            _count(bins, lengths - lost_to_differencing, groups, found[name])
     return found
 
 
-def distance(own: Array, people: Array, spread: Spread, grouping: Grouping) -> Array:
+def _cumulative_shares(counts: Ints, grouping: Grouping) -> Floats:
+    """`[replicates, bins]`: the share of the values up to each bin's end."""
+    sums = (grouping.weights @ counts).cumsum(axis=1)
+    totals = sums[:, -1:]
+    return sums / np.where(totals > 0, totals, np.nan)
+
+
+def distance(own: Ints, people: Ints, spread: Spread, grouping: Grouping) -> Floats:
     """Replicates of the Wasserstein distance: how far, on average, values must move to match."""
-    so_far = [(grouping.weights @ counts).cumsum(axis=1) for counts in (own, people)]
-    mine, theirs = (sums / np.where(sums[:, -1:] > 0, sums[:, -1:], np.nan) for sums in so_far)
-    return np.abs(mine - theirs).mean(axis=1) * (spread.span[1] - spread.span[0])
+    apart = np.abs(_cumulative_shares(own, grouping) - _cumulative_shares(people, grouping))
+    return apart.mean(axis=1) * spread.width

@@ -1,8 +1,9 @@
 """Estimates with 95% intervals that respect which episodes are independent.
 
-Episodes fall into independent groups, and groups are resampled. Each statistic returns its
-replicates: entry 0 is the estimate, and the rest are its values under the resamplings. All agents
-share the resamplings, so the replicates of a paired difference are a plain subtraction.
+Episodes fall into independent groups, and the groups are resampled. Each statistic returns its
+replicates `[1 + resamplings]`: entry 0 is the estimate, and the others are its values under the
+resamplings. All agents share the resamplings, so the replicates of a paired difference are a plain
+subtraction.
 """
 
 from functools import lru_cache
@@ -11,17 +12,23 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from drivesim.core.compiled import Array
+from drivesim.core.types import Array, Flags, Floats, Ints
 
 MOST_GROUPS = 256
 _RESAMPLINGS = 1000
 _RANK_BINS = 512
-_FEW_UNITS = 10
 _TAIL = 0.025
+_FEW_UNITS = 10
+
+UNITS_TO_SPAN = 6
+"""From this many units on, their range covers the median with a chance above 95%."""
+
+type Span = tuple[float, float]
+"""A lowest and a highest value."""
 
 
 class Estimate(NamedTuple):
-    """NaN stands for what the episodes cannot tell."""
+    """A value and its 95% interval. NaN stands for what the episodes cannot tell."""
 
     value: float
     low: float
@@ -29,24 +36,32 @@ class Estimate(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    """Which episodes are independent of each other."""
+    """Which episodes are independent of each other.
 
-    groups: Array  # [episodes]
-    size: int  # at most 256 groups: more units than that are merged, which keeps independence
-    units: int  # how many independent things were observed
-    unit: str  # what they are
-    trials: float  # how many equal units they are worth (Kish's effective count)
+    Attributes:
+        groups: `[episodes]`, each episode's group.
+        size: The number of groups. More than 256 units are merged, which keeps them independent.
+        units: How many independent things were observed.
+        unit: What those things are, in the plural, such as "drivers".
+        trials: How many units of equal size they are worth (Kish's effective count).
+    """
+
+    groups: Ints
+    size: int
+    units: int
+    unit: str
+    trials: float
 
     @classmethod
     def of(cls, labels: Array, unit: str) -> Grouping:
-        """From each episode's label, such as its driver, and what the labels stand for."""
+        """Group episodes by a label, such as their driver. `unit` says what the labels name."""
         _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         trials = float(len(numbers) ** 2 / (sizes**2).sum())
         return cls(numbers % MOST_GROUPS, min(len(sizes), MOST_GROUPS), len(sizes), unit, trials)
 
     @property
-    def weights(self) -> Array:
-        """`[1 + resamplings, groups]`: how often each group counts."""
+    def weights(self) -> Floats:
+        """`[1 + resamplings, groups]`: how often each group counts in each replicate."""
         return _weights(self.size)
 
     @property
@@ -54,176 +69,199 @@ class Grouping(NamedTuple):
         """What a reader must know about the intervals."""
         if self.units == 1:
             return f"There is only one of the {self.unit}, which leaves most intervals unknown."
-        rough = " So few make them rough." if self.units < _FEW_UNITS else ""
-        return f"Intervals take the {self.units:,} {self.unit} as independent.{rough}"
+        note = f"Intervals take the {self.units:,} {self.unit} as independent."
+        if self.units < UNITS_TO_SPAN:
+            return f"{note} With so few, the intervals are rough, and some are unknown."
+        if self.units < _FEW_UNITS:
+            return f"{note} With so few, the intervals are rough."
+        return note
 
-    def contributing(self, values: Array) -> int:
-        """How many units have a value."""
+    def contributing(self, values: Floats) -> int:
+        """How many units have a value that is not NaN."""
         known = ~np.isnan(values)
-        if self.size < self.units:  # merged groups
+        if self.size < self.units:  # The groups are merged units.
             return min(self.units, int(known.sum()))
         return int(np.count_nonzero(np.bincount(self.groups[known])))
 
+    def resampled_sum(self, values: Array) -> Floats:
+        """Replicates of the sum of one value per episode."""
+        return self.weights @ np.bincount(self.groups, values, self.size)
+
 
 @lru_cache(8)
-def _weights(count: int) -> Array:
+def _weights(count: int) -> Floats:
     drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLINGS)
     return np.vstack([np.ones(count), drawn])
 
 
-def _ratio(top: Array, bottom: Array) -> Array:
+def _divided(top: Floats, bottom: Floats) -> Floats:
+    """The quotient, or NaN where the denominator is not positive."""
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def mean(values: Array, grouping: Grouping) -> Array:
+def ratio(top: Array, bottom: Array, grouping: Grouping) -> Floats:
+    """Replicates of the sum of one measure over the sum of another."""
+    return _divided(grouping.resampled_sum(top), grouping.resampled_sum(bottom))
+
+
+def mean(values: Floats, grouping: Grouping) -> Floats:
     """Replicates of the mean of the values that are not NaN."""
     known = ~np.isnan(values)
-    totals = (
-        np.bincount(grouping.groups, x, grouping.size) for x in (np.where(known, values, 0), known)
-    )
-    return _ratio(*(grouping.weights @ total for total in totals))
-
-
-def ratio(top: Array, bottom: Array, grouping: Grouping) -> Array:
-    """Replicates of one sum over another."""
-    return _ratio(
-        *(grouping.weights @ np.bincount(grouping.groups, x, grouping.size) for x in (top, bottom))
-    )
+    return ratio(np.where(known, values, 0), known, grouping)
 
 
 class _Ranked:
     """Sorted values, binned by rank so that a million episodes resample as fast as five hundred."""
 
-    def __init__(self, values: Array, grouping: Grouping) -> None:
+    def __init__(self, values: Floats, grouping: Grouping) -> None:
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
         self.values = values[order]
         bins = min(len(order), _RANK_BINS)
         self.edges = np.arange(bins + 1) * len(order) // bins
         bin_of_rank = np.repeat(np.arange(bins), np.diff(self.edges))
         self._cells = bin_of_rank * grouping.size + grouping.groups[order]
-        self._shape, self._weights = (bins, grouping.size), grouping.weights
-        self._counts = self._running(None)
+        self._shape = (bins, grouping.size)
+        self._weights = grouping.weights
+        self._counts = self._running_sums(None)
         self.total = self._counts[-1]
 
-    def _running(self, values: Array) -> Array:
+    def _running_sums(self, values: Floats | None) -> Floats:
         """`[bins, replicates]`: the sum of the values, or their count, up to each bin's end."""
-        by_group = np.bincount(self._cells, values, np.prod(self._shape)).reshape(self._shape)
+        bins, groups = self._shape
+        by_group = np.bincount(self._cells, values, bins * groups).reshape(bins, groups)
         return by_group.cumsum(axis=0, dtype=float) @ self._weights.T
 
-    def _locate(self, weight: Array) -> tuple[Array, Array, Array]:
-        """Where each replicate has gathered `weight`: the bin, the rank, and the density."""
-        counts, replicates = self._counts, np.arange(len(weight))
-        bins = (counts < np.maximum(weight, 1e-9)).sum(axis=0).clip(max=len(counts) - 1)
-        after, before = counts[bins, replicates], np.where(bins, counts[bins - 1, replicates], 0)
-        density = (after - before) / np.diff(self.edges)[bins]
-        return bins, self.edges[bins + 1] - _ratio(after - weight, density), density
+    def _locate(self, count: Floats) -> tuple[Ints, Floats, Floats]:
+        """Where each replicate has drawn `count` values: the bin, the rank, and draws per rank."""
+        counts = self._counts
+        replicates = np.arange(len(count))
+        bins = (counts < np.maximum(count, 1e-9)).sum(axis=0).clip(max=len(counts) - 1)
+        at_end = counts[bins, replicates]
+        at_start = np.where(bins, counts[bins - 1, replicates], 0)
+        density = (at_end - at_start) / np.diff(self.edges)[bins]
+        return bins, self.edges[bins + 1] - _divided(at_end - count, density), density
 
-    def median(self) -> Array:
-        return np.interp(
-            self._locate(self.total / 2)[1] - 0.5, np.arange(len(self.values)), self.values
-        )
+    def median(self) -> Floats:
+        _, rank, _ = self._locate(self.total / 2)
+        return np.interp(rank - 0.5, np.arange(len(self.values)), self.values)
 
-    def interquartile_mean(self) -> Array:
-        sums, running = self._running(self.values), np.append(0, self.values.cumsum())
+    def interquartile_mean(self) -> Floats:
+        sums_by_bin = self._running_sums(self.values)
+        sums_by_rank = np.append(0, self.values.cumsum())
 
-        def sum_up_to(weight: Array) -> Array:
-            bins, rank, density = self._locate(weight)
-            unreached = running[self.edges[bins + 1]] - np.interp(
-                rank, np.arange(len(running)), running
-            )
-            return sums[bins, np.arange(len(bins))] - density * unreached
+        def sum_of_lowest(count: Floats) -> Floats:
+            bins, rank, density = self._locate(count)
+            up_to_rank = np.interp(rank, np.arange(len(sums_by_rank)), sums_by_rank)
+            rest_of_bin = sums_by_rank[self.edges[bins + 1]] - up_to_rank
+            return sums_by_bin[bins, np.arange(len(bins))] - density * rest_of_bin
 
-        cut = self.total // 4
-        return _ratio(sum_up_to(self.total - cut) - sum_up_to(cut), self.total - 2 * cut)
-
-
-def median(values: Array, grouping: Grouping) -> Array:
-    """The same for the median."""
-    return mean(values, grouping) if np.isnan(values).all() else _Ranked(values, grouping).median()
+        quarter = self.total // 4
+        middle_sum = sum_of_lowest(self.total - quarter) - sum_of_lowest(quarter)
+        return _divided(middle_sum, self.total - 2 * quarter)
 
 
-def interquartile_mean(values: Array, grouping: Grouping) -> Array:
-    """The same for the mean of the middle half."""
+def median(values: Floats, grouping: Grouping) -> Floats:
+    """Replicates of the median of the values that are not NaN."""
     if np.isnan(values).all():
-        return mean(values, grouping)
+        return np.full(len(grouping.weights), np.nan)
+    return _Ranked(values, grouping).median()
+
+
+def interquartile_mean(values: Floats, grouping: Grouping) -> Floats:
+    """Replicates of the mean of the middle half of the values that are not NaN."""
+    if np.isnan(values).all():
+        return np.full(len(grouping.weights), np.nan)
     return _Ranked(values, grouping).interquartile_mean()
 
 
-def survival(counts: Array, grouping: Grouping) -> Array:
+def survival(counts: Ints, grouping: Grouping) -> Floats:
     """`[replicates, length]`: the share of glances longer than each length (Kaplan–Meier).
 
-    A glance that the episode's end cuts off counts as lasting at least that long.
+    `counts` is `[groups, 2, length]`: the whole glances, and those that an episode's end cut off.
+    A glance that was cut off counts as lasting at least that long.
     """
-    whole, cut = grouping.weights @ counts[:, 0], grouping.weights @ counts[:, 1]
+    whole = grouping.weights @ counts[:, 0]
+    cut = grouping.weights @ counts[:, 1]
     at_risk = (whole + cut)[:, ::-1].cumsum(axis=1)[:, ::-1]
     # Nobody saw whether a cut glance would have ended after its last step.
     lasting = (1 - whole / np.maximum(at_risk - cut, 1)).cumprod(axis=1)
     return np.where(at_risk[:, :1] > 0, lasting, np.nan)
 
 
-def survival_quantile(lasting: Array, level: float) -> Array:
-    """The length in steps below which this share of the glances lies."""
+def survival_quantile(lasting: Floats, level: float) -> Floats:
+    """Replicates of the length in steps below which the share `level` of the glances lies."""
     reached = lasting <= 1 - level + 1e-9
     return np.where(reached.any(axis=1), reached.argmax(axis=1), np.nan)
 
 
-def extremes(values: Array, grouping: Grouping) -> tuple[float, float]:
+def value_range(values: Floats) -> Span:
+    """The lowest and the highest value that is not NaN. Both are NaN if there is no such value."""
+    if len(values) == 0:
+        return np.nan, np.nan
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+
+
+def extremes(values: Floats, grouping: Grouping) -> Span:
     """The lowest and the highest mean that an independent unit has shown."""
+    if grouping.size < grouping.units:  # The means of merged units would be too tame.
+        return value_range(values)
     known = ~np.isnan(values)
-    groups, values = grouping.groups[known], values[known]
-    if grouping.size == grouping.units:  # otherwise groups are merged units, whose means are tamer
-        counts = np.bincount(groups)
-        values = np.bincount(groups, values)[counts > 0] / counts[counts > 0]
-    return (values.min(), values.max()) if len(values) else (np.nan, np.nan)
+    counts = np.bincount(grouping.groups[known])
+    sums = np.bincount(grouping.groups[known], values[known])
+    return value_range(sums[counts > 0] / counts[counts > 0])
 
 
-def interval(
-    replicates: Array,
-    units: int,
-    bounds: tuple[float, float],
-    unseen: tuple[float, float] | None = None,
-) -> Estimate:
+def interval(replicates: Floats, units: int, limits: Span, unseen: Span | None = None) -> Estimate:
     """The percentile interval, widened as Student's t widens a normal one when units are few.
 
-    Resampling knows nothing of what was too rare to be seen. So a mean's interval also allows for
-    one more unit at either of the `unseen` values, with the share that a unit has in a Bayesian
-    bootstrap. For zeros and ones that comes to about Clopper and Pearson's interval.
+    Args:
+        replicates: The estimate, and then its values under the resamplings.
+        units: How many independent units contributed.
+        limits: The values that are known to be possible. With enough units the interval is cut
+            off there. With fewer, cutting it off would make it too narrow, so an interval that
+            reaches a limit is unknown.
+        unseen: For a mean, two values that one more unit might have had. Resampling knows nothing
+            of what was too rare to be seen, so the interval allows for such a unit, with the share
+            that a unit has in a Bayesian bootstrap. For zeros and ones that comes to about Clopper
+            and Pearson's interval.
     """
-    value, others = float(replicates[0]), replicates[1:][np.isfinite(replicates[1:])]
-    if units < 2 or len(others) == 0 or np.isnan(value):
-        return Estimate(value, np.nan, np.nan)
+    value = float(replicates[0])
+    resampled = replicates[1:][np.isfinite(replicates[1:])]
+    unknown = Estimate(value, np.nan, np.nan)
+    if units < 2 or len(resampled) == 0 or np.isnan(value):
+        return unknown
     widening = stdtrit(units - 1, _TAIL) / ndtri(_TAIL) * np.sqrt(units / (units - 1))
-    low, high = value + (np.quantile(others, [_TAIL, 1 - _TAIL]) - value) * widening
+    low, high = value + (np.quantile(resampled, [_TAIL, 1 - _TAIL]) - value) * widening
     if unseen is not None:
-        share = 1 - ((np.arange(len(others)) + 0.5) / len(others)) ** (1 / units)
-        low = min(low, np.quantile(others + share * (unseen[0] - others), _TAIL))
-        high = max(high, np.quantile(others + share * (unseen[1] - others), 1 - _TAIL))
-    low, high = np.clip([low, high], *bounds).tolist()
+        share = 1 - ((np.arange(len(resampled)) + 0.5) / len(resampled)) ** (1 / units)
+        low = min(low, np.quantile(resampled + share * (unseen[0] - resampled), _TAIL))
+        high = max(high, np.quantile(resampled + share * (unseen[1] - resampled), 1 - _TAIL))
+    if units < UNITS_TO_SPAN and not (limits[0] < low and high < limits[1]):
+        return unknown
+    low, high = np.clip([low, high], *limits).tolist()
     return Estimate(value, min(low, value), max(high, value))
 
 
 def exact_interval(share: float, trials: float) -> Estimate:
-    """Clopper and Pearson's interval. `trials` need not be whole."""
+    """Clopper and Pearson's interval for a share. `trials` need not be a whole number."""
     hits = share * trials
     low = betaincinv(hits, trials - hits + 1, _TAIL) if share > 0 else 0.0
     high = betaincinv(hits + 1, trials - hits, 1 - _TAIL) if share < 1 else 1.0
     return Estimate(float(share), float(low), float(high))
 
 
-def rate_difference(first: Array, second: Array, trials: float) -> Estimate:
-    """First minus second, from the exact intervals of the episodes on which the two disagree."""
-    more, fewer = (
-        exact_interval(np.mean(a & ~b), trials) for a, b in ((first, second), (second, first))
-    )
-    value = more.value - fewer.value
+def rate_difference(first: Flags, second: Flags, trials: float) -> Estimate:
+    """One rate minus another, from the exact intervals of the episodes on which they disagree."""
+    more = exact_interval(float(np.mean(first & ~second)), trials)
+    fewer = exact_interval(float(np.mean(second & ~first)), trials)
     # An episode cannot count for both, so the two shares err in opposite directions.
     both = more.value * fewer.value
     opposition = np.sqrt(both / ((1 - more.value) * (1 - fewer.value))) if both else 0.0
-    down, up = (
-        float(np.sqrt(a**2 + b**2 + 2 * opposition * a * b))
-        for a, b in (
-            (more.value - more.low, fewer.high - fewer.value),
-            (more.high - more.value, fewer.value - fewer.low),
-        )
-    )
+
+    def combined(one: float, other: float) -> float:
+        return float(np.sqrt(one**2 + other**2 + 2 * opposition * one * other))
+
+    value = more.value - fewer.value
+    down = combined(more.value - more.low, fewer.high - fewer.value)
+    up = combined(more.high - more.value, fewer.value - fewer.low)
     return Estimate(value, max(value - down, -1.0), min(value + up, 1.0))

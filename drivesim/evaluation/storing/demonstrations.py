@@ -14,7 +14,7 @@ from drivesim.core.errors import DrivesimError, require_extra
 from drivesim.core.version import __version__
 from drivesim.envs.scaling import ScaleObservation
 from drivesim.evaluation.episodes.comparison import Comparison
-from drivesim.evaluation.episodes.lessons import Lesson
+from drivesim.evaluation.episodes.demonstrating import Demonstration
 from drivesim.sim.scaler import Scaler
 from drivesim.sim.scenario import scenario_named
 
@@ -36,11 +36,12 @@ def _check_id(dataset_id: str) -> None:
         )
 
 
-def _described(comparison: Comparison, scaled: bool) -> dict[str, Any]:
-    """The env, which Minari can make again unless it needs a recording or the user's code."""
+def _env_description(comparison: Comparison, scaled: bool) -> dict[str, Any]:
+    """The dataset's env, or only its spaces if the env needs a recording or the user's code."""
     settings = comparison.participants[comparison.names[0]].settings
     scaler = Scaler.of(settings.columns) if scaled else None
-    env_ids = [name for name, x in scenario_named(settings.scenario).env_ids.items() if not x]
+    presets = scenario_named(settings.scenario).env_ids
+    env_ids = [env_id for env_id, preset in presets.items() if not preset]
     if not env_ids or settings.data is not None or settings.runs_user_code:
         space = scaler.space if scaler else settings.observation_space
         return {"observation_space": space, "action_space": settings.action_form.space()}
@@ -51,7 +52,7 @@ def _described(comparison: Comparison, scaled: bool) -> dict[str, Any]:
 @contextmanager
 def dataset_writer(
     dataset_id: str, comparison: Comparison, scaled: bool
-) -> Iterator[Callable[[Sequence[Lesson]], None]]:
+) -> Iterator[Callable[[Sequence[Demonstration]], None]]:
     """Yield a function that appends episodes. After a failure no dataset is left."""
     if sys.version_info >= (3, 15) and not find_spec("h5py"):
         raise DrivesimError(
@@ -68,27 +69,27 @@ def dataset_writer(
     if scaled and settings.observe == "pixels":
         raise DrivesimError("pixels need no scaling")
     _check_id(dataset_id)
-    shown = Scaler.of(settings.columns) if scaled else np.asarray
-    with warnings.catch_warnings(action="ignore"):  # about the author's name and address
+    transform = Scaler.of(settings.columns) if scaled else np.asarray
+    with warnings.catch_warnings(action="ignore"):  # Minari asks for an author's name and address.
         dataset = minari.create_dataset_from_buffers(
             dataset_id,
             [],
             algorithm_name=comparison.names[0],
             description=f"Episodes of seed {comparison.seed}, by drivesim {__version__}.",
             jpeg_encoding=False,
-            **_described(comparison, scaled),
+            **_env_description(comparison, scaled),
         )
 
-    def append(lessons: Sequence[Lesson]) -> None:
+    def append(demonstrations: Sequence[Demonstration]) -> None:
         dataset.update_dataset_from_buffer(
             [
                 EpisodeBuffer(
                     seed=comparison.seed,
                     options={"episode": episode},
-                    observations=shown(observations),
+                    observations=transform(observations),
                     **steps,
                 )
-                for episode, observations, steps in lessons
+                for episode, observations, steps in demonstrations
             ]
         )
 

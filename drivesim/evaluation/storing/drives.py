@@ -1,4 +1,4 @@
-"""Whole drives in a file, which opens whatever becomes of the code that drove them."""
+"""Whole drives in a file, which still opens when the code that drove them has changed."""
 
 import json
 from collections.abc import Mapping
@@ -12,21 +12,25 @@ from drivesim.data.drive import Drive
 
 def write_drives(path: Path, drives: Mapping[int, Drive]) -> None:
     """Write drives, by episode, as NumPy arrays without pickles."""
-    about = {episode: [d.scenario, d.rate, d.collided] for episode, d in drives.items()}
+    about = {
+        episode: [drive.scenario, drive.rate, drive.collided] for episode, drive in drives.items()
+    }
     arrays: dict[str, Any] = {"about": json.dumps(about)}
     for episode, drive in drives.items():
         for part in ("columns", "scenery"):
-            arrays |= {f"{episode}/{part}/{name}": x for name, x in getattr(drive, part).items()}
+            for name, values in getattr(drive, part).items():
+                arrays[f"{episode}/{part}/{name}"] = values
     np.savez_compressed(path, **arrays)
 
 
 def read_drives(path: Path) -> dict[int, Drive]:
     """The drives that `write_drives` wrote."""
-    with np.load(path) as stored:
+    with np.load(path, allow_pickle=False) as stored:
         arrays = dict(stored)
+    about = json.loads(arrays.pop("about").item())
     drives = {
         int(episode): Drive(scenario, rate, {}, collided=collided)
-        for episode, (scenario, rate, collided) in json.loads(arrays.pop("about").item()).items()
+        for episode, (scenario, rate, collided) in about.items()
     }
     for key, values in arrays.items():
         episode, part, name = key.split("/", 2)

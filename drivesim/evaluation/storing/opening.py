@@ -1,14 +1,17 @@
 """`open_run`: a run directory of any version as a `Result`."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Array, Floats
+from drivesim.core.user_code import code_named_in, opening_data, refuse_code
+from drivesim.core.version import __version__
 from drivesim.data.files import PathLike, read_versioned
 from drivesim.data.models import read_model
 from drivesim.data.recordings.dataset import Dataset
@@ -22,23 +25,30 @@ from drivesim.evaluation.result import AgentRecord, Result
 from drivesim.evaluation.storing.drives import read_drives
 from drivesim.evaluation.storing.writing import DATA, VERSION
 from drivesim.sim.scenario import scenario_named
+from drivesim.sim.settings import Settings
+
+_RELEASES = {1: "0.1.0", 2: "0.2.0"}
+"""The release that wrote each of the formats which do not name their release themselves."""
+
+_LABELS = ("agent", "episode", "recording", "driver", "window_start")
 
 
 class _StoredColumns(Mapping[str, Mapping[str, Array]]):
-    """Each agent's measures, read only when they are asked for."""
+    """Each agent's measures, which are read only when they are asked for."""
 
     def __init__(self, path: Path, names: list[str]) -> None:
-        self.path, self.names = path, names
+        self.path = path
+        self.names = names
 
     def read(self, name: str, *filters: tuple[str, str, int]) -> dict[str, Array]:
-        from pyarrow.parquet import read_table
+        """One agent's measures, in the rows that pass pyarrow's `filters`."""
+        from pyarrow.parquet import read_table  # pyarrow is slow to load.
 
         try:
             table = read_table(self.path, filters=[("agent", "=", name), *filters])
         except (OSError, ValueError) as error:
             raise DrivesimError(f"cannot read {self.path}: {error}") from None
-        labels = ("agent", "episode", "recording", "driver", "window_start")
-        return {key: table[key].to_numpy() for key in table.column_names if key not in labels}
+        return {key: table[key].to_numpy() for key in table.column_names if key not in _LABELS}
 
     def __getitem__(self, name: str) -> dict[str, Array]:
         return self.read(name)
@@ -50,50 +60,96 @@ class _StoredColumns(Mapping[str, Mapping[str, Array]]):
         return len(self.names)
 
 
+@dataclass(repr=False, kw_only=True)
 class _StoredResult(Result):
-    tolerance = 1e-4  # another machine rounds differently
+    """A run from disk. `release` is the drivesim that wrote it, unless that is this one."""
+
+    tolerance = 1e-4  # Another machine rounds differently.
+
     columns: _StoredColumns
+    release: str | None
 
-    def check_drivable(self) -> None:
-        if self.settings.runs_user_code:
-            kept = ", ".join(map(str, sorted(next(iter(self.records.values())).drives)))
-            raise DrivesimError(
-                "this run had your own assistance or reward, and a run directory never runs code "
-                f"by itself; these episodes are stored whole: {kept}"
-            )
-
-    def recorded_return(self, agent: str, episode: int) -> float:
+    def _return_of(self, agent: str, episode: int) -> float:
         return float(self.columns.read(agent, ("episode", "=", episode))["return"][0])
 
+    def _check_drivable(self, settings: Settings, agent: str) -> None:
+        if (code := code_named_in(settings)) is not None:
+            raise DrivesimError(
+                f"driving this run again needs {code}, and a run directory never runs code by "
+                f"itself{self._stored_episodes(agent)}"
+            )
 
-def _open_agent(folder: Path, index: int | str, entry: dict[str, Any]) -> Agent:
+    def _why_episodes_differ(self) -> str:
+        if self.release is None:
+            return "since its code or drivesim's has changed"
+        return f"since drivesim has changed; release {self.release} wrote the run and replays it"
+
+
+def _open_agent(folder: Path, label: str, entry: dict[str, Any]) -> Agent:
+    """Build one of drivesim's own agents again. A user's agent is only stood in for."""
+    deterministic = entry.get("deterministic", False)
+    options = entry.get("options", {})
+    refuse_code(options, folder / "run.json")
     source: Any
     if "parts" in entry:
-        source = Joined(
-            *(_open_agent(folder, f"{index}-{n}", x) for n, x in enumerate(entry["parts"]))
-        )
+        parts = enumerate(entry["parts"])
+        source = Joined(*(_open_agent(folder, f"{label}-{n}", part) for n, part in parts))
     elif "built_in" in entry:
         source = entry["built_in"]
-        if source not in drivers():  # any other name might be a reference to code
+        if source not in drivers():
             raise ValueError(f"there is no built-in agent {source!r}")
     elif "options" in entry:
-        source = read_model(folder / f"agent-{index}.json")
+        source = read_model(folder / f"agent-{label}.json")
     else:
-        return Unavailable(entry.get("numbers", {}), entry.get("deterministic", False))
-    return load_agent(
-        source, deterministic=entry.get("deterministic", False), **entry.get("options", {})
-    )
+        return Unavailable(entry.get("numbers", {}), deterministic)
+    return load_agent(source, deterministic=deterministic, **options)
 
 
-def _open_controls(path: Path) -> dict[int, Array]:
+def _open_controls(path: Path) -> dict[int, Floats]:
     if not path.exists():
         return {}
-    with np.load(path) as kept:
+    with np.load(path, allow_pickle=False) as kept:
         return {int(episode): kept[episode] for episode in kept}
 
 
+def _open_result(folder: Path, run: dict[str, Any]) -> Result:
+    """Build the result from the content of `run.json` and from the files beside it."""
+    version, scenario = run["version"], run["report"]["scenario"]
+    settings_type = scenario_named(scenario["name"]).simulation.settings_type
+    data = {"data": Dataset.load(folder / "data.npz")} if scenario["data"] else {}
+
+    def settings_of(stored: dict[str, Any]) -> Settings:
+        if version == 1:
+            stored = settings_type.from_version_1(stored)
+        return settings_type.checked(stored | data)
+
+    records = {}
+    for index, (name, entry) in enumerate(run["agents"].items()):
+        agent = _open_agent(folder, str(index), entry)
+        if version == 1:
+            agent.as_in_version_1()
+        counts = entry["glance_counts"]
+        records[name] = AgentRecord(
+            participant=Participant(agent, settings_of(entry["settings"])),
+            worst=entry["worst"],
+            typical=entry["typical"],
+            controls=_open_controls(folder / f"controls-{index}.npz"),
+            glance_counts=None if counts is None else np.array(counts),
+            drives=read_drives(folder / f"drives-{index}.npz") if version > 1 else {},
+        )
+    release = _RELEASES.get(version) or run["drivesim"]
+    return _StoredResult(
+        report=run["report"],
+        settings=settings_of(run["settings"]),
+        records=records,
+        columns=_StoredColumns(folder / "episodes.parquet", list(records)),
+        notes=[Note(*note) for note in run.get("notes", ())],
+        release=None if (version, release) == (VERSION, __version__) else release,
+    )
+
+
 def open_run(path: PathLike) -> Result:
-    """Open a directory that `evaluate` wrote. No code in or named by it is run.
+    """Open a directory that `evaluate` wrote. No code that it holds or names is run.
 
     Args:
         path: What was given as `out`, to this or any earlier release.
@@ -112,31 +168,7 @@ def open_run(path: PathLike) -> Result:
         raise DrivesimError(f"{path} is not a whole run directory of drivesim evaluate --out")
     run = read_versioned(folder / "run.json", "run", VERSION)
     try:
-        kind = scenario_named(run["report"]["scenario"]["name"]).simulation.settings_type
-        data = (
-            {"data": Dataset.load(folder / "data.npz")} if run["report"]["scenario"]["data"] else {}
-        )
-
-        def settings_of(stored: dict[str, Any]) -> Any:
-            return kind.checked(
-                (kind.from_version_1(stored) if run["version"] == 1 else stored) | data
-            )
-
-        records = {}
-        for index, (name, entry) in enumerate(run["agents"].items()):
-            participant = Participant(
-                _open_agent(folder, index, entry), settings_of(entry["settings"])
-            )
-            if run["version"] == 1:
-                participant.agent.as_in_version_1()
-            counts = None if entry["glance_counts"] is None else np.array(entry["glance_counts"])
-            controls = _open_controls(folder / f"controls-{index}.npz")
-            drives = read_drives(folder / f"drives-{index}.npz") if run["version"] > 1 else {}
-            records[name] = AgentRecord(
-                participant, entry["worst"], entry["typical"], controls, counts, drives
-            )
-        columns = _StoredColumns(folder / "episodes.parquet", list(records))
-        notes = [Note(*note) for note in run.get("notes", ())]
-        return _StoredResult(run["report"], settings_of(run["settings"]), records, columns, notes)
-    except (OSError, KeyError, TypeError, ValueError, BadZipFile) as error:
+        with opening_data(path):
+            return _open_result(folder, run)
+    except (OSError, KeyError, TypeError, ValueError, AttributeError, BadZipFile) as error:
         raise DrivesimError(f"{path} is a damaged run directory: {error}") from None

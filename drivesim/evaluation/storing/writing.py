@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.version import __version__
 from drivesim.data.files import PathLike, read_versioned, write_json
 from drivesim.data.outputs import Outputs, replacing
 from drivesim.drivers.base import Agent
@@ -15,7 +16,7 @@ from drivesim.drivers.registry import drivers
 from drivesim.evaluation.result import AgentRecord, Result
 from drivesim.evaluation.storing.drives import write_drives
 
-VERSION = 2
+VERSION = 3
 DATA = "replay-data"
 _IN_DATA = (
     "run.json",
@@ -29,14 +30,17 @@ _FILES = ("episodes.csv", "report.html", "summary.json", *(f"{DATA}/{name}" for 
 
 
 def _is_version_1(folder: Path) -> bool:
-    """Those runs were written without a ledger, so their files are known by name."""
+    """Runs of format 1 have no list of the files that drivesim wrote, so their names must do."""
     with suppress(DrivesimError):
         return bool(read_versioned(folder / DATA / "run.json", "run", 1))
     return False
 
 
 def check_run_folder(outputs: Outputs, out: PathLike, beside: PathLike | None = None) -> Path:
-    """Refuse a folder that the run may not write, or a file `beside` it that the run needs."""
+    """Return the folder for a run, or raise if the run may not write there.
+
+    `beside` is another output, which must not take the name of one of the run's files.
+    """
     folder = outputs.folder(out, _FILES, own=_is_version_1(Path(out)))
     if (folder / "sweep.csv").exists() and not outputs.force:
         raise DrivesimError(f"{folder} holds a sweep; choose another --out, or add --force")
@@ -46,6 +50,7 @@ def check_run_folder(outputs: Outputs, out: PathLike, beside: PathLike | None = 
 
 
 def _write_agent(folder: Path, index: int, record: AgentRecord) -> dict[str, Any]:
+    """Write an agent's files, and return its entry in `run.json`."""
     agent = record.participant.agent
     entry: dict[str, Any] = {
         "settings": record.participant.settings.stored(),
@@ -63,34 +68,32 @@ def _write_agent(folder: Path, index: int, record: AgentRecord) -> dict[str, Any
 
 
 def _numbers_of(agent: Agent) -> dict[str, float]:
-    """The numeric settings of a user's agent, but for any on which its parts differ."""
-    pairs = {
-        (key, x)
-        for part in agent.parts or [agent]
-        for key, x in part.options
-        if isinstance(x, int | float)
-    }
-    return {key: x for key, x in sorted(pairs) if sum(key == other for other, _ in pairs) == 1}
+    """The numeric settings of a user's agent, except for any on which its parts differ."""
+    values: dict[str, set[float]] = {}
+    for part in agent.parts or [agent]:
+        for key, value in part.options:
+            if isinstance(value, int | float):
+                values.setdefault(key, set()).add(value)
+    return {key: found.pop() for key, found in sorted(values.items()) if len(found) == 1}
 
 
 def _describe(folder: Path, label: str, agent: Agent) -> dict[str, Any]:
-    """What builds one of drivesim's own agents again."""
+    """The entry from which one of drivesim's own agents is built again. Its model is saved."""
     if agent.parts:
-        return {
-            "parts": [_describe(folder, f"{label}-{n}", part) for n, part in enumerate(agent.parts)]
-        }
+        parts = enumerate(agent.parts)
+        return {"parts": [_describe(folder, f"{label}-{n}", part) for n, part in parts]}
     entry: dict[str, Any] = {"options": agent.options.model_dump()}
     if agent.model is None:
-        return entry | {
-            "built_in": next(name for name, d in drivers().items() if d.agent is type(agent))
-        }
-    agent.model.save(folder / f"agent-{label}.json")
+        names = (name for name, driver in drivers().items() if driver.agent is type(agent))
+        entry["built_in"] = next(names)
+    else:
+        agent.model.save(folder / f"agent-{label}.json")
     return entry
 
 
 def write_run(result: Result, folder: Path, page: Callable[[Result], str]) -> None:
     """Write the tables, the report that `page` makes, and all that a replay needs."""
-    from drivesim.data.recordings.writing import table_writer  # pyarrow is slow to load
+    from drivesim.data.recordings.writing import table_writer  # pyarrow is slow to load.
 
     result.keep_drives()
     with replacing(folder, _FILES, last="summary.json") as stage:
@@ -104,12 +107,16 @@ def write_run(result: Result, folder: Path, page: Callable[[Result], str]) -> No
                 as_parquet(chunk)
         if result.settings.data is not None:
             result.settings.data.save(replay / "data.npz")
-        records = enumerate(result.records.items())
+        agents = {
+            name: _write_agent(replay, index, record)
+            for index, (name, record) in enumerate(result.records.items())
+        }
         run = {
             "format": "drivesim-run",
             "version": VERSION,
+            "drivesim": __version__,
             "settings": result.settings.stored(),
-            "agents": {name: _write_agent(replay, n, record) for n, (name, record) in records},
+            "agents": agents,
             "notes": result.notes,
             "report": result.report,
         }

@@ -99,7 +99,9 @@ class FollowingMeasures(Measures):
     """
 
     metrics: ClassVar = {
-        "impact_speed": Metric("Impact speed", "m/s", "mean", "impact_speed", rare=10),
+        "impact_speed": Metric(
+            "Impact speed", "m/s", "mean", "impact_speed", rare=10, rare_at_most="start_speed"
+        ),
         "ade_iqm": Metric("ADE-IQM", "m", "iqm", "ade"),
         "mae_iqm": Metric("MAE-IQM, offline", "m/s²", "iqm", "mae"),
         "min_ttc": Metric(
