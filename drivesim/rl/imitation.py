@@ -1,4 +1,7 @@
-"""A policy's first lessons: DAgger (Ross, Gordon and Bagnell 2011) from one of the drivers."""
+"""Imitating one of the drivers before PPO starts, by DAgger (Ross, Gordon and Bagnell 2011).
+
+An action has the car's controls first, and then the gaze if there is a task.
+"""
 
 import copy
 from typing import Any
@@ -8,17 +11,22 @@ import torch
 from stable_baselines3.common.callbacks import BaseCallback
 
 from drivesim.core.progress import Advance
+from drivesim.core.types import Floats
 from drivesim.drivers.base import Agent
 from drivesim.rl.vec_env import DrivesimVecEnv
 
-_ROUNDS = 8
-_KEPT_EVERY = 4  # steps; neighbouring ones teach the same
-_BATCH, _RATE, _PASSES = 512, 3e-3, 5
-_GAZE_WEIGHT, _BEYOND = 3.0, 1.3
-_EMERGENCY, _EMERGENCY_WEIGHT = 0.4, 20  # of the range of a control
-_GAZE_DOUBT = 0.015  # share of labels taken as wrong, so that PPO still tries other glances
-_LEANING = 0.9  # of each row's gaze, so that the controls are taught for longer glances too
-_PULL = 0.02
+_ROUNDS = 8  # of driving and then learning
+_KEPT_EVERY = 4  # steps; neighbouring steps would teach the same thing
+_BATCH = 512
+_BATCHES_PER_STEP = 5
+_LEARNING_RATE = 3e-3
+_GAZE_WEIGHT = 3.0  # of the gaze's loss, against that of the controls
+_OVERSHOOT = 1.3  # the target for a control that the teacher has at its limit of 1
+_EMERGENCY = 0.4  # the share of a control's range beyond which a step is an emergency
+_EMERGENCY_WEIGHT = 20
+_GAZE_DOUBT = 0.015  # the share of gaze labels taken as wrong, so that PPO still tries others
+_GAZE_BIAS = 0.9  # the most that is added to a row's gaze, so that longer glances are met too
+_PULL = 0.02  # the weight with which `Mentor` holds the controls
 
 
 def _actor(policy: Any) -> torch.nn.Module:
@@ -26,20 +34,29 @@ def _actor(policy: Any) -> torch.nn.Module:
     return torch.nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net)
 
 
-def _loss(means: torch.Tensor, labels: torch.Tensor, spreads: torch.Tensor, controls: int) -> Any:
-    """Errors of the controls, and how unlikely the noisy gaze is to go where the teacher's went."""
-    # A control at its stop is aimed beyond it, or a smooth network would never brake in full.
-    aims = torch.where(labels.abs() < 1, labels, _BEYOND * labels)
-    own, theirs = (values[:, :controls] / spreads[:controls] for values in (means, aims))
+def _loss(
+    means: torch.Tensor, labels: torch.Tensor, spreads: torch.Tensor, controls: int
+) -> torch.Tensor:
+    """The error of the controls, plus how unlikely the noisy gaze is to follow the teacher's.
+
+    `means` are the policy's actions `[batch, width]`, and `labels` are the teacher's.
+    """
+    # A control at its limit is aimed beyond it, or a smooth network would never brake in full.
+    targets = torch.where(labels.abs() < 1, labels, _OVERSHOOT * labels)
+    control_loss = torch.nn.functional.smooth_l1_loss(
+        means[:, :controls] / spreads[:controls], targets[:, :controls] / spreads[:controls]
+    )
     agreement = (means * labels / spreads)[:, controls:]
-    right, wrong = (torch.special.log_ndtr(x).sum() / len(means) for x in (agreement, -agreement))
-    surprise = -(1 - _GAZE_DOUBT) * right - _GAZE_DOUBT * wrong
-    return torch.nn.functional.smooth_l1_loss(own, theirs) + _GAZE_WEIGHT * surprise
+    log_agrees = torch.special.log_ndtr(agreement).sum() / len(means)
+    log_disagrees = torch.special.log_ndtr(-agreement).sum() / len(means)
+    gaze_loss = -(1 - _GAZE_DOUBT) * log_agrees - _GAZE_DOUBT * log_disagrees
+    return control_loss + _GAZE_WEIGHT * gaze_loss
 
 
-def _batches(controls: np.ndarray, count: int, rng: np.random.Generator) -> torch.Tensor:
-    """Indices `[count, _BATCH]` of the steps to learn from. Emergencies are rare, so count more."""
-    weights = 1 + _EMERGENCY_WEIGHT * (np.abs(controls).max(axis=1) > _EMERGENCY)
+def _batches(controls: Floats, count: int, rng: np.random.Generator) -> torch.Tensor:
+    """Indices `[count, _BATCH]` of steps to learn from, with emergencies drawn more often."""
+    is_emergency = np.abs(controls).max(axis=1) > _EMERGENCY
+    weights = np.where(is_emergency, 1 + _EMERGENCY_WEIGHT, 1)
     return torch.from_numpy(rng.choice(len(weights), (count, _BATCH), p=weights / weights.sum()))
 
 
@@ -51,46 +68,61 @@ def imitate(
     steps: int,
     advance: Advance,
 ) -> None:
-    """Fit the policy's mean to what the teacher would do, more and more where the policy drives.
+    """Fit the policy's mean action to what the teacher would do.
 
-    `spreads` are the SDs of the noise on each control, and the units of its errors.
+    At first the teacher drives every row. The policy takes over more rows in each round, and all
+    of them from halfway, so that it also learns to recover from its own mistakes.
+
+    Args:
+        policy: The policy of a Stable-Baselines3 model.
+        envs: The rows to drive.
+        teacher: The driver who labels each step.
+        spreads: The SD of the noise on each part of an action, which is also the unit of its error.
+        steps: How many steps to drive, over all rows together.
+        advance: A function that is told of the steps as they are driven.
     """
     teacher.reset(envs.env)
-    observations, rng = envs.reset(), np.random.default_rng(torch.initial_seed())
+    observations = envs.reset()
+    rng = np.random.default_rng(torch.initial_seed())
     actor = _actor(policy)
-    optimiser, scale = torch.optim.Adam(actor.parameters()), torch.tensor(spreads)
-    controls = len(envs.env.settings.action_form.names)
-    seen, wanted, per_round = [], [], max(steps // envs.num_envs // _ROUNDS, 1)
-    for done in np.arange(_ROUNDS) / _ROUNDS:
-        led = np.arange(envs.num_envs)[:, None] >= 2 * done * envs.num_envs
-        leaning = np.zeros((envs.num_envs, len(spreads)))
-        leaning[:, controls:] = rng.uniform(-_LEANING, _LEANING, (envs.num_envs, 1))
-        for step in range(per_round):
-            labels, shown = teacher.act(envs.env.readings), torch.as_tensor(observations)
+    optimiser = torch.optim.Adam(actor.parameters())
+    error_units = torch.tensor(spreads)
+    rows, controls = envs.num_envs, len(envs.env.settings.action_form.names)
+    steps_per_round = max(steps // rows // _ROUNDS, 1)
+    kept_inputs, kept_labels = [], []
+    for share_done in np.arange(_ROUNDS) / _ROUNDS:
+        teacher_drives = np.arange(rows)[:, None] >= 2 * share_done * rows
+        bias = np.zeros((rows, len(spreads)))
+        bias[:, controls:] = rng.uniform(-_GAZE_BIAS, _GAZE_BIAS, (rows, 1))
+        for step in range(steps_per_round):
+            labels = teacher.act(envs.env.readings)
+            inputs = torch.as_tensor(observations)
             with torch.no_grad():
-                actions = np.where(led, labels, actor(shown).numpy())
+                actions = np.where(teacher_drives, labels, actor(inputs).numpy())
             if step % _KEPT_EVERY == 0:
-                seen.append(shown)
-                wanted.append(torch.from_numpy(labels))
-            observations = np.asarray(envs.step(rng.normal(actions + leaning, spreads))[0])
-            advance(envs.num_envs)
-        inputs, targets = torch.cat(seen), torch.cat(wanted)
-        batches = _batches(targets[:, :controls].numpy(), _PASSES * per_round, rng)
-        for number, batch in enumerate(batches):
-            now = done + number / len(batches) / _ROUNDS
-            optimiser.param_groups[0]["lr"] = _RATE * (1 - now)
+                kept_inputs.append(inputs)
+                kept_labels.append(torch.from_numpy(labels))
+            observations = np.asarray(envs.step(rng.normal(actions + bias, spreads))[0])
+            advance(rows)
+
+        all_inputs, all_labels = torch.cat(kept_inputs), torch.cat(kept_labels)
+        count = _BATCHES_PER_STEP * steps_per_round
+        for number, batch in enumerate(_batches(all_labels[:, :controls].numpy(), count, rng)):
+            progress = share_done + number / count / _ROUNDS
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - progress)
             optimiser.zero_grad()
-            _loss(actor(inputs[batch]), targets[batch], scale, controls).backward()
+            _loss(actor(all_inputs[batch]), all_labels[batch], error_units, controls).backward()
             optimiser.step()
 
 
 class Mentor(BaseCallback):
-    """Holds a taught policy's controls near what it learnt.
+    """Holds a policy's controls near those that it learnt from its teacher.
 
-    In a smooth control, PPO's noise undoes more than its gradient gains. The gaze is left free.
+    For a smooth control, the noise of PPO's updates costs more than the updates gain. The gaze is
+    left free.
 
     Args:
-        spreads: The units of each control's error.
+        spreads: The unit of each control's error.
     """
 
     def __init__(self, spreads: list[float]) -> None:
@@ -104,16 +136,16 @@ class Mentor(BaseCallback):
         policy.optimizer.register_step_pre_hook(self._pull_back)
 
     def _pull_back(self, *_: object) -> None:
-        """Add to PPO's gradient that of the controls' distance from those that were taught."""
-        seen = self._seen[torch.randint(len(self._seen), (_BATCH,))]
-        own, taught = self._actor(seen), self._taught(seen)
-        if own.requires_grad:
-            errors = (own - taught)[:, : len(self._scale)] / self._scale
+        """Add a penalty on the distance from the taught controls to PPO's gradient."""
+        batch = self._observations[torch.randint(len(self._observations), (_BATCH,))]
+        current, taught = self._actor(batch), self._taught(batch)
+        if current.requires_grad:
+            errors = (current - taught)[:, : len(self._scale)] / self._scale
             (_PULL * (errors**2).mean()).backward()
 
     def _on_rollout_end(self) -> None:
         model: Any = self.model
-        self._seen = torch.from_numpy(model.rollout_buffer.observations).flatten(0, 1)
+        self._observations = torch.from_numpy(model.rollout_buffer.observations).flatten(0, 1)
 
     def _on_step(self) -> bool:
         return True

@@ -18,9 +18,10 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from drivesim.core.progress import Advance
+from drivesim.core.types import Array
 from drivesim.data.files import atomic
 from drivesim.drivers.base import Agent
-from drivesim.rl.critic import CriticLessons
+from drivesim.rl.critic import CriticTraining
 from drivesim.rl.imitation import Mentor, imitate
 from drivesim.rl.infos import Infos
 from drivesim.rl.recipes import RECIPES, TAUGHT, TIMED, Recipe
@@ -31,31 +32,33 @@ from drivesim.sim.scenario import scenario_named
 
 _SAVE_EVERY = 30.0  # s
 _WORST_STEP = 8.0  # the most that a step can cost a learner
-_TAUGHT_SHARE = 0.15  # of the steps, where there is a teacher
-_CRITIC_FIRST = 0.05  # of the rest
-_TAUGHT_EXPLORATION = 0.1  # a factor on that of the controls
-_GAZE_EXPLORATION = 0.4
-_LAST_EXPLORATION = 0.15  # of the first
+_TAUGHT_SHARE = 0.15  # the share of the steps that is spent imitating a teacher
+_CRITIC_FIRST = 0.05  # the share of the steps after the teacher in which only the critic learns
+_TAUGHT_EXPLORATION = 0.1  # a factor on the controls' noise, where there is a teacher
+_GAZE_EXPLORATION = 0.4  # the SD of the noise on the gaze action
+_LAST_EXPLORATION = 0.15  # the noise at the end of training, as a share of that at the start
 
 
-class _Prepared(VecEnvWrapper):
-    """Shifts rewards, and notes the true return of each episode.
+class _TrainingRewards(VecEnvWrapper):
+    """Reshapes the rewards for learning, and notes the true return of each episode.
 
     The pay for staying on the road is most of the reward, and hides the differences that matter.
-    Where it rises to keep a step from going negative, it also hides which way is better. So it is
-    taken off every step, and charged at a crash as its discounted sum.
+    Where that pay rises to keep a step from going negative, it also hides which action is better.
+    So the pay is taken off every step, and its discounted sum is charged at a crash.
     """
 
     def __init__(self, venv: DrivesimVecEnv, recipe: Recipe) -> None:
         super().__init__(venv)
-        self._recipe, discount = recipe, recipe.options["gamma"]
+        self._recipe = recipe
+        discount = recipe.options["gamma"]
         settings = venv.env.settings
-        self._shifts = settings.own_reward is None
-        self._forfeit = _WORST_STEP * settings.reward.alive * discount / (1 - discount)
-        self._returns, self._steps = np.zeros(venv.num_envs), 0
-        self.finished: list[tuple[int, float, bool]] = []
+        self._reshapes = settings.own_reward is None
+        self._crash_cost = _WORST_STEP * settings.reward.alive * discount / (1 - discount)
+        self._returns = np.zeros(venv.num_envs)
+        self._steps = 0
+        self.finished: list[tuple[int, float, bool]] = []  # each episode's step, return and crash
 
-    def reset(self) -> np.ndarray:
+    def reset(self) -> Array:
         return np.asarray(self.venv.reset())
 
     def step_wait(self) -> VecEnvStepReturn:
@@ -63,11 +66,11 @@ class _Prepared(VecEnvWrapper):
         columns = cast(Infos, infos).columns
         self._returns += rewards
         self._steps += self.num_envs
-        if self._shifts:
+        if self._reshapes:
             for term, factor in self._recipe.factors.items():
                 rewards = rewards + (factor - 1) * columns.get(f"reward_{term}", 0)
             rewards = np.maximum(rewards - columns["reward_alive"], -_WORST_STEP)
-            rewards -= self._forfeit * columns["collided"]
+            rewards[columns["collided"]] -= self._crash_cost
         for row in np.flatnonzero(done):
             self.finished.append((self._steps, self._returns[row], columns["collided"][row]))
             self._returns[row] = 0
@@ -75,9 +78,13 @@ class _Prepared(VecEnvWrapper):
 
 
 class _Watch(BaseCallback):
+    """Moves the progress bar, and saves the model now and then."""
+
     def __init__(self, advance: Advance, save: Callable[[], None]) -> None:
         super().__init__()
-        self._advance, self._save, self._saved_at = advance, save, time.monotonic()
+        self._advance = advance
+        self._save = save
+        self._saved_at = time.monotonic()
 
     def _on_step(self) -> bool:
         self._advance(self.training_env.num_envs)
@@ -87,24 +94,25 @@ class _Watch(BaseCallback):
         return True
 
 
-class _Settle(BaseCallback):
-    """Narrows PPO's exploration as it ends, since the agent is scored on its likeliest action.
+class _NarrowExploration(BaseCallback):
+    """Narrows PPO's exploration over time, since the agent is scored on its likeliest action.
 
-    A gaze with noise on it returns early by chance. Without the noise it would stay away too long.
-    A policy that was `taught` also waits until the critic can judge it.
+    A noisy gaze often returns early by chance, so a policy that learnt under much noise would stay
+    away too long without it. A policy that was `taught` is also frozen until the critic can judge.
     """
 
     def __init__(self, spreads: list[float], *, taught: bool) -> None:
         super().__init__()
-        self._first, self._wait = torch.tensor(spreads).log(), _CRITIC_FIRST * taught
+        self._first_log_sds = torch.tensor(spreads).log()
+        self._frozen_share = _CRITIC_FIRST if taught else 0.0
 
     def _on_rollout_start(self) -> None:
         policy: Any = self.model.policy
-        done = self.model.num_timesteps / self.locals["total_timesteps"]
-        widest = self._first + math.log(_LAST_EXPLORATION) * done**2
+        share_done = self.model.num_timesteps / self.locals["total_timesteps"]
+        widest = self._first_log_sds + math.log(_LAST_EXPLORATION) * share_done**2
         policy.log_std.data = torch.minimum(policy.log_std.data, widest)
         for part in (policy.mlp_extractor.policy_net, policy.action_net, policy.log_std):
-            part.requires_grad_(done >= self._wait)
+            part.requires_grad_(share_done >= self._frozen_share)
 
     def _on_step(self) -> bool:
         return True
@@ -124,19 +132,24 @@ class Learner:
         out: Path,
         teacher: Agent | None,
     ) -> None:
-        recipe, self.out, self.teacher = RECIPES[algo], out, teacher
+        self.out = out
+        self.teacher = teacher
+        recipe = RECIPES[algo]
         pixels = settings.get("observe") == "pixels"
-        self._envs = envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
+        envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
+        self._envs = envs
         columns = envs.env.settings.columns
-        self._times_gaze = teacher is not None and any(c.name == "look_time" for c in columns)
+        sees_look_time = any(column.name == "look_time" for column in columns)
+        self._times_gaze = teacher is not None and sees_look_time
         if teacher is not None:
             recipe = TIMED if self._times_gaze else TAUGHT
-        self.usual_steps, options = recipe.steps, copy.deepcopy(recipe.options)
+        self.usual_steps = recipe.steps
+        options = copy.deepcopy(recipe.options)
         policy: Any = "CnnPolicy" if pixels else "MlpPolicy"
         if self._times_gaze:
             policy = TimedGazePolicy
             options["policy_kwargs"]["columns"] = list(map(tuple, columns))
-        self.env = _Prepared(envs, recipe)
+        self.env = _TrainingRewards(envs, recipe)
         self.model = getattr(sb3, algo.upper())(
             policy,
             self.env,
@@ -146,9 +159,8 @@ class Learner:
             **options,
         )
         controls = scenario_named(envs.env.settings.scenario).controls
-        spreads = [
-            control.exploration * (_TAUGHT_EXPLORATION if teacher else 1) for control in controls
-        ] + [_GAZE_EXPLORATION]
+        factor = _TAUGHT_EXPLORATION if teacher else 1
+        spreads = [*(factor * control.exploration for control in controls), _GAZE_EXPLORATION]
         self._spreads = spreads[: envs.env.settings.action_form.width]
         if envs.scaler:
             setattr(self.model, MARK, envs.scaler.constants)
@@ -164,24 +176,26 @@ class Learner:
         if self._times_gaze:
             callbacks.append(GazeOnly())
         elif hasattr(self.model.policy, "log_std"):
-            callbacks.append(_Settle(self._spreads, taught=self.teacher is not None))
+            callbacks.append(_NarrowExploration(self._spreads, taught=self.teacher is not None))
             if self.teacher is not None:
                 controls = len(self._envs.env.settings.action_form.names)
                 callbacks.append(Mentor(self._spreads[:controls]))
-        with _lean(self.model):
+        with _without_overhead(self.model):
             if self.teacher is not None:
                 taught = round(_TAUGHT_SHARE * steps)
                 imitate(self.model.policy, self._envs, self.teacher, self._spreads, taught, advance)
-                self.taught_steps, steps = taught, steps - taught
-                callbacks.append(CriticLessons())
+                self.taught_steps = taught
+                steps -= taught
+                callbacks.append(CriticTraining())
             self.model.learn(steps, callback=callbacks)
 
 
 @contextmanager
-def _lean(model: Any) -> Iterator[None]:
-    """One thread is as fast as several for these small networks, and never waits for a busy core.
+def _without_overhead(model: Any) -> Iterator[None]:
+    """A context in which torch uses one thread, and Stable-Baselines3 keeps no log of episodes.
 
-    The library would also read every row's info at every step, for a log that is not kept.
+    One thread is as fast as several for these small networks, and never waits for a busy core. The
+    log would read every row's info at every step.
     """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 
 class Recipe(NamedTuple):
-    """An algorithm's form of actions, its rows and steps, and its keywords."""
+    """How an algorithm is trained."""
 
-    actions: str
-    envs: int
-    steps: int
-    rate: float  # at the start; it falls linearly to zero
-    options: dict[str, Any]
-    # On terms of the reward. A learner sees too few departures to shun them at their true price.
+    actions: str  # the env's form of actions
+    envs: int  # the rows that are driven at once
+    steps: int  # over all rows together
+    rate: float  # the learning rate at the start, which falls linearly to zero
+    options: dict[str, Any]  # keywords for the algorithm's class
+    # Factors on terms of the reward. Departures are too rare to be learnt at their true price.
     factors: Mapping[str, float] = {"departure": 4}
-    reward_scale: float = 0.1  # so that values stay within the reach of a small network
+    reward_scale: float = 0.1  # This keeps the values within the reach of a small network.
 
 
 RECIPES = {
@@ -70,7 +70,7 @@ def _ppo_with(rate: float, **options: Any) -> Recipe:
 
 
 TAUGHT = _ppo_with(6e-4, gamma=0.99, n_epochs=2, batch_size=4096, vf_coef=0.0)
-"""PPO after a teacher, where `CriticLessons` train the critic."""
+"""PPO after a teacher, where `CriticTraining` trains the critic."""
 
 TIMED = _ppo_with(
     1.5e-3,
@@ -87,4 +87,4 @@ TIMED = _ppo_with(
     factors={"glance": 0.7, "switch": 0.7, "departure": 1.4},
     reward_scale=0.3,
 )
-"""PPO after a teacher, where it goes on to learn the lengths of looks and glances alone."""
+"""PPO after a teacher, when it only goes on to learn the lengths of looks and glances."""

@@ -47,7 +47,7 @@ def train(
         scenario: A scenario's name or a TOML file.
         out: The .zip file to write. The learning curve goes beside it.
         algo: "ppo", "sac" or "dqn".
-        steps: Steps of the env; the default takes a few minutes.
+        steps: How many steps of the env to train for. The default takes a few minutes.
         teacher: A driver whom PPO imitates for the first 15% of the steps, or None. "auto" is
             the scenario's own, which only `driving` has.
         seed: Decides the episodes and the first weights.
@@ -60,12 +60,12 @@ def train(
     """
     if algo not in RECIPES:
         raise unknown("algorithm", algo, RECIPES)
-    recipe, described = RECIPES[algo], one_condition(scenario, "train")
+    recipe = RECIPES[algo]
+    described = one_condition(scenario, "train")
     outputs = Outputs(scenario, described.settings, keywords, force=force)
     path = outputs.file(out, (".zip",))
-    curve_table, curve_plot = (
-        outputs.file(path.with_suffix(f".curve.{end}")) for end in ("csv", "png")
-    )
+    curve_table = outputs.file(path.with_suffix(".curve.csv"))
+    curve_plot = outputs.file(path.with_suffix(".curve.png"))
     steps = None if steps is None else check_count("steps", steps, 1, 10**11)
     settings = merged(
         {"actions": recipe.actions},
@@ -73,7 +73,8 @@ def train(
         described.env_settings,
         keywords,
     )
-    if settings["actions"] not in ({"box", "discrete"} if algo == "ppo" else {recipe.actions}):
+    learnable = {"box", "discrete"} if algo == "ppo" else {recipe.actions}
+    if settings["actions"] not in learnable:
         raise DrivesimError(
             f"{algo} cannot learn actions={settings['actions']}; use {recipe.actions}"
         )
@@ -95,7 +96,8 @@ def train(
         path,
         None if teacher is None else load_agent(teacher, deterministic=True),
     )
-    steps, interrupted = steps or learner.usual_steps, False
+    steps = steps or learner.usual_steps
+    interrupted = False
     try:
         with progress_bar("training", steps, progress) as advance:
             learner.learn(steps, advance)
@@ -105,5 +107,6 @@ def train(
     curve = pd.DataFrame(learner.env.finished, columns=["step", "return", "collided"])
     if len(curve):
         write_table(curve_table, curve)
-        provided("save figure")(provided("learning curve")(curve), curve_plot)
+        figure = provided("learning curve")(curve)
+        provided("save figure")(figure, curve_plot)
     return Training(path, learner.taught_steps + learner.model.num_timesteps, interrupted, curve)
