@@ -19,9 +19,14 @@ from drivesim.reports.style import save_png
 
 
 def _drive_of(driver: Agent, run: Result, episode: int | str) -> Drive:
-    """An object is named after its kind, so the run's agent of that name may be another driver."""
-    own, twin = run.records.get(driver.name), driver.with_options()
-    if own is None or own.participant.agent.fingerprint() != driver.fingerprint():
+    """An episode of a run, as this driver drives it.
+
+    A driver that was given as an object is named after its kind, so the run's agent of that name
+    may be another driver. The given one then drives under a name of its own.
+    """
+    namesake = run.records.get(driver.name)
+    twin = driver.with_options()
+    if namesake is None or namesake.participant.agent.fingerprint() != driver.fingerprint():
         twin.name = f"your {driver.name}"
     return run.drive(run.pick(episode, driver.name), twin)
 
@@ -39,37 +44,37 @@ def explain(
     Args:
         agent: A driver that has figures, or its model file.
         out: A folder for the figures as PNG.
-        run: A result or run directory with the drive to explain. Without it, a driver who explains
-            a drive makes one of its own.
+        run: A result or run directory with the drive to explain. Without a run, the figures
+            that need a drive show a new one.
         episode: A number, "worst" or "typical".
         force: Replace files that drivesim did not write.
 
     Example:
         drivesim.explain("aida")["aida-belief"].savefig("belief.pdf")
     """
-    driver, drives = load_agent(agent), []
-
-    def drive(**settings: Any) -> Drive:
-        source = run
-        if source is None:
-            source = run_comparison(
-                Comparison(str(driver.scenario), settings, {driver.name: driver}, 100, 0)
-            )
-        result = source if isinstance(source, Result) else open_run(source)
-        drives.append(
-            result.drive(episode, driver.name)
-            if run is None or isinstance(agent, str)
-            else _drive_of(driver, result, episode)
-        )
-        return drives[-1]
-
+    driver = load_agent(agent)
     if driver.parts:
-        raise DrivesimError(f"explain {' and '.join(x.name for x in driver.parts)} one at a time")
+        names = " and ".join(part.name for part in driver.parts)
+        raise DrivesimError(f"explain {names} one at a time")
     role = f"figures of {driver.model and driver.model.kind}"
     if not is_provided(role):
         raise DrivesimError(f"{driver.name} has no rewards or states to explain")
-    figures = provided(role)(driver, drive)
-    if run is not None and not drives:
+    needed_a_drive = False
+
+    def drive_to_explain(**settings: Any) -> Drive:
+        """The episode of the user's run, or else of a new run with these settings."""
+        nonlocal needed_a_drive
+        needed_a_drive = True
+        if run is None:
+            comparison = Comparison(str(driver.scenario), settings, {driver.name: driver}, 100, 0)
+            return run_comparison(comparison).drive(episode, driver.name)
+        result = run if isinstance(run, Result) else open_run(run)
+        if isinstance(agent, str):
+            return result.drive(episode, driver.name)
+        return _drive_of(driver, result, episode)
+
+    figures = provided(role)(driver, drive_to_explain)
+    if run is not None and not needed_a_drive:
         raise DrivesimError(f"{driver.name} takes no --run; to see what it believed, use replay")
     if out is not None:
         folder = Outputs(agent, force=force).folder(out, [f"{name}.png" for name in figures])

@@ -29,20 +29,21 @@ _HEADINGS = {
 
 
 def _embedded(figure: Figure) -> str:
+    """A figure as SVG in base 64. The same figure always gives the same text."""
     image = BytesIO()
+    no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
     # Text stays text, so the browser draws letters that matplotlib's font lacks.
     with (
         mpl.rc_context({"svg.hashsalt": "drivesim", "svg.fonttype": "none"}),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(
-            image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+        figure.savefig(image, format="svg", metadata=no_metadata)
     return b64encode(image.getvalue()).decode()
 
 
-def _setting_text(value: Any) -> str:
+def _setting_text(value: object) -> str:
+    """A setting's value as the page shows it, cut short if it is very long."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if len(text) < 400 else f"{text[:400]} … (see summary.json)"
 
@@ -51,12 +52,10 @@ def page(
     tables: Sequence[Grid], report: Mapping[str, Any], sections: Mapping[str, Sequence[Figure]]
 ) -> str:
     """The HTML of a report: its tables, its figures by heading, and its settings."""
-    template = Template(
-        Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True
-    )
-    settings = report["scenario"] | {
-        key: report[key] for key in ("seed", "episodes", "deterministic")
-    }
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    template = Template(source, autoescape=True)
+    of_run = {key: report[key] for key in ("seed", "episodes", "deterministic")}
+    settings = report["scenario"] | of_run
     return template.render(
         title=tables[0].title,
         grids=tables,
@@ -68,7 +67,7 @@ def page(
 
 
 def glance_section(source: Any) -> dict[str, list[Figure]]:
-    """The section on glance durations, which is empty without any."""
+    """The section on glance durations, which is empty if nobody glanced away."""
     glanced = any(counts.any() for counts in source.glance_counts.values())
     return {_HEADINGS["glances"]: [glance_histograms(source)] if glanced else []}
 
@@ -88,11 +87,14 @@ def run_page(result: Result) -> str:
 def write_sweep_report(sweep: SweepResult, folder: Path) -> None:
     """Write a sweep's plots as PNG files, and its `report.html`."""
     figures = sweep.figures()
+    of_metrics: list[Figure] = []
+    of_contrasts: list[Figure] = []
     for name, figure in figures.items():
         save_png(figure, folder / f"{name}.png")
-    sections = {
-        "Across the conditions": [x for name, x in figures.items() if name in sweep.metrics],
-        "Against the baseline": [x for name, x in figures.items() if name not in sweep.metrics],
-    }
+        if name in sweep.metrics:
+            of_metrics.append(figure)
+        else:
+            of_contrasts.append(figure)
+    sections = {"Across the conditions": of_metrics, "Against the baseline": of_contrasts}
     text = page(sweep.grids(), sweep.report, sections | glance_section(sweep))
     write_text(folder / "report.html", text)

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from drivesim.core import palette
@@ -11,39 +12,35 @@ from drivesim.reports.style import NEUTRAL, PERSON, Shown, styled
 from drivesim.studies.validation import Row, Validation
 
 _ROW_HEIGHT, _WIDTH = 0.36, 12.5  # inches
-_BAND = (0.335, 0.555)  # the left and right of each scale, as shares of the width
+_BAND = (0.335, 0.555)  # the left and right ends of each scale, as shares of the width
 
 
 def _scale(row: Row) -> tuple[float, float]:
     """Limits that hold the value, its interval and the finite ends of the human range."""
     points = [row.effect.low, row.effect.high, row.value, row.low, row.high]
-    low, high = (pick(filter(math.isfinite, points)) for pick in (min, max))
+    finite = list(filter(math.isfinite, points))
+    low, high = min(finite), max(finite)
     margin = 0.25 * ((high - low) or abs(high) or 1)
-    return low - margin, high + margin * (1 + (row.effect.high == math.inf))
+    # A range without an upper end gets more room on that side.
+    return low - margin, high + (2 * margin if row.effect.high == math.inf else margin)
 
 
-def _draw_row(panel: Any, row: Row, y: float) -> None:
-    effect, colour = row.effect, palette.BLUE if row.met else palette.VERMILION
-    low, high, value, *ends = np.interp(
+def _draw_row(panel: Axes, row: Row, y: float) -> None:
+    """Draw one effect: its label, the human range, the driver's value, and the verdict."""
+    effect = row.effect
+    colour = palette.BLUE if row.met else palette.VERMILION
+    human_low, human_high, value, low, high = np.interp(
         [effect.low, effect.high, row.value, row.low, row.high], _scale(row), _BAND
     )
     panel.plot(_BAND, [y, y], color="#DDDDDD", lw=1, zorder=0)
-    hatch = {} if effect.source else {"hatch": "////", "edgecolor": "white"}
-    panel.barh(y, high - low, 0.42, low, color=PERSON, alpha=0.3, lw=0, **hatch)
-    for place, limit in ((low, effect.low), (high, effect.high)):
+    hatch: dict[str, Any] = {} if effect.source else {"hatch": "////", "edgecolor": "white"}
+    panel.barh(y, human_high - human_low, 0.42, human_low, color=PERSON, alpha=0.3, lw=0, **hatch)
+    for x, limit in ((human_low, effect.low), (human_high, effect.high)):
         if math.isfinite(limit):
-            panel.text(
-                place, y + 0.24, f"{limit:.3g}", ha="center", va="top", size=6.5, color=NEUTRAL
-            )
-    panel.plot(ends, [y, y], color=colour, lw=2)
-    panel.plot(
-        value,
-        y,
-        "o" if row.met else "X",
-        color=colour,
-        mfc="white" if row.calibrated else colour,
-        ms=7,
-    )
+            panel.text(x, y + 0.24, f"{limit:.3g}", ha="center", va="top", size=6.5, color=NEUTRAL)
+    panel.plot([low, high], [y, y], color=colour, lw=2)
+    marker = "o" if row.met else "X"
+    panel.plot(value, y, marker, color=colour, mfc="white" if row.calibrated else colour, ms=7)
     panel.text(0.005, y, effect.label, va="center", size=9.5)
     panel.text(0.6, y, row.cell[0], va="center", ha="right", weight="bold", size=9.5)
     panel.text(0.61, y, row.verdict, va="center", color=colour, size=9.5)

@@ -1,21 +1,27 @@
 """The look of every figure."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from io import BytesIO
-from typing import Any, ParamSpec
+from typing import Any
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from drivesim.core import palette
 from drivesim.data.files import PathLike, atomic
 
-Arguments = ParamSpec("Arguments")
+type Legend = dict[str, Artist]
+"""What a legend shows, by label."""
 
 COLOURS = (palette.BLUE, palette.VERMILION, palette.PURPLE, palette.SKY, palette.ORANGE, "#444444")
 DASHES = ("-", "--", "-.", ":")
-PERSON, BELIEF, GLANCE, NEUTRAL = palette.GREEN, palette.ORANGE, "#ECE9D8", "#555555"
+PERSON = palette.GREEN
+BELIEF = palette.ORANGE
+GLANCE = "#ECE9D8"  # the shade behind the times at which the eyes were off the road
+NEUTRAL = "#555555"
+_MARKERS = "osD^vPX"
 
 _STYLE: Any = {
     "axes.spines.top": False,
@@ -26,7 +32,7 @@ _STYLE: Any = {
     "font.size": 10,
     "legend.frameon": False,
     "lines.linewidth": 1.7,
-    "text.parse_math": False,  # a $ in a user's name is just a $
+    "text.parse_math": False,  # A $ in a user's name must stay a $.
 }
 
 
@@ -57,11 +63,16 @@ def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> 
 
 
 def look(index: int) -> dict[str, Any]:
-    """Agents differ by dashes as well as by colour."""
+    """The style of the line with this number. Lines differ by dashes as well as by colour."""
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": DASHES[index % len(DASHES)]}
 
 
-def top_legend(figure: Figure, entries: dict[str, Any]) -> None:
+def point_look(index: int) -> dict[str, Any]:
+    """The style of the unconnected points with this number. They differ by shape and by colour."""
+    return look(index) | {"linestyle": "none", "marker": _MARKERS[index % len(_MARKERS)]}
+
+
+def top_legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
     """Put one legend above all panels."""
     figure.legend(entries.values(), entries, loc="outside upper right", ncols=min(len(entries), 5))
 

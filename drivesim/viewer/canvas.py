@@ -5,21 +5,39 @@ from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pygame
+from numpy.typing import ArrayLike, NDArray
+from pygame.typing import RectLike
 
 from drivesim.core import palette
+from drivesim.core.types import Floats
 
-Colour = Any
-Points = Any
+type Colour = str | tuple[int, ...] | pygame.Color
 
-BACKGROUND, PANEL, WELL, GRID, ASPHALT = "#0F141B", "#19212C", "#131A23", "#2F3B4A", "#3D444F"
-INK, MUTED, SHADE = "#EEF2F6", "#9CA9B8", "#32352B"
-AGENTS = (palette.SKY, palette.PURPLE)
-BELIEF, PERSON, AWAY, DANGER = palette.ORANGE, "#2EC79B", palette.YELLOW, palette.VERMILION
+type Point = Sequence[float] | Floats
+"""An x and a y, in pixels from the top left corner."""
+
+type Points = Sequence[Point] | Floats
+"""Several points, `[points, 2]`."""
+
+BACKGROUND = "#0F141B"
+PANEL = "#19212C"
+WELL = "#131A23"  # the inside of a chart
+GRID = "#2F3B4A"
+ASPHALT = "#3D444F"
+INK = "#EEF2F6"
+MUTED = "#9CA9B8"  # secondary text
+SHADE = "#32352B"  # the times in a chart at which the eyes were off the road
+AGENTS = (palette.SKY, palette.PURPLE)  # the first and the second driver in a frame
+BELIEF = palette.ORANGE
+PERSON = "#2EC79B"  # the recorded person
+AWAY = palette.YELLOW  # a glance away from the road
+DANGER = palette.VERMILION
+
 _OVERSAMPLING = 3
+_FARTHEST = 4000  # pixels from the corner, which is well outside any canvas
 
 
 def mix(first: Colour, second: Colour, share: float) -> pygame.Color:
@@ -29,15 +47,15 @@ def mix(first: Colour, second: Colour, share: float) -> pygame.Color:
 
 @cache
 def _font(size: int, bold: bool) -> pygame.font.Font:
-    """DejaVu Sans comes with matplotlib. Finding it does not import matplotlib."""
+    """DejaVu Sans, from matplotlib's folder. Importing matplotlib itself would be slow."""
     spec = find_spec("matplotlib")
     assert spec is not None
     folder = Path(str(spec.origin)).parent / "mpl-data" / "fonts" / "ttf"
-    return pygame.font.Font(folder / f"DejaVuSans{'-Bold' * bold}.ttf", size)
+    return pygame.font.Font(folder / ("DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"), size)
 
 
 @lru_cache(2048)
-def lettering(text: str, size: int, colour: Colour, bold: bool = False) -> pygame.Surface:
+def lettering(text: str, size: int, colour: str, bold: bool = False) -> pygame.Surface:
     """A line of text as a picture, `size` pixels high."""
     printable = "".join(letter if letter.isprintable() else " " for letter in text[:200])
     return _font(size, bold).render(printable, True, colour)
@@ -45,7 +63,7 @@ def lettering(text: str, size: int, colour: Colour, bold: bool = False) -> pygam
 
 def start_fonts() -> None:
     """Get the fonts ready, also after pygame was shut down."""
-    if not pygame.font.get_init():  # fonts from before a `pygame.quit()` are unusable
+    if not pygame.font.get_init():  # Fonts from before a `pygame.quit()` are unusable.
         _font.cache_clear()
         pygame.font.init()
 
@@ -56,41 +74,48 @@ def shortened(text: str, length: int) -> str:
 
 
 def sprite(size: tuple[int, int], paint: Callable[[pygame.Surface, int], None]) -> pygame.Surface:
-    """A smooth picture: `paint(surface, k)` draws it k times too large."""
+    """A picture with smooth edges. `paint(surface, zoom)` draws it `zoom` times too large."""
     large = pygame.Surface((size[0] * _OVERSAMPLING, size[1] * _OVERSAMPLING), pygame.SRCALPHA)
     paint(large, _OVERSAMPLING)
     return pygame.transform.smoothscale(large, size)
 
 
-def _on_sheet(points: Points) -> np.ndarray:
-    """Points far off the canvas come nearer, since pygame visits every pixel between them."""
-    return np.minimum(np.maximum(points, -4000.0), 4000.0)
+def _clipped(points: Points) -> Floats:
+    """Bring far points nearer to the canvas, since pygame visits every pixel on the way to them."""
+    return np.minimum(np.maximum(np.asarray(points, float), -_FARTHEST), _FARTHEST)
 
 
-def pairs(x: Points, y: Points) -> np.ndarray:
-    """Points `[..., 2]`. It is `np.stack` with broadcasting, at a third of the cost."""
+def pairs(x: ArrayLike, y: ArrayLike) -> Floats:
+    """Points `[..., 2]`. This is `np.stack` with broadcasting, at a third of the cost."""
     points = np.empty((*np.broadcast(x, y).shape, 2))
-    points[..., 0], points[..., 1] = x, y
+    points[..., 0] = x
+    points[..., 1] = y
     return points
 
 
 class Canvas:
-    """A surface to draw on, with sizes and places in pixels."""
+    """A surface to draw on, with sizes and places in pixels.
+
+    An `anchor` names the part of a picture that goes on the given point, as `pygame.Rect` does.
+    """
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.surface = pygame.Surface(size, 0, 32)
 
     @contextmanager
     def within(self, area: pygame.Rect) -> Iterator[None]:
+        """A context in which nothing is drawn outside this area."""
         before = self.surface.get_clip()
         self.surface.set_clip(area.clip(before))
         yield
         self.surface.set_clip(before)
 
-    def box(self, colour: Colour, area: Any, radius: int = 0, width: int = 0) -> None:
+    def box(self, colour: Colour, area: RectLike, radius: int = 0, width: int = 0) -> None:
+        """A rectangle with corners of this radius. With a `width`, only its outline is drawn."""
         pygame.draw.rect(self.surface, colour, area, width, border_radius=radius)
 
     def veil(self, colour: Colour, area: pygame.Rect, opacity: float) -> None:
+        """Tint an area, with an opacity from 0 to 1."""
         if opacity > 0.01:
             sheet = pygame.Surface(area.size, 0, 32)
             sheet.fill(colour)
@@ -98,90 +123,89 @@ class Canvas:
             self.surface.blit(sheet, area)
 
     def polygon(self, colour: Colour, points: Points) -> None:
+        """A filled polygon."""
         if len(points) > 2:
-            corners = _on_sheet(points)
+            corners = _clipped(points)
             pygame.draw.polygon(self.surface, colour, corners.round().tolist())
             pygame.draw.aalines(self.surface, colour, True, corners.tolist())
 
-    def ribbon(self, colour: Colour, one_side: Points, other_side: Points) -> None:
+    def ribbon(self, colour: Colour, one_side: Floats, other_side: Floats) -> None:
+        """Fill the area between two lines of points that run in the same direction."""
         self.polygon(colour, np.vstack([one_side, other_side[::-1]]))
 
     def line(self, colour: Colour, points: Points, width: float = 1) -> None:
-        """A thick line is several thin ones side by side, which keeps both edges smooth."""
-        points = np.asarray(points, float)
-        if len(points) < 2:
+        """A line through the points. A thick one is several thin ones, which keeps it smooth."""
+        path = np.asarray(points, float)
+        if len(path) < 2:
             return
-        shifts = np.linspace(1 - width, width - 1, round(2 * width) - 1) / 2
-        steps = np.diff(points, axis=0)
-        along = np.vstack([steps, steps[-1:]]) + np.vstack([steps[:1], steps])
-        across = along[:, ::-1] * (1, -1) / (np.hypot(*along.T)[:, None] + 1e-9)
-        for shift in shifts:
-            pygame.draw.aalines(
-                self.surface, colour, False, _on_sheet(points + shift * across).tolist()
-            )
+        segments = np.diff(path, axis=0)
+        tangents = np.vstack([segments, segments[-1:]]) + np.vstack([segments[:1], segments])
+        normals = tangents[:, ::-1] * (1, -1) / (np.hypot(*tangents.T)[:, None] + 1e-9)
+        for shift in np.linspace(1 - width, width - 1, round(2 * width) - 1) / 2:
+            shifted = _clipped(path + shift * normals)
+            pygame.draw.aalines(self.surface, colour, False, shifted.tolist())
 
     def dots(self, colour: Colour, points: Points, radius: int = 2, spacing: float = 8) -> None:
         """A dotted line, counted from its end so that the newest point always has a dot."""
-        points = _on_sheet(points)[::-1]
-        length = np.append(0, np.cumsum(np.hypot(*np.diff(points, axis=0).T)))
-        places = np.arange(0, min(length[-1], 4000) + 1e-9, spacing)
-        for centre in np.column_stack(
-            [np.interp(places, length, axis) for axis in points.T]
-        ).tolist():
+        path = _clipped(points)[::-1]
+        distances = np.append(0, np.cumsum(np.hypot(*np.diff(path, axis=0).T)))
+        dotted = np.arange(0, min(distances[-1], _FARTHEST) + 1e-9, spacing)
+        x, y = (np.interp(dotted, distances, coordinate) for coordinate in path.T)
+        for centre in pairs(x, y).tolist():
             self.disc(colour, centre, radius)
 
-    def disc(
-        self, colour: Colour, centre: Sequence[float] | np.ndarray, radius: float, width: int = 0
-    ) -> None:
+    def disc(self, colour: Colour, centre: Point, radius: float, width: int = 0) -> None:
+        """A filled circle. With a `width`, only its outline is drawn."""
         picture = _disc(tuple(pygame.Color(colour)), max(1, round(radius)), width)
         self.place(picture, centre)
 
-    def place(
-        self, picture: pygame.Surface, point: Sequence[float] | np.ndarray, anchor: str = "center"
-    ) -> pygame.Rect:
-        area = picture.get_rect(
-            **{anchor: [round(min(max(value, -4000), 4000)) for value in point]}
-        )
+    def place(self, picture: pygame.Surface, point: Point, anchor: str = "center") -> pygame.Rect:
+        """Copy a picture onto the canvas, and return the area that it covers."""
+        pixel = [round(min(max(value, -_FARTHEST), _FARTHEST)) for value in point]
+        area = picture.get_rect(**{anchor: pixel})
         self.surface.blit(picture, area)
         return area
 
     def text(
         self,
         text: str,
-        point: Sequence[float],
+        point: Point,
         anchor: str = "midleft",
         size: int = 14,
-        colour: Colour = MUTED,
+        colour: str = MUTED,
         bold: bool = False,
     ) -> pygame.Rect:
+        """Write a line of text, and return the area that it covers."""
         return self.place(lettering(text, size, colour, bold), point, anchor)
 
-    def pill(
-        self,
-        text: str,
-        centre: Sequence[float] | np.ndarray,
-        colour: Colour,
-        ink: Colour,
-        size: int = 17,
-    ) -> None:
+    def upright_text(self, text: str, centre: Point) -> None:
+        """Write the label of a vertical axis, from the bottom upwards."""
+        self.place(pygame.transform.rotate(lettering(text, 13, MUTED), 90), centre)
+
+    def pill(self, text: str, centre: Point, colour: str, ink: str, size: int = 17) -> None:
+        """Write bold text in the colour `ink` on a badge with round ends."""
         words = lettering(text, size, ink, True)
-        area = words.get_rect(center=centre).inflate(2 * size, size * 2 // 3)
-        self.place(_rounded(area.size, colour), centre)
+        badge = words.get_rect().inflate(2 * size, size * 2 // 3)
+        self.place(_rounded(badge.size, colour), centre)
         self.place(words, centre)
 
     def legend(self, entries: Sequence[tuple[str, Colour, str]], right: float, y: float) -> None:
-        """Entries are a label, a colour, and "line", "dots" or "area"."""
+        """Draw a legend in one row that ends at `right`.
+
+        Each entry is a label, a colour, and one of the styles "line", "dots" and "area".
+        """
         for label, colour, style in reversed(entries):
             left = self.text(label, (right, y), "midright", 13).left
             if style == "area":
                 self.box(colour, (left - 22, y - 6, 16, 12))
             elif style == "dots":
-                self.dots(colour, np.array([(left - 22, y), (left - 6, y)]))
+                self.dots(colour, [(left - 22, y), (left - 6, y)])
             else:
                 self.box(colour, (left - 22, y - 1, 16, 3))
             right = left - 34
 
-    def pixels(self, size: tuple[int, int] | None = None) -> np.ndarray:
+    def pixels(self, size: tuple[int, int] | None = None) -> NDArray[np.uint8]:
+        """The picture as RGB values `[height, width, 3]`, scaled to a width and height if given."""
         picture = self.surface if size is None else pygame.transform.smoothscale(self.surface, size)
         width, height = picture.get_size()
         data = bytearray(pygame.image.tobytes(picture, "RGB"))
@@ -190,16 +214,16 @@ class Canvas:
 
 @lru_cache(512)
 def _disc(colour: tuple[int, ...], radius: int, width: int) -> pygame.Surface:
-    def paint(surface: pygame.Surface, k: int) -> None:
-        surface.fill((*colour[:3], 0))
-        pygame.draw.circle(surface, colour, surface.get_rect().center, radius * k, width * k)
+    def paint(surface: pygame.Surface, zoom: int) -> None:
+        surface.fill((*colour[:3], 0))  # A transparent black would darken the smoothed edge.
+        pygame.draw.circle(surface, colour, surface.get_rect().center, radius * zoom, width * zoom)
 
     return sprite((2 * radius + 2, 2 * radius + 2), paint)
 
 
 @lru_cache(64)
-def _rounded(size: tuple[int, int], colour: Colour) -> pygame.Surface:
-    def paint(surface: pygame.Surface, k: int) -> None:
-        pygame.draw.rect(surface, colour, surface.get_rect(), border_radius=size[1] * k // 2)
+def _rounded(size: tuple[int, int], colour: str) -> pygame.Surface:
+    def paint(surface: pygame.Surface, zoom: int) -> None:
+        pygame.draw.rect(surface, colour, surface.get_rect(), border_radius=size[1] * zoom // 2)
 
     return sprite(size, paint)

@@ -1,4 +1,4 @@
-"""Axes with units, and the scrolling strips built on them."""
+"""Axes with units, and the strip charts that scroll with time below a scene."""
 
 import math
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 import pygame
+from numpy.typing import ArrayLike
 
 from drivesim.core.gaze import ROAD, TARGETS
+from drivesim.core.types import Flags, Floats
 from drivesim.data.drive import stretches
 from drivesim.viewer.canvas import (
     AWAY,
@@ -22,7 +24,6 @@ from drivesim.viewer.canvas import (
     WELL,
     Canvas,
     Colour,
-    Points,
     pairs,
 )
 from drivesim.viewer.moment import Moment
@@ -31,7 +32,7 @@ STRIP_SECONDS = 12.0
 _LABEL_WIDTH = 168
 
 
-def ticks(low: float, high: float, most: int) -> np.ndarray:
+def ticks(low: float, high: float, most: int) -> Floats:
     """At most `most` round values between two limits."""
     decade = 10.0 ** math.floor(math.log10((high - low) / most))
     for step in decade * np.array([1, 2, 5, 10, 20]):
@@ -46,11 +47,13 @@ def number(value: float) -> str:
     return f"{value:zg}".replace("-", "−")
 
 
-def limits(series: Sequence[np.ndarray], low: float, high: float) -> tuple[float, float]:
-    """At least `low` to `high`, and wide enough for the data."""
-    least, most = min(values.min() for values in series), max(values.max() for values in series)
+def limits(series: Sequence[Floats], low: float, high: float) -> tuple[float, float]:
+    """The limits of an axis that spans at least `low` to `high`, and all of these series."""
+    least = min(float(values.min()) for values in series)
+    most = max(float(values.max()) for values in series)
     margin = 0.08 * (most - least)
-    return min(low, least - margin * (least != 0)), max(high, most + margin)
+    bottom = least if least == 0 else least - margin  # A gap or a speed of 0 stays on the edge.
+    return min(low, bottom), max(high, most + margin)
 
 
 @dataclass
@@ -59,26 +62,26 @@ class Axes:
 
     canvas: Canvas
     area: pygame.Rect
-    x: tuple[float, float]  # at the left and right edges
-    y: tuple[float, float]  # at the bottom and top
+    x: tuple[float, float]  # the values at the left and right edges
+    y: tuple[float, float]  # the values at the bottom and top edges
 
-    def at(self, x: Points, y: Points) -> np.ndarray:
+    def at(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        """The pixels `[..., 2]` at which these values lie."""
         across = (np.asarray(x) - self.x[0]) / (self.x[1] - self.x[0])
         up = (np.asarray(y) - self.y[0]) / (self.y[1] - self.y[0])
-        pixels = (
+        return pairs(
             self.area.left + across * (self.area.width - 1),
             self.area.bottom - 1 - up * (self.area.height - 1),
         )
-        return pairs(*pixels)
 
-    def fill(self, colour: Colour, x: Sequence[float], y: Sequence[float]) -> None:
+    def fill(self, colour: Colour, x: ArrayLike, y: ArrayLike) -> None:
+        """Fill the rectangle between two values of x and two values of y."""
         corners = self.at(x, y).clip(self.area.topleft, self.area.bottomright).round()
-        size = np.ptp(corners, axis=0)
-        self.canvas.box(
-            colour, pygame.Rect(*corners.min(0).tolist(), *np.maximum(size, 1).tolist())
-        )
+        size = np.maximum(np.ptp(corners, axis=0), 1)
+        self.canvas.box(colour, pygame.Rect(corners.min(axis=0).tolist(), size.tolist()))
 
     def y_ticks(self, most: int = 4, *, grid: bool = True) -> None:
+        """Label at most this many round values along the left edge."""
         for value in ticks(*self.y, most):
             height = float(self.at(0, value)[1])
             if grid:
@@ -87,54 +90,73 @@ class Axes:
             self.canvas.text(number(value), (self.area.left - 6, height), "midright", 12)
 
     def x_ticks(self, most: int, unit: str = "") -> None:
+        """Label at most this many round values along the bottom edge."""
         for value in ticks(min(self.x), max(self.x), most):
             self.x_label(value, f"{number(value)} {unit}".strip())
 
     def x_label(self, value: float, text: str) -> None:
+        """Put a tick with this text on the bottom edge."""
         place = float(self.at(value, 0)[0])
         self.canvas.box(MUTED, (round(place), self.area.bottom, 1, 4))
         self.canvas.text(text, (place, self.area.bottom + 5), "midtop", 12)
 
 
+def any_glances(moments: Sequence[Moment]) -> bool:
+    """Whether any of the drives has something to show in a chart of glances."""
+    return any(moment.drive.has_glances for moment in moments)
+
+
 class Strips:
-    """Stacked charts that share a time axis. Glances away shade all of them."""
+    """Stacked charts that share a time axis. The first driver's glances shade all of them.
+
+    Args:
+        canvas: What to draw on.
+        area: The place of all the charts together.
+        heights: The height of each chart, relative to the others.
+        moments: One for each driver.
+    """
 
     def __init__(
         self, canvas: Canvas, area: pygame.Rect, heights: Sequence[float], moments: Sequence[Moment]
     ) -> None:
         self.canvas, self.area, self.moments = canvas, area, moments
         end = max(STRIP_SECONDS, *(moment.time + 0.15 for moment in moments))
-        self._time = (end - STRIP_SECONDS, end)
+        self._time_span = (end - STRIP_SECONDS, end)
         canvas.box(PANEL, area, 10)
         edges = area.top + 6 + np.append(0, np.cumsum(heights)) / sum(heights) * (area.height - 26)
         left = area.left + _LABEL_WIDTH
-        self._rows = [
+        self._free_rows = [
             pygame.Rect(left, top + 4, area.right - 22 - left, bottom - top - 8)
             for top, bottom in pairwise(edges.tolist())
         ]
 
     def add(self, label: str, unit: str, span: tuple[float, float], *, scale: bool = True) -> Axes:
-        axes = Axes(self.canvas, self._rows.pop(0), self._time, span)
+        """Start the next chart down, for values within `span`. Without `scale` it has no ticks."""
+        axes = Axes(self.canvas, self._free_rows.pop(0), self._time_span, span)
         self.canvas.box(WELL, axes.area)
         first = self.moments[0]
         if scale and "gaze" in first.drive:
             for times in self.spans(first, first.drive["gaze"] != ROAD):
                 axes.fill(SHADE, times, span)
         for column, colour in (("warning", BELIEF), ("intervening", PERSON)):
-            for start, _ in self.spans(first, first.drive[column]) if column in first.drive else ():
-                axes.fill(colour, (start, start + 0.03), span)
+            if column in first.drive:
+                for start, _ in self.spans(first, first.drive[column]):
+                    axes.fill(colour, (start, start + 0.03), span)
         if scale:
             axes.y_ticks(3 if axes.area.height < 80 else 5)
-        self.canvas.text(
-            label, (self.area.left + 14, axes.area.centery - 8 * bool(unit)), size=15, colour=INK
-        )
-        self.canvas.text(unit, (self.area.left + 14, axes.area.centery + 11), size=13)
-        if not self._rows:
+
+        left, middle = self.area.left + 14, axes.area.centery
+        self.canvas.text(label, (left, middle - 8 if unit else middle), size=15, colour=INK)
+        self.canvas.text(unit, (left, middle + 11), size=13)
+        if not self._free_rows:
             axes.x_ticks(7, "s")
         return axes
 
-    def spans(self, moment: Moment, flags: np.ndarray) -> list[tuple[float, float]]:
-        """The times of the visible runs of flags. A step's flag holds for the time before it."""
+    def spans(self, moment: Moment, flags: Flags) -> list[tuple[float, float]]:
+        """The start and end (s) of each visible stretch of true flags `[steps]`.
+
+        A step's flag holds for the time that leads up to that step.
+        """
         steps, rate = moment.recent(STRIP_SECONDS), moment.drive.rate
         return [
             (max(steps.start + start - 1, 0) / rate, (steps.start + end - 1) / rate)
@@ -142,18 +164,12 @@ class Strips:
         ]
 
     def curve(
-        self,
-        axes: Axes,
-        moment: Moment,
-        values: np.ndarray,
-        colour: Colour,
-        *,
-        dotted: bool = False,
+        self, axes: Axes, moment: Moment, values: Floats, colour: Colour, *, dotted: bool = False
     ) -> None:
+        """Draw values `[steps]` of a drive up to the moment."""
         steps = moment.recent(STRIP_SECONDS)
-        points = axes.at(
-            np.append(moment.times(steps), moment.time), np.append(values[steps], moment.of(values))
-        )
+        times = np.append(moment.times(steps), moment.time)
+        points = axes.at(times, np.append(values[steps], moment.of(values)))
         with self.canvas.within(axes.area):
             if dotted:
                 self.canvas.dots(colour, points, 2, 7)
@@ -162,18 +178,15 @@ class Strips:
                 self.canvas.disc(colour, points[-1], 4)
 
     def glances(self, colours: Sequence[Colour]) -> None:
-        """One lane per target, the road on top. Two drivers share each lane."""
+        """Add a chart with a band for each glance target. Two drivers get half a band each."""
         axes = self.add("Glance target", "", (len(TARGETS), 0), scale=False)
         for target, letter in enumerate(TARGETS):
             self.canvas.text(letter, axes.at(axes.x[0], target + 0.5) - (10, 0), "center", 12)
+            colour_when_alone = MUTED if target == ROAD else AWAY
             for slot, moment in enumerate(self.moments):
-                lane = target + 0.1 + 0.8 * np.array([slot, slot + 1]) / len(self.moments)
-                colour = (
-                    colours[slot] if len(self.moments) > 1 else MUTED if target == ROAD else AWAY
-                )
-                for times in (
-                    self.spans(moment, moment.drive["gaze"] == target)
-                    if "gaze" in moment.drive
-                    else ()
-                ):
-                    axes.fill(colour, times, lane)
+                if "gaze" not in moment.drive:
+                    continue
+                band = target + 0.1 + 0.8 * np.array([slot, slot + 1]) / len(self.moments)
+                colour = colours[slot] if len(self.moments) > 1 else colour_when_alone
+                for times in self.spans(moment, moment.drive["gaze"] == target):
+                    axes.fill(colour, times, band)

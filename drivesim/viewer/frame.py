@@ -28,27 +28,25 @@ def view_of(drive: Drive) -> View:
 
 
 def duration(drives: Sequence[Drive]) -> float:
-    """Seconds that the longest of the drives lasts."""
+    """How long (s) the longest of the drives lasts."""
     return max((len(drive) - 1) / drive.rate for drive in drives)
 
 
 def _header(canvas: Canvas, moments: Sequence[Moment], time: float) -> None:
-    first, left = moments[0], 14
+    """Draw who drives, where the first driver looks, the episode's title and the time."""
+    left = 14
     for moment, colour in zip(moments, AGENTS, strict=False):
-        name = shortened(
-            moment.drive.agent or moment.drive.scenario.replace("-", " "), 32 // len(moments)
-        )
+        name = moment.drive.agent or moment.drive.scenario.replace("-", " ")
+        name = shortened(name, 32 // len(moments))
         left = canvas.text(name, (left, 27), size=20, colour=colour, bold=True).right + 16
+    first = moments[0]
     if first.drive.has_glances:
+        middle = (SIZE[0] // 2, 27)
         if first.gaze == ROAD:
-            canvas.pill("Eyes on the road", (SIZE[0] // 2, 27), GRID, INK)
+            canvas.pill("Eyes on the road", middle, GRID, INK)
         else:
-            canvas.pill(
-                f"Eyes on the {TARGET_NAMES[first.gaze]}: {first.time_away:.1f} s",
-                (SIZE[0] // 2, 27),
-                AWAY,
-                BACKGROUND,
-            )
+            text = f"Eyes on the {TARGET_NAMES[first.gaze]}: {first.time_away:.1f} s"
+            canvas.pill(text, middle, AWAY, BACKGROUND)
     canvas.text(f"{time:.1f} s", (SIZE[0] - 14, 27), "midright", 20, INK)
     canvas.text(shortened(first.drive.title, 34), (SIZE[0] - 116, 28), "midright", 15)
 
@@ -56,7 +54,10 @@ def _header(canvas: Canvas, moments: Sequence[Moment], time: float) -> None:
 def draw_frame(
     canvas: Canvas, drives: Sequence[Drive], time: float, prompt: str | None = None
 ) -> None:
-    """Draw one drive, or two overlaid. `prompt` is for a person at the wheel; see `play`."""
+    """Draw one drive, or two overlaid, at this time (s).
+
+    A `prompt` means that a person drives, as in `play`. It is the text on their display.
+    """
     start_fonts()
     moments = [Moment(drive, time) for drive in drives]
     canvas.box(BACKGROUND, (0, 0, *SIZE))

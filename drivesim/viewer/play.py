@@ -1,5 +1,6 @@
 """`play`: a person drives, and the drive is saved as a tidy recording."""
 
+import math
 import random
 from dataclasses import replace
 from datetime import datetime
@@ -24,80 +25,92 @@ from drivesim.viewer.frame import SIZE, draw_frame
 from drivesim.viewer.screen import open_window, present
 
 WINDOW = (SIZE[0], SIZE[1] + 30)
-_DURATION = 180  # s, enough for a fit
+_DURATION = 180  # s, which is enough for a fit
+_COUNTDOWN = 3  # s
+_CRASH_PAUSE = 1500  # ms
 _KEYS = "{}    hold Space to look at the display, and type its digit    Esc ends and saves"
 
 
 class Cab:
-    """The driver's seat: one person's drive, a step at a time."""
+    """One person's drive, a step at a time. Their task is to type the digit on the display."""
 
     def __init__(self, simulation: Simulation) -> None:
-        self.simulation, self.controls, self.canvas = simulation, Controls(), Canvas(WINDOW)
+        self.simulation = simulation
+        self.view = scenario_named(simulation.settings.scenario).view()
+        self.controls = Controls()
+        self.canvas = Canvas(WINDOW)
         self.trace = Trace(simulation, simulation.measured_fields + simulation.drawn_fields)
         self.trace.keep(0)
-        self.digit, self.right, self.wrong = random.choice("12"), 0, 0
-        self.view = scenario_named(simulation.settings.scenario).view()
+        self.digit = random.choice("12")
+        self.right = self.wrong = 0  # the answers so far
 
     @property
     def steps(self) -> int:
+        """How many steps have been driven."""
         return int(self.simulation.clocks["step"][0])
 
     @property
     def over(self) -> bool:
+        """Whether the episode has ended, or the person has quit."""
         return self.controls.quit or bool(self.simulation.clocks["done"][0])
 
-    def step(self) -> None:
-        self.controls.poll()
-        for answer in self.controls.answers if self.simulation.cars["gaze"][0] != ROAD else ():
-            self.right, self.wrong = (
-                self.right + (answer == self.digit),
-                self.wrong + (answer != self.digit),
-            )
-            self.digit = random.choice("12")
+    def _mark_answers(self) -> None:
+        """Count the typed digits. They only count while the person looks at the display."""
+        if self.simulation.cars["gaze"][0] != ROAD:
+            for answer in self.controls.answers:
+                if answer == self.digit:
+                    self.right += 1
+                else:
+                    self.wrong += 1
+                self.digit = random.choice("12")
         self.controls.answers.clear()
+
+    def step(self) -> None:
+        """Read the person's controls, and drive one step with them."""
+        self.controls.poll()
+        self._mark_answers()
         if not self.over:
-            action = [
-                *self.view.person_controls(self.controls, self.simulation),
-                1.0 if self.controls.looking_away else -1.0,
-            ]
+            gaze = 1.0 if self.controls.looking_away else -1.0
+            action = [*self.view.person_controls(self.controls, self.simulation), gaze]
             self.simulation.step(action[: self.simulation.action_form.width], ())
             self.trace.keep(self.steps)
 
     def draw(self, message: str = "") -> None:
+        """Show the latest step in the window, with a message over it if one is given."""
         drive = drive_of(self.simulation, 0, self.trace.steps[: self.steps + 1, 0])
         drive = replace(drive, agent="you", title=f"digits: {self.right} right, {self.wrong} wrong")
         # A dot that comes and goes shows that an answer counted, also when the digit repeats.
-        draw_frame(
-            self.canvas,
-            [drive],
-            self.steps / drive.rate,
-            self.digit + "·" * ((self.right + self.wrong) % 2),
-        )
+        prompt = f"{self.digit}·" if (self.right + self.wrong) % 2 else self.digit
+        draw_frame(self.canvas, [drive], self.steps / drive.rate, prompt)
         self.canvas.box(BACKGROUND, (0, SIZE[1], *WINDOW))
-        self.canvas.text(
-            _KEYS.format(self.view.keys), (SIZE[0] // 2, SIZE[1] + 10), "center", colour=INK
-        )
+        keys = _KEYS.format(self.view.keys)
+        self.canvas.text(keys, (SIZE[0] // 2, SIZE[1] + 10), "center", colour=INK)
         if message:
             self.canvas.pill(message, (SIZE[0] // 2, 160), AWAY, BACKGROUND, 22)
         present(self.canvas)
 
     def run(self) -> None:
-        clock, rate = pygame.time.Clock(), self.simulation.settings.rate
-        for remaining in range(3 * rate, 0, -1):
+        """Count down, and then drive in real time until the drive is over."""
+        clock = pygame.time.Clock()
+        rate = self.simulation.settings.rate
+        for steps_left in range(_COUNTDOWN * rate, 0, -1):
             self.controls.poll()
             if self.over:
                 return
-            self.draw(f"Starting in {-(-remaining // rate)}")
+            self.draw(f"Starting in {math.ceil(steps_left / rate)}")
             clock.tick(rate)
         while not self.over:
             self.step()
             self.draw()
             clock.tick(rate)
-        pygame.time.wait(1500 * bool(self.simulation.cars["collided"][0]))
+        if self.simulation.cars["collided"][0]:
+            pygame.time.wait(_CRASH_PAUSE)
 
     def save(self, path: Path) -> None:
+        """Write the drive as a tidy recording."""
         columns = tidy_columns(self.simulation, self.trace.steps, np.array([self.steps]))
-        write_table(path, with_labels(columns), signed=False)  # so that no command replaces it
+        # An unsigned file counts as the user's own, so no later command replaces it.
+        write_table(path, with_labels(columns), signed=False)
 
 
 def play(
@@ -123,9 +136,11 @@ def play(
         raise DrivesimError(f"{path} exists, and a drive cannot be made again; choose another name")
     Outputs().file(path, TABLE_SUFFIXES)
     given = merged(described.env_settings, keywords, {"actions": "box"})
-    defaults = {"display": "N"} | ({} if "data" in given else {"duration": _DURATION})
-    kind = scenario_named(described.scenario).simulation
-    simulation = kind(kind.settings_type.checked(defaults | given), 1)
+    defaults: dict[str, object] = {"display": "N"}
+    if "data" not in given:
+        defaults["duration"] = _DURATION
+    simulation_type = scenario_named(described.scenario).simulation
+    simulation = simulation_type(simulation_type.settings_type.checked(defaults | given), 1)
     simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])
     if open_window(WINDOW) is None:
         raise DrivesimError("there is no display to open a window on; run play on a desktop")
@@ -133,7 +148,7 @@ def play(
     try:
         cab.run()
     except KeyboardInterrupt:
-        pass  # Ctrl-C ends the drive like Esc
+        pass  # Ctrl-C ends the drive as Esc does.
     finally:
         pygame.display.quit()
         if cab.steps:

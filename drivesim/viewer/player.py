@@ -18,18 +18,32 @@ _KEYS = (
 )
 
 
+def _event_times(drives: Sequence[Drive]) -> list[float]:
+    """The times (s) of the collisions and other incidents that the player can jump to."""
+    times: set[float] = set()
+    for drive in drives:
+        times.update(step / drive.rate for step in view_of(drive).incidents(drive))
+        if drive.collided:
+            times.add(drive.time[-1])
+    return sorted(times)
+
+
 class Player:
     """Plays drives in the open window, and takes the keys that pause, step and seek."""
 
     def __init__(self, drives: Sequence[Drive]) -> None:
-        self.drives, self.end = drives, duration(drives)
-        incidents = {k / drive.rate for drive in drives for k in view_of(drive).incidents(drive)}
-        self.events = sorted(incidents | {drive.time[-1] for drive in drives if drive.collided})
-        self.time, self.speed = 0.0, 1.0
-        self.paused, self.scrubbing, self.running = False, False, True
+        self.drives = drives
+        self.end = duration(drives)  # s
+        self.events = _event_times(drives)
+        self.time = 0.0  # s
+        self.speed = 1.0  # a factor on real time
+        self.paused = False
+        self.scrubbing = False  # whether the mouse drags the time along the track
+        self.running = True
         self.canvas = Canvas(WINDOW)
 
     def seek(self, time: float) -> None:
+        """Go to this time (s), or to the nearer end of the drives."""
         self.time = min(max(time, 0.0), self.end)
 
     def _press(self, key: int) -> None:
@@ -48,16 +62,20 @@ class Player:
             self.speed = wanted if wanted in _SPEEDS else self.speed
         elif key == pygame.K_HOME:
             self.seek(0)
-        elif key in (pygame.K_n, pygame.K_p):
-            later = [time for time in self.events if time > self.time + 1e-6]
-            earlier = [time for time in reversed(self.events) if time < self.time - 1e-6]
-            for time in (later if key == pygame.K_n else earlier)[:1]:
-                self.paused = True
-                self.seek(time)
+        elif key == pygame.K_n:
+            self._pause_at_first([time for time in self.events if time > self.time + 1e-6])
+        elif key == pygame.K_p:
+            self._pause_at_first([time for time in self.events[::-1] if time < self.time - 1e-6])
+
+    def _pause_at_first(self, times: Sequence[float]) -> None:
+        if times:
+            self.paused = True
+            self.seek(times[0])
 
     def _scrub(self, event: pygame.event.Event) -> None:
-        place = fitted(WINDOW)
-        x, y = (pygame.Vector2(event.pos) - place.topleft) * WINDOW[0] / place.width
+        """Follow the mouse along the track while its left button is held."""
+        shown = fitted(WINDOW)
+        x, y = (pygame.Vector2(event.pos) - shown.topleft) * WINDOW[0] / shown.width
         if event.type != pygame.MOUSEMOTION and event.button == pygame.BUTTON_LEFT:
             self.scrubbing = event.type == pygame.MOUSEBUTTONDOWN and y >= SIZE[1] - 6
         if self.scrubbing:
@@ -80,23 +98,20 @@ class Player:
         present(self.canvas)
 
     def _draw_controls(self) -> None:
-        canvas, per_second = self.canvas, TRACK.width / max(self.end, 1e-9)
+        canvas = self.canvas
+        per_second = TRACK.width / max(self.end, 1e-9)  # pixels
         canvas.box(BACKGROUND, (0, SIZE[1], *WINDOW))
         canvas.box(GRID, TRACK, 3)
         canvas.box(AGENTS[0], (*TRACK.topleft, self.time * per_second, TRACK.height), 3)
         for time in self.events:
             canvas.box(DANGER, (TRACK.left + time * per_second - 2, TRACK.top - 6, 4, 18))
         canvas.disc(INK, (TRACK.left + self.time * per_second, TRACK.centery), 8)
-        canvas.text(
-            "paused" if self.paused else f"{self.speed:g}×",
-            (SIZE[0] - 14, TRACK.centery),
-            "midright",
-            15,
-            INK,
-        )
+        status = "paused" if self.paused else f"{self.speed:g}×"
+        canvas.text(status, (SIZE[0] - 14, TRACK.centery), "midright", 15, INK)
         canvas.text(_KEYS, (SIZE[0] // 2, WINDOW[1] - 18), "center")
 
     def run(self) -> None:
+        """Play until the user quits."""
         pygame.key.set_repeat(300, 40)
         clock = pygame.time.Clock()
         while self.running:

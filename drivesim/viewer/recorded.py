@@ -19,7 +19,7 @@ from drivesim.viewer.frame import view_of
 
 
 def _pick(data: Dataset, episode: int | str, settings: dict[str, Any]) -> int:
-    """By name, by position from 0, or the worst."""
+    """The index of an episode that is given by its name, by its number from 0, or as "worst"."""
     if str(episode) in data.names:
         return data.names.index(str(episode))
     if episode == "worst":
@@ -33,35 +33,50 @@ def _pick(data: Dataset, episode: int | str, settings: dict[str, Any]) -> int:
     )
 
 
-def _drive(data: Dataset, index: int, measures: Measures) -> Drive:
+def _persons_drive(data: Dataset, index: int, measures: Measures) -> Drive:
+    """One episode as it was recorded."""
     columns = data.episode(index)
-    scenery, scene = measures.recorded_scenery(columns), measures.settings
-    collided = bool(ends_in_collision(data, measures)[index])
-    agent = data.drivers[index] if data.drivers else "recorded"
     return Drive(
-        data.scenario, scene.rate, columns, scenery, collided, agent, f"episode {data.names[index]}"
+        scenario=data.scenario,
+        rate=measures.settings.rate,
+        columns=columns,
+        scenery=measures.recorded_scenery(columns),
+        collided=bool(ends_in_collision(data, measures)[index]),
+        agent=data.drivers[index] if data.drivers else "recorded",
+        title=f"episode {data.names[index]}",
     )
+
+
+def _drives_of_people(
+    data: Dataset, episode: int | str, people: Sequence[str], settings: dict[str, Any]
+) -> list[Drive]:
+    """One episode as each of the file's named drivers drove it. The first driver picks it."""
+    measures = measures_for(data, settings)
+    drives = []
+    for person in people:
+        own = data.subset(np.flatnonzero(np.array(data.drivers) == person))
+        own = replace(own, names=[name.removeprefix(f"{person}/") for name in own.names])
+        index = _pick(own, episode, settings)
+        drives.append(_persons_drive(own, index, measures))
+        episode = own.names[index]
+    return drives
 
 
 def recorded_drives(
     source: Any, episode: int | str, agents: Sequence[Any], settings: dict[str, Any]
 ) -> list[Drive]:
-    """A driver that the file names is shown as recorded; any other agent drives the episode."""
+    """The drives of one episode of a recording.
+
+    A driver that the file names is shown as recorded. Any other agent drives the episode itself.
+    """
     data = Dataset.of(source)
     data.require_whole()
-    measures = measures_for(data, settings)
     if agents and all(agent in (data.drivers or ()) for agent in agents):
-        drives = []
-        for name in agents:
-            own = data.subset(np.flatnonzero(np.array(data.drivers) == name))
-            own = replace(own, names=[label.removeprefix(f"{name}/") for label in own.names])
-            index = _pick(own, episode, settings)
-            drives.append(_drive(own, index, measures))
-            episode = own.names[index]
-        return drives
+        return _drives_of_people(data, episode, agents, settings)
 
+    measures = measures_for(data, settings)
     index = _pick(data, episode, settings)
-    person = _drive(data, index, measures)
+    person = _persons_drive(data, index, measures)
     if not agents:
         return [person]
     scene = measures.settings.replace(
@@ -69,6 +84,9 @@ def recorded_drives(
     )
     drives = []
     for agent in map(load_agent, agents):
-        drive = drive_again(Participant.of(agent, scene).batch(0, range(1)), [0])[0][0]
+        batch = Participant.of(agent, scene).batch(0, range(1))
+        drive, _ = drive_again(batch, [0])[0]
         drives.append(replace(drive, agent=agent.name, title=person.title))
-    return drives if view_of(person).shows_person else [*drives, person][:2]
+    if len(drives) == 1 and not view_of(person).shows_person:  # A frame has room for two drives.
+        drives.append(person)
+    return drives

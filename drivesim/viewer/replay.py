@@ -26,16 +26,17 @@ def load_drives(
     unassisted: bool = False,
 ) -> list[Drive]:
     """The drives of one episode of a run or a recording."""
-    if len(agents) + unassisted > 2:
+    if len(agents) > (1 if unassisted else 2):
         raise DrivesimError("at most two agents can be overlaid")
     if isinstance(source, str | Path) and Path(source).is_dir():
         source = open_run(source)
     if isinstance(source, Result):
         if settings:
             raise DrivesimError("a run is replayed with its own settings; --set is for recordings")
-        return source.drives(episode, agents) + (
-            [source.unassisted(episode, *agents)] if unassisted else []
-        )
+        drives = source.drives(episode, agents)
+        if unassisted:
+            drives.append(source.unassisted(episode, *agents))
+        return drives
     if unassisted:
         raise DrivesimError("--unassisted is for a run with assistance, not for a recording")
     from drivesim.viewer.recorded import recorded_drives  # pandas is slow to load
@@ -62,12 +63,12 @@ def replay(
     Args:
         source: A run directory, a `Result` or a recording.
         episode: A number, "worst", or for a run "typical".
-        agents: Whose drive. Two are overlaid.
+        agents: The agent whose drive to show, or a list of two, which are overlaid.
         video: An .mp4, .gif or .png file to write instead of opening a window.
-        start: Seconds into the drive to start at; for a .png, its moment.
+        start: Seconds into the drive at which to start. A .png shows this moment.
         end: Seconds into the drive at which a video ends.
-        width: Of the video, in pixels.
-        unassisted: Set the same episode without the run's assistance beside it.
+        width: The video's width in pixels.
+        unassisted: Also show the episode as it goes without the run's assistance.
         force: Replace a file that drivesim did not write.
         progress: Show a progress bar.
         **settings: A recording's road in SI units, as for `measure`.
@@ -78,13 +79,9 @@ def replay(
     refuse_singular(settings)
     if video is not None:
         Outputs(source, force=force).file(video, SUFFIXES)
-    drives = load_drives(
-        source,
-        episode,
-        agents if isinstance(agents, list | tuple) else [agents],
-        settings,
-        unassisted,
-    )
+    if not isinstance(agents, list | tuple):
+        agents = [agents]
+    drives = load_drives(source, episode, agents, settings, unassisted)
     if video is not None:
         write_video(drives, video, start=start, end=end, width=width, progress=progress)
         return

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pygame
+from numpy.typing import NDArray
 
 from drivesim.data.drive import Drive
 from drivesim.viewer.canvas import Canvas
@@ -12,9 +13,9 @@ from drivesim.viewer.frame import SIZE, draw_frame, duration
 
 
 def open_window(size: tuple[int, int]) -> pygame.Surface | None:
-    """A window, or None without a display. Only video starts, so audio stays silent."""
-    named = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")))
-    if sys.platform.startswith("linux") and not named:
+    """A window, or None without a display. This starts pygame's video, and not its audio."""
+    has_display = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")))
+    if sys.platform.startswith("linux") and not has_display:
         return None
     try:
         pygame.display.init()
@@ -39,17 +40,15 @@ def fitted(size: tuple[int, int]) -> pygame.Rect:
 
 def present(canvas: Canvas) -> None:
     """Show the canvas in the window, scaled to fit."""
-    window, place = pygame.display.get_surface(), fitted(canvas.surface.get_size())
+    window = pygame.display.get_surface()
     assert window is not None
     picture = canvas.surface
+    place = fitted(picture.get_size())
     if place.size != window.get_size():
         window.fill("black")
-    window.blit(
-        picture
-        if place.size == picture.get_size()
-        else pygame.transform.smoothscale(picture, place.size),
-        place,
-    )
+    if place.size != picture.get_size():
+        picture = pygame.transform.smoothscale(picture, place.size)
+    window.blit(picture, place)
     pygame.display.flip()
 
 
@@ -57,11 +56,13 @@ class Screen:
     """Shows the latest step of a growing drive."""
 
     def __init__(self, *, windowed: bool) -> None:
-        self.canvas, self.windowed = Canvas(SIZE), windowed
+        self.canvas = Canvas(SIZE)
+        self.windowed = windowed
         self._open = windowed and open_window(SIZE) is not None
         self._clock = pygame.time.Clock()
 
-    def show(self, drive: Drive, size: tuple[int, int] | None = None) -> np.ndarray | None:
+    def show(self, drive: Drive, size: tuple[int, int] | None = None) -> NDArray[np.uint8] | None:
+        """Draw the drive's last step. Without a window, return the pixels, scaled to `size`."""
         if not self.windowed:
             draw_frame(self.canvas, [drive], duration([drive]))
             return self.canvas.pixels(size)
@@ -74,6 +75,7 @@ class Screen:
         return None
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         if self._open:
             pygame.display.quit()
             self._open = False

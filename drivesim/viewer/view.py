@@ -7,7 +7,7 @@ import pygame
 
 from drivesim.data.drive import Drive
 from drivesim.sim.simulation import Simulation
-from drivesim.viewer.canvas import Canvas
+from drivesim.viewer.canvas import PANEL, Canvas
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.moment import Moment
 
@@ -15,19 +15,25 @@ BODY = pygame.Rect(12, 52, 1256, 658)
 """The part of a frame below its header."""
 
 
+def hide_panel(canvas: Canvas, area: pygame.Rect) -> None:
+    """Cover a panel that would show the road to a person who is looking at the display."""
+    canvas.box(PANEL, area, 10)
+    canvas.text("Hidden while you look away", area.center, "center", 15)
+
+
 class View:
     """A scenario's picture. Subclass it with at least `draw`."""
 
     scene: ClassVar[pygame.Rect] = BODY  # where a collision is announced
-    keys: ClassVar[str] = ""  # how a person drives it
-    shows_person: ClassVar[bool] = False  # whether it draws the recorded person by itself
+    keys: ClassVar[str] = ""  # the help on the keys with which a person drives
+    shows_person: ClassVar[bool] = False  # whether `draw` adds the recorded person unasked
 
     def draw(self, canvas: Canvas, moments: Sequence[Moment], prompt: str | None) -> None:
         """Draw one drive, or two overlaid, within `BODY`. A `prompt` means that a person drives."""
         raise NotImplementedError
 
     def scene_of(self, slot: int, count: int) -> pygame.Rect:
-        """Where what happens to one of `count` drives is announced."""
+        """The area for the notices of drive number `slot`, when `count` drives are shown."""
         return self.scene
 
     def impact_text(self, moment: Moment) -> str:
@@ -35,11 +41,11 @@ class View:
         return f"after {moment.time:.1f} s"
 
     def incidents(self, drive: Drive) -> list[int]:
-        """The steps, short of a collision, that a replay can jump to."""
+        """The steps of incidents other than a collision, which a replay can jump to."""
         return []
 
     def telling_step(self, drive: Drive) -> int:
-        """The step for a still of a drive without a collision."""
+        """The step that a still picture shows, in a drive without a collision."""
         return len(drive) - 1
 
     def person_controls(self, held: Controls, simulation: Simulation) -> list[float]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection, QuadMesh
 from matplotlib.colors import Normalize, TwoSlopeNorm
@@ -19,7 +18,7 @@ from drivesim.drivers.aida import inference
 from drivesim.drivers.aida.agent import Aida
 from drivesim.drivers.following import features
 from drivesim.reports.figures import shade_glances
-from drivesim.reports.style import COLOURS, grid, styled, top_legend
+from drivesim.reports.style import COLOURS, Legend, grid, styled, top_legend
 from drivesim.scenarios.car_following.figures import FollowingPlot
 
 _SAMPLES = 60  # the observations that are sampled from each state
@@ -131,7 +130,7 @@ def aida_belief(drive: Drive) -> Figure:
     state_gaps, state_relative_speeds, _ = drive.scenery["states"].T
     start = max(0.0, time[-1] - _LEAD_UP)
 
-    entries: dict[str, Artist] = {}
+    entries: Legend = {}
     FollowingPlot().draw(panels, [drive], entries)
     believed_gap = belief @ state_gaps * drive["gap_factor"]
     believed_lead_speed = drive["speed"] + belief @ state_relative_speeds

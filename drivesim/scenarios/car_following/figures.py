@@ -1,11 +1,12 @@
 """A drive behind a lead, as curves over time."""
 
 from collections.abc import Sequence
-from typing import Any
+
+from matplotlib.axes import Axes
 
 from drivesim.data.drive import Drive
 from drivesim.reports.figures import EpisodePlot
-from drivesim.reports.style import NEUTRAL, PERSON, look
+from drivesim.reports.style import NEUTRAL, PERSON, Legend, look
 
 
 class FollowingPlot(EpisodePlot):
@@ -13,18 +14,20 @@ class FollowingPlot(EpisodePlot):
 
     marked = "gap"
 
-    def draw(self, panels: Sequence[Any], drives: Sequence[Drive], entries: dict[str, Any]) -> None:
+    def draw(self, panels: Sequence[Axes], drives: Sequence[Drive], entries: Legend) -> None:
+        gap_panel, speed_panel = panels[:2]
         longest = max(drives, key=len)
-        (entries["lead"],) = panels[1].plot(
+        (entries["lead"],) = speed_panel.plot(
             longest.time, longest["lead_speed"], color=NEUTRAL, lw=1.2
         )
-        for panel, name in zip(panels, ("gap", "speed"), strict=False):
-            if (person := longest.scenery.get(f"recorded_{name}")) is not None:
+        for panel, column in ((gap_panel, "gap"), (speed_panel, "speed")):
+            recorded = longest.scenery.get(f"recorded_{column}")
+            if recorded is not None:
                 (entries["recorded person"],) = panel.plot(
-                    longest.time, person[: len(longest)], color=PERSON, ls=":", lw=2.2
+                    longest.time, recorded[: len(longest)], color=PERSON, ls=":", lw=2.2
                 )
             for index, drive in enumerate(drives):
-                (entries[drive.agent],) = panel.plot(drive.time, drive[name], **look(index))
-        panels[0].set_ylim(bottom=0)
-        panels[0].set_ylabel("Gap (m)")
-        panels[1].set_ylabel("Speed (m/s)")
+                (entries[drive.agent],) = panel.plot(drive.time, drive[column], **look(index))
+        gap_panel.set_ylim(bottom=0)
+        gap_panel.set_ylabel("Gap (m)")
+        speed_panel.set_ylabel("Speed (m/s)")

@@ -1,9 +1,11 @@
 """A whole drive, as curves over time."""
 
 from collections.abc import Sequence
-from typing import Any
+
+from matplotlib.axes import Axes
 
 from drivesim.data.drive import Drive
+from drivesim.reports.style import Legend
 from drivesim.scenarios.car_following.figures import FollowingPlot
 from drivesim.scenarios.lane_keeping.figures import LanePlot
 
@@ -13,6 +15,6 @@ class DrivingPlot(FollowingPlot):
 
     heights = (2, 2, 2, 1)
 
-    def draw(self, panels: Sequence[Any], drives: Sequence[Drive], entries: dict[str, Any]) -> None:
+    def draw(self, panels: Sequence[Axes], drives: Sequence[Drive], entries: Legend) -> None:
         super().draw(panels[:2], drives, entries)
         LanePlot().draw(panels[2:], drives, entries)

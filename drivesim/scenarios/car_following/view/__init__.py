@@ -1,11 +1,13 @@
 """The frame of car following."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pygame
 
 from drivesim.core.gaze import ROAD
+from drivesim.core.types import Floats
 from drivesim.data.drive import Drive
 from drivesim.scenarios.car_following.view.side import LEAD, draw_side_view
 from drivesim.sim.simulation import Simulation
@@ -19,57 +21,73 @@ from drivesim.viewer.canvas import (
     PERSON,
     WELL,
     Canvas,
-    lettering,
     mix,
 )
-from drivesim.viewer.charts import STRIP_SECONDS, Axes, Strips, limits, number
+from drivesim.viewer.charts import STRIP_SECONDS, Axes, Strips, any_glances, limits, number
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.moment import Moment
-from drivesim.viewer.view import View
+from drivesim.viewer.view import View, hide_panel
 
 SCENE = pygame.Rect(12, 52, 1256, 232)
 _BELOW = pygame.Rect(12, 294, 1256, 416)
 _BELIEF_WIDTH = 384
-_PEDAL_LAG = 0.8  # s; it turns key presses into smooth motion
+_PANEL_GAP = 10  # pixels
+_UPPER_PANEL_HEIGHT = 236
+_PEDAL_LAG = 0.8  # s, the time constant that turns key presses into smooth motion
 
 
-def _acceleration(speeds: np.ndarray, rate: int) -> np.ndarray:
+class _Curve(NamedTuple):
+    """One line in a strip chart."""
+
+    moment: Moment  # up to which it is drawn
+    values: Floats  # [steps]
+    colour: str
+
+
+def _acceleration(speeds: Floats, rate: int) -> Floats:
+    """The acceleration (m/s²) that led to each speed. The first step borrows the second one's."""
     changes = np.diff(speeds) * rate
     return np.append(changes[:1] if len(changes) else 0.0, changes)
 
 
-def motion_strips(strips: Strips, count: int = 3) -> None:
-    """The first `count` of gap, speed and acceleration, with the lead's and the person's."""
-    moments = strips.moments
-    longest = max(moments, key=lambda moment: moment.time)
-    scenery, rate = longest.drive.scenery, longest.drive.rate
-    cars = [
-        (m, m.drive["gap"], m.drive["speed"], colour)
-        for m, colour in zip(moments, AGENTS, strict=False)
-    ]
-    if "recorded_gap" in scenery:
-        cars.insert(0, (longest, scenery["recorded_gap"], scenery["recorded_speed"], PERSON))
-    lead = longest.drive["lead_speed"]
-    rows = {
-        ("Gap", "m", 0, 5): [(moment, gap, colour) for moment, gap, _, colour in cars],
-        ("Speed", "m/s", lead[0] - min(lead[0], 1), lead[0] + 1): [
-            (longest, lead, LEAD),
-            *((moment, speed, colour) for moment, _, speed, colour in cars),
-        ],
-        ("Acceleration", "m/s²", -1.2, 1.2): [
-            (moment, _acceleration(speed, rate), colour) for moment, _, speed, colour in cars
-        ],
-    }
-    for (label, unit, low, high), curves in list(rows.items())[:count]:
-        shown = [values[moment.recent(STRIP_SECONDS)] for moment, values, _ in curves]
-        axes = strips.add(label, unit, limits(shown, low, high))
-        for moment, values, colour in curves:
-            strips.curve(axes, moment, values, colour, dotted=colour == PERSON)
+def _follower_curves(moments: Sequence[Moment], longest: Moment, column: str) -> list[_Curve]:
+    """A column of each drive, after the recorded person's if there is one."""
+    curves = []
+    if f"recorded_{column}" in longest.drive.scenery:
+        curves.append(_Curve(longest, longest.drive.scenery[f"recorded_{column}"], PERSON))
+    for moment, colour in zip(moments, AGENTS, strict=False):
+        curves.append(_Curve(moment, moment.drive[column], colour))
+    return curves
+
+
+def _add_strip(
+    strips: Strips, label: str, unit: str, least_span: tuple[float, float], curves: list[_Curve]
+) -> None:
+    visible = [curve.values[curve.moment.recent(STRIP_SECONDS)] for curve in curves]
+    axes = strips.add(label, unit, limits(visible, *least_span))
+    for moment, values, colour in curves:
+        strips.curve(axes, moment, values, colour, dotted=colour == PERSON)
+
+
+def motion_strips(strips: Strips, *, with_acceleration: bool = True) -> None:
+    """Add charts of the gap, the speed and the acceleration, with the lead's and the person's."""
+    longest = max(strips.moments, key=lambda moment: moment.time)
+    _add_strip(strips, "Gap", "m", (0, 5), _follower_curves(strips.moments, longest, "gap"))
+
+    lead = _Curve(longest, longest.drive["lead_speed"], LEAD)
+    speeds = _follower_curves(strips.moments, longest, "speed")
+    around_start = max(lead.values[0] - 1, 0), lead.values[0] + 1
+    _add_strip(strips, "Speed", "m/s", around_start, [lead, *speeds])
+
+    if with_acceleration:
+        rate = longest.drive.rate
+        curves = [speed._replace(values=_acceleration(speed.values, rate)) for speed in speeds]
+        _add_strip(strips, "Acceleration", "m/s²", (-1.2, 1.2), curves)
 
 
 def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> None:
-    glancing = any(moment.drive.has_glances for moment in moments)
-    strips = Strips(canvas, area, [1, 1, 1, 0.65][: 3 + glancing], moments)
+    glancing = any_glances(moments)
+    strips = Strips(canvas, area, [1, 1, 1, 0.65] if glancing else [1, 1, 1], moments)
     motion_strips(strips)
     if glancing:
         strips.glances(AGENTS)
@@ -78,20 +96,19 @@ def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> Non
 def _panel(
     canvas: Canvas, area: pygame.Rect, title: str, x_label: str, y_label: str
 ) -> pygame.Rect:
+    """Draw an empty chart with its labels, and return the area inside its axes."""
     canvas.box(PANEL, area, 10)
     plot = pygame.Rect(area.left + 56, area.top + 34, area.width - 70, area.height - 76)
     canvas.box(WELL, plot)
     canvas.text(title, (area.left + 14, area.top + 17), size=15, colour=INK)
     canvas.text(x_label, (plot.centerx, area.bottom - 12), "center", 13)
-    canvas.place(
-        pygame.transform.rotate(lettering(y_label, 13, MUTED), 90), (area.left + 14, plot.centery)
-    )
+    canvas.upright_text(y_label, (area.left + 14, plot.centery))
     return plot
 
 
 def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
-    """Each state at its mean gap and relative speed, as large as it is believed."""
-    gap, opening, _ = moment.drive.scenery["states"].T
+    """Draw each state at its mean gap and relative speed, with an area that shows its belief."""
+    gap, relative_speed, _ = moment.drive.scenery["states"].T
     gap = gap * moment["gap_factor"]
     plot = _panel(canvas, area, "Belief over states", "Gap (m)", "Relative speed (m/s)")
     axes = Axes(canvas, plot, (0, np.log1p(160)), (-12, 6))
@@ -99,21 +116,21 @@ def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     for metres in (1, 3, 10, 30, 100):
         axes.x_label(np.log1p(metres), number(metres))
     belief = moment.drive["state_belief"][moment.step]
-    places = axes.at(np.log1p(gap.clip(0.2, 140)), opening.clip(-11.6, 5.6))
+    places = axes.at(np.log1p(gap.clip(0.2, 140)), relative_speed.clip(-11.6, 5.6))
     truth = axes.at(np.log1p(max(moment["gap"], 0)), moment["lead_speed"] - moment["speed"])
+    translucent = (*pygame.Color(BELIEF)[:3], 200)
     with canvas.within(plot):
         for state in np.argsort(-belief):
             canvas.disc(mix(GRID, MUTED, 0.4), places[state], 3)
             if belief[state] > 0.01:
-                canvas.disc(
-                    (*pygame.Color(BELIEF)[:3], 200), places[state], 22 * np.sqrt(belief[state]) + 1
-                )
+                canvas.disc(translucent, places[state], 22 * np.sqrt(belief[state]) + 1)
         for arm in ((8, 0), (0, 8)):
             canvas.line(INK, [truth - arm, truth + arm], 2)
     canvas.text("+ true", (area.right - 14, area.top + 17), "midright", 13, INK)
 
 
 def _actions(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
+    """Draw a bar for the probability of each action."""
     means = moment.drive.scenery["action_means"]
     order = np.argsort(means)
     chances = moment.drive["action_chances"][moment.step][order] * 100
@@ -128,6 +145,20 @@ def _actions(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
             axes.x_label(slot, number(round(float(means[order[slot]]), 1)))
 
 
+_PANELS = {"state_belief": _belief, "action_chances": _actions}
+"""The panels on what the driver thinks, by the column that a drive needs for each."""
+
+
+def _panel_areas(count: int) -> list[pygame.Rect]:
+    """The places of one or two panels to the right of the strips."""
+    left = _BELOW.right - _BELIEF_WIDTH
+    if count == 1:
+        return [pygame.Rect(left, _BELOW.top, _BELIEF_WIDTH, _BELOW.height)]
+    upper = pygame.Rect(left, _BELOW.top, _BELIEF_WIDTH, _UPPER_PANEL_HEIGHT)
+    lower_top = upper.bottom + _PANEL_GAP
+    return [upper, pygame.Rect(left, lower_top, _BELIEF_WIDTH, _BELOW.bottom - lower_top)]
+
+
 class FollowingView(View):
     """The two cars from the side, strips of their motion, and what the driver believes."""
 
@@ -140,36 +171,25 @@ class FollowingView(View):
         first = moments[0]
         draw_side_view(canvas, SCENE, moments, prompt)
         if prompt is not None and first.gaze != ROAD:
-            canvas.box(PANEL, _BELOW, 10)
-            canvas.text("Hidden while you look away", _BELOW.center, "center", 15)
+            hide_panel(canvas, _BELOW)
             return
-        panels = [
-            draw
-            for name, draw in (("state_belief", _belief), ("action_chances", _actions))
-            if name in first.drive
-        ]
-        _strips(
-            canvas,
-            pygame.Rect(
-                _BELOW.topleft, (_BELOW.width - (_BELIEF_WIDTH + 10) * bool(panels), _BELOW.height)
-            ),
-            moments,
-        )
-        heights = [_BELOW.height] if len(panels) == 1 else [236, _BELOW.height - 246]
-        for draw, height, top in zip(panels, heights, (0, 246), strict=False):
-            draw(
-                canvas,
-                pygame.Rect(_BELOW.right - _BELIEF_WIDTH, _BELOW.top + top, _BELIEF_WIDTH, height),
-                first,
-            )
+        panels = [draw for column, draw in _PANELS.items() if column in first.drive]
+        strips_area = _BELOW.copy()
+        if panels:
+            strips_area.width -= _BELIEF_WIDTH + _PANEL_GAP
+        _strips(canvas, strips_area, moments)
+        for draw, area in zip(panels, _panel_areas(len(panels)), strict=False):
+            draw(canvas, area, first)
 
     def impact_text(self, moment: Moment) -> str:
         closing = moment.drive.scenery.get("impact_speed", moment["speed"] - moment["lead_speed"])
         return f"closing speed {closing:.1f} m/s ({closing * 3.6:.0f} km/h)"
 
     def telling_step(self, drive: Drive) -> int:
-        later = len(drive) // 3  # so that the strips have something to show
-        return later + int((drive["gap"] / (drive["speed"] + 1))[later:].argmin())
+        """The shortest headway, late enough for the strips to have something to show."""
+        earliest = len(drive) // 3
+        headway = drive["gap"] / (drive["speed"] + 1)
+        return earliest + int(headway[earliest:].argmin())
 
     def person_controls(self, held: Controls, simulation: Simulation) -> list[float]:
         self._pedal += (held.forward - self._pedal) / (_PEDAL_LAG * simulation.settings.rate)

@@ -11,7 +11,7 @@ from drivesim.scenarios.lane_keeping.view import COCKPIT, STRIPS, LaneView, offs
 from drivesim.scenarios.lane_keeping.view.cockpit import draw_cockpit
 from drivesim.sim.simulation import Simulation
 from drivesim.viewer.canvas import AGENTS, BACKGROUND, Canvas, shortened
-from drivesim.viewer.charts import Strips
+from drivesim.viewer.charts import Strips, any_glances
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.moment import Moment
 
@@ -20,9 +20,9 @@ _BELOW_BOTH = pygame.Rect(12, 366, 1256, 344)
 
 
 def _strips(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) -> None:
-    glancing = any(moment.drive.has_glances for moment in moments)
-    strips = Strips(canvas, area, [1] * (3 + glancing), moments)
-    motion_strips(strips, 2)
+    glancing = any_glances(moments)
+    strips = Strips(canvas, area, [1, 1, 1, 1] if glancing else [1, 1, 1], moments)
+    motion_strips(strips, with_acceleration=False)
     offset_strip(strips)
     if glancing:
         strips.glances(AGENTS)
@@ -44,6 +44,7 @@ class DrivingView(LaneView):
         if len(moments) == 1:
             super().draw(canvas, moments, prompt)
             return
+        # Each cockpit is drawn at its full size, and then shrunk.
         large = Canvas(COCKPIT.size)
         for moment, area, colour in zip(moments, _SIDE_BY_SIDE, AGENTS, strict=True):
             draw_cockpit(large, large.surface.get_rect(), moment, None, draw_lead)
@@ -60,13 +61,14 @@ class DrivingView(LaneView):
         return self._following.impact_text(moment) if hit_lead else super().impact_text(moment)
 
     def telling_step(self, drive: Drive) -> int:
-        for start, end in stretches(drive["warning"]) if "warning" in drive else ():
+        """The middle of the first warning, or else a lane departure, or else the closest lead."""
+        warnings = stretches(drive["warning"]) if "warning" in drive else []
+        if warnings:
+            start, end = warnings[0]
             return (start + end) // 2
-        return (
-            super().telling_step(drive)
-            if self.incidents(drive)
-            else self._following.telling_step(drive)
-        )
+        if self.incidents(drive):
+            return super().telling_step(drive)
+        return self._following.telling_step(drive)
 
     def person_controls(self, held: Controls, simulation: Simulation) -> list[float]:
         steering = super().person_controls(held, simulation)

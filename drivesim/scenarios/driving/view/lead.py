@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drivesim.core.types import Floats
 from drivesim.scenarios.car_following.pixels import BONNET
 from drivesim.scenarios.car_following.view.side import LEAD, shows_brake_lights
 from drivesim.scenarios.lane_keeping.view.windscreen import Road
@@ -9,8 +10,11 @@ from drivesim.viewer.canvas import Canvas
 from drivesim.viewer.moment import Moment
 
 _FARTHEST = 270.0  # m
-_DARK, _LAMP, _LIT = "#14181E", "#8A2320", "#FF4628"
-# The left half of each shape, as metres from the middle and above the road.
+_TYRE_COLOUR = "#14181E"
+_LAMP_OFF, _LAMP_ON = "#8A2320", "#FF4628"
+
+# The left half of each shape, as metres from the middle and above the road. The shapes are the
+# shadow, the body, the rear window, the bumper and the number plate.
 _SHAPES = (
     ("#262B33", [(1.0, -0.03), (0.9, 0.3)]),
     (LEAD, [(0.84, 0.24), (0.9, 0.45), (0.9, 0.85), (0.82, 1.0), (0.66, 1.4), (0.5, 1.46)]),
@@ -28,7 +32,8 @@ def draw_lead(canvas: Canvas, road: Road, moment: Moment) -> None:
     if not 0 <= moment["gap"] < _FARTHEST:
         return
 
-    def at(points: list[tuple[float, float]], side: float = 1) -> np.ndarray:
+    def at(points: list[tuple[float, float]], side: float = 1) -> Floats:
+        """The pixels of a shape. A `side` of -1 mirrors it to the right."""
         left, height = np.array(points).T
         return road.at(np.full(len(points), moment["gap"] + BONNET), side * left, height)
 
@@ -36,13 +41,13 @@ def draw_lead(canvas: Canvas, road: Road, moment: Moment) -> None:
         canvas.ribbon(colour, at(half), at(half, -1))
     braking = shows_brake_lights(moment.drive["lead_speed"], moment)
     for side in (1, -1):
-        canvas.polygon(_DARK, at(_TYRE, side))
+        canvas.polygon(_TYRE_COLOUR, at(_TYRE, side))
         lamp = at(_TAIL_LAMP, side)
-        canvas.polygon(_LIT if braking else _LAMP, lamp)
+        canvas.polygon(_LAMP_ON if braking else _LAMP_OFF, lamp)
         if braking:
-            size = min(np.ptp(lamp[:, 0]), 70)
+            size = min(float(np.ptp(lamp[:, 0])), 70)
             for share in (0.8, 0.65, 0.5):
                 canvas.disc((255, 70, 40, 45), lamp.mean(axis=0), share * size + 3)
             canvas.disc((255, 225, 205, 220), lamp.mean(axis=0), size / 6 + 1)
     if braking:
-        canvas.polygon(_LIT, at(_HIGH_LAMP))
+        canvas.polygon(_LAMP_ON, at(_HIGH_LAMP))

@@ -12,22 +12,23 @@ from drivesim.scenarios.lane_keeping.drives import belief_band, over_line, room
 from drivesim.scenarios.lane_keeping.view.cockpit import Traffic, draw_cockpit
 from drivesim.scenarios.lane_keeping.view.top import BAND, draw_top_view
 from drivesim.sim.simulation import Simulation
-from drivesim.viewer.canvas import AGENTS, DANGER, INK, PANEL, Canvas
-from drivesim.viewer.charts import STRIP_SECONDS, Strips, limits
+from drivesim.viewer.canvas import AGENTS, DANGER, INK, Canvas
+from drivesim.viewer.charts import STRIP_SECONDS, Strips, any_glances, limits
 from drivesim.viewer.controls import Controls
 from drivesim.viewer.moment import Moment
-from drivesim.viewer.view import View
+from drivesim.viewer.view import View, hide_panel
 
 COCKPIT = pygame.Rect(12, 52, 862, 420)
 TOP_VIEW = pygame.Rect(884, 52, 384, 420)
 STRIPS = pygame.Rect(12, 482, 1256, 228)
-_FULL_CURVATURE = 0.0024  # 1/m at full stick
-_WHEEL_LAG = 0.35  # s; it turns key presses into smooth motion
+_FULL_CURVATURE = 0.0024  # 1/m, of the path that the car takes at full stick
+_WHEEL_LAG = 0.35  # s, the time constant that turns key presses into smooth motion
 
 
 def offset_strip(strips: Strips) -> None:
     """The offset, with the first driver's belief and the places where a tyre touches a line."""
-    canvas, moments, first = strips.canvas, strips.moments, strips.moments[0]
+    canvas, moments = strips.canvas, strips.moments
+    first = moments[0]
     offsets = [moment.drive["offset"][moment.recent(STRIP_SECONDS)] for moment in moments]
     axes = strips.add("Offset", "m", limits(offsets, -0.7, 0.7))
     with canvas.within(axes.area):
@@ -43,8 +44,8 @@ def offset_strip(strips: Strips) -> None:
 
 
 def _strips(canvas: Canvas, moments: Sequence[Moment]) -> None:
-    glancing = any(moment.drive.has_glances for moment in moments)
-    strips = Strips(canvas, STRIPS, [1.35, 1, 1][: 2 + glancing], moments)
+    glancing = any_glances(moments)
+    strips = Strips(canvas, STRIPS, [1.35, 1, 1] if glancing else [1.35, 1], moments)
     offset_strip(strips)
     wheels = [np.degrees(moment.drive["wheel_angle"]) for moment in moments]
     shown = [
@@ -68,9 +69,8 @@ class LaneView(View):
         first = moments[0]
         draw_cockpit(canvas, COCKPIT, first, prompt, type(self).traffic)
         if prompt is not None and first.gaze != ROAD:
-            for area in (TOP_VIEW, STRIPS):
-                canvas.box(PANEL, area, 10)
-                canvas.text("Hidden while you look away", area.center, "center", 15)
+            hide_panel(canvas, TOP_VIEW)
+            hide_panel(canvas, STRIPS)
             return
         draw_top_view(canvas, TOP_VIEW, moments)
         self.draw_strips(canvas, moments)
@@ -92,5 +92,6 @@ class LaneView(View):
         return int(np.abs(drive["offset"]).argmax())
 
     def person_controls(self, held: Controls, simulation: Simulation) -> list[float]:
+        """The wheel rate (rad/s) that eases the wheel to the angle that the person asks for."""
         wanted = held.left * _FULL_CURVATURE / simulation.settings_of(0).steering_gain
         return [(wanted - simulation.cars["wheel_angle"][0]) / _WHEEL_LAG]
