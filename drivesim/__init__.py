@@ -37,6 +37,7 @@ _HOMES = {
     "measure": "evaluation.measure",
     "open_run": "evaluation.storing.opening",
     "play": "viewer.play",
+    "read_durations": "data.recordings.durations",
     "read_recording": "data.recordings.reading",
     "register_driver": "drivers.registry",
     "replay": "viewer.replay",
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from drivesim.api import evaluate
     from drivesim.data.drive import Drive
     from drivesim.data.models import Model
+    from drivesim.data.recordings.durations import read_durations
     from drivesim.data.recordings.reading import read_recording
     from drivesim.drivers.base import Agent
     from drivesim.drivers.laws.declaring import driver
@@ -101,6 +103,7 @@ __all__ = [
     "measure",
     "open_run",
     "play",
+    "read_durations",
     "read_recording",
     "register_driver",
     "register_scenario",

@@ -8,12 +8,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import drivesim
 from drivesim.core.errors import DrivesimError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from drivesim.data.recordings.dataset import Dataset
+
+_FOR_GLANCES = "glances."
 
 # The keywords of the commands' own functions, which a setting must not be mistaken for.
 _COMMAND_OPTIONS = frozenset(
@@ -82,8 +89,8 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="NAME=HEADER",
-        help="Your header for a column, as in gap=spacing. "
-        "NAME= ignores one; position, lead_position and lead_length give a gap.",
+        help="Your header for a quantity, as in gap=spacing, or its column's number, as in gap=#3. "
+        "NAME= ignores a column.",
     ),
 ]
 Units = Annotated[
@@ -92,6 +99,12 @@ Units = Annotated[
 Labels = Annotated[
     list[str] | None,
     Option("--label", metavar="LABEL=TARGET", help="Your glance label, as in windscreen=R."),
+]
+Rate = Annotated[
+    float | None, Option(metavar="HZ", help="The rows per second of a file without a time column.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The code page of a text file, such as cp1251.")
 ]
 Acc = Annotated[
     bool, Option("--acc", help="Read OpenACC's automated stretches, not the human ones.")
@@ -129,8 +142,10 @@ def values_of(text: str) -> list[Any]:
 def settings_of(texts: Iterable[str] | None) -> dict[str, Any]:
     """The settings that --set gave."""
     settings = {key: value_of(text) for key, text in pairs(texts, "--set").items()}
-    for key in settings.keys() & _COMMAND_OPTIONS:
-        raise DrivesimError(f"{key} is no setting of the environment; see this command's --help")
+    if misplaced := sorted(settings.keys() & _COMMAND_OPTIONS):
+        raise DrivesimError(
+            f"{misplaced[0]} is no setting of the environment; see this command's --help"
+        )
     return settings
 
 
@@ -141,36 +156,34 @@ class Reading:
     columns: Columns = None
     units: Units = None
     labels: Labels = None
+    rate: Rate = None
+    encoding: Encoding = None
     acc: Acc = False
 
-    def _hints(self) -> dict[str, dict[str, str]]:
-        options = {"columns": "--column", "units": "--unit", "labels": "--label"}
-        return {name: pairs(getattr(self, name), option) for name, option in options.items()}
-
-    def table(self, path: Path, scenario: str | None = None) -> Any:
-        """The file as a tidy DataFrame."""
+    def table(self, path: Path, scenario: str | None = None) -> pd.DataFrame:
+        """Read a recording as a tidy table."""
         return drivesim.read_recording(path, **self._hints(), acc=self.acc, scenario=scenario)
 
-    def recording(self, path: Path, scenario: str | None = None) -> Any:
-        """The file as a `Dataset`."""
+    def recording(self, path: Path, scenario: str | None = None) -> Dataset:
+        """Read a recording as a `Dataset`."""
         from drivesim.data.recordings.dataset import Dataset
 
         return Dataset.of_tidy(self.table(path, scenario))
 
     def durations(self, path: str) -> list[float]:
-        """A file of glances, in seconds."""
-        from drivesim.data.recordings.durations import read_durations
+        """Read a file of glances as their durations (s)."""
+        if self.acc:
+            raise DrivesimError("--acc describes the file of --data, and not a file of glances")
+        return drivesim.read_durations(path, **self._hints())
 
-        hints = self._hints()
-        return _FromFile(read_durations(path, labels=hints["labels"], units=hints["units"]), path)
-
-
-class _FromFile(list[float]):
-    """Numbers that remember their file, so that no output replaces it."""
-
-    def __init__(self, values: Iterable[float], source: str) -> None:
-        super().__init__(values)
-        self.source = source
+    def _hints(self) -> dict[str, Any]:
+        return {
+            "columns": pairs(self.columns, "--column"),
+            "units": pairs(self.units, "--unit"),
+            "labels": pairs(self.labels, "--label"),
+            "rate": self.rate,
+            "encoding": self.encoding,
+        }
 
 
 @dataclass
@@ -181,17 +194,40 @@ class Scene(Reading):
     data: Data = None
 
     def keywords(self, study: str) -> dict[str, Any]:
-        """The same for a Python call. The hints describe --data, or else a file of glances."""
+        """The settings as the keywords of a Python call, with the files that they name read.
+
+        The options for reading describe the file of --data, or without one the file of glances.
+        An option whose key begins with `glances.` always describes the file of glances.
+        """
         settings = settings_of(self.settings)
+        for_data, for_glances = self._readings()
         if self.data is not None:
             from drivesim.evaluation.study import load_study
 
-            settings["data"] = self.recording(self.data, load_study(study).scenario)
-        elif (self.units or self.labels) and isinstance(settings.get("glances"), str):
-            settings["glances"] = self.durations(settings["glances"])
-        elif self.columns or self.units or self.labels or self.acc:
-            raise DrivesimError("--column, --unit, --label and --acc describe the file of --data")
+            settings["data"] = for_data.recording(self.data, load_study(study).scenario)
+        if for_glances == Reading():
+            return settings
+        if not isinstance(settings.get("glances"), str):
+            raise DrivesimError(
+                "--column, --unit, --label, --rate, --encoding and --acc describe the file of "
+                "--data or of --set glances=FILE, and that file is not given"
+            )
+        settings["glances"] = for_glances.durations(settings["glances"])
         return settings
+
+    def _readings(self) -> tuple[Reading, Reading]:
+        """How to read the recording, and how to read the file of glances."""
+        for_data, for_glances = Reading(), Reading()
+        usual = for_glances if self.data is None else for_data
+        usual.rate = self.rate
+        usual.encoding = self.encoding
+        usual.acc = self.acc
+        for option in ("columns", "units", "labels"):
+            for text in getattr(self, option) or ():
+                reading = for_glances if text.startswith(_FOR_GLANCES) else usual
+                earlier = getattr(reading, option) or []
+                setattr(reading, option, [*earlier, text.removeprefix(_FOR_GLANCES)])
+        return for_data, for_glances
 
 
 @dataclass

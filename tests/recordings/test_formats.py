@@ -297,3 +297,106 @@ def test_sumo_floating_car_data(tmp_path):
     assert_true_pair(read_recording(floating_cars(), columns=columns))
     with pytest.raises(DrivesimError, match="max-leader-distance"):
         read_recording(tagged.iloc[:, :3])
+
+
+@pytest.mark.parametrize("prefix", ["vehicle_", "timestep_vehicle_"])
+def test_sumo_compressed_and_with_full_headers(tmp_path, prefix):
+    table = floating_cars().add_prefix(prefix).rename(columns={f"{prefix}time": "timestep_time"})
+    table.to_csv(tmp_path / "fcd.csv.gz", sep=";", index=False)
+    assert_true_pair(read_recording(tmp_path / "fcd.csv.gz"))
+
+
+def test_sumo_xml_is_refused_with_the_option_for_csv(tmp_path):
+    (tmp_path / "fcd.xml").write_text('<?xml version="1.0"?>\n<fcd-export>\n</fcd-export>\n')
+    with pytest.raises(DrivesimError, match=r"--fcd-output fcd\.csv"):
+        read_recording(tmp_path / "fcd.xml")
+
+
+DERIVED = 0.1  # m/s; a lead's speed from the gap is least exact at the last step.
+
+
+def follower_only():
+    """NGSIM rows of the follower, whose leader is a truck of 12 m that the file lacks."""
+    return ngsim().query("Vehicle_ID == 2")
+
+
+def test_ngsim_keeps_the_pairs_whose_leader_is_absent():
+    lone = follower_only().assign(Vehicle_ID=8, Preceding=7)
+    lone["Space_Headway"] -= (12 - 4.5) / 0.3048
+    found = read_recording(pd.concat([ngsim(), lone]))
+    assert found["episode"].unique().tolist() == ["2-1", "8-7"]
+    for _, episode in found.groupby("episode"):
+        assert_true_pair(episode, DERIVED)
+    assert "4.5 m long in 201 rows" in found.attrs["notes"]
+
+
+def test_ngsim_knows_a_leaders_length_from_any_of_its_rows():
+    table = ngsim().query("Vehicle_ID == 2 or Frame_ID < 100")
+    found = read_recording(table)
+    assert len(found) == 201
+    assert_true_pair(found, DERIVED)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("preceding_vehicle_length", {}),
+        ("L", {"lead_length": "L"}),
+        ("L", {"lead_length": "#19", "gap": "Space_Headway"}),
+        ("L", {"lead_length": "12"}),
+    ],
+)
+def test_ngsim_takes_the_leaders_length_from_a_column(header, columns):
+    found = read_recording(follower_only().assign(**{header: 12 / 0.3048}), columns=columns)
+    assert "(NGSIM)" in found.attrs["notes"]
+    assert_true_pair(found, DERIVED)
+
+
+def test_ngsim_takes_nothing_off_a_true_gap():
+    table = follower_only().eval("clear = Space_Headway - 12 / 0.3048")
+    assert_true_pair(read_recording(table, columns={"gap": "clear"}), DERIVED)
+
+
+def test_an_ngsim_extract_without_lengths_asks_for_its_unit():
+    table = follower_only()[["Vehicle_ID", "Frame_ID", "v_Vel", "Space_Headway"]]
+    table = table.rename(columns={"Vehicle_ID": "v_ID"})
+    with pytest.raises(DrivesimError, match="--unit gap=ft"):
+        read_recording(table)
+    found = read_recording(table, columns={"lead_length": 12}, units={"gap": "ft"})
+    assert_true_pair(found, DERIVED)
+
+
+def test_published_formats_take_own_headers_and_units():
+    table = ngsim().rename(columns={"v_Vel": "v"}).eval("v = v * 0.3048 * 3.6")
+    assert_true_pair(read_recording(table, columns={"speed": "v"}, units={"speed": "km/h"}))
+
+    table = roundabout().rename(columns={"psi_rad": "yaw"})
+    table["yaw"] = np.degrees(table["yaw"])
+    table[["x", "y", "length"]] /= 0.3048
+    units = {"heading": "deg", "gap": "ft"}
+    assert_true_pair(read_recording(table, columns={"heading": "yaw"}, units=units), 0.05)
+
+    table = floating_cars().rename(columns={"speed": "v"}).eval("leaderGap = leaderGap * 100")
+    assert_true_pair(read_recording(table, columns={"speed": "v"}, units={"gap": "cm"}))
+
+    _, cars = motion(10)
+    gap = cars[1][0] - cars[2][0] - 12
+    table = pd.DataFrame({"Speed1": cars[1][1] * 3.6, "v": cars[2][1] * 3.6, "IVS1": gap})
+    hints = {"columns": {"speed2": "v"}, "units": {"speed": "km/h"}, "rate": 10}
+    assert_true_pair(read_recording(table, acc=True, **hints))
+
+
+@pytest.mark.parametrize(
+    ("hints", "message"),
+    [
+        ({"rate": 25}, "--unit time=25Hz"),
+        ({"units": {"offset": "m"}}, "no offset column"),
+        ({"columns": {"laen": "Lane_ID"}}, "did you mean 'lane'"),
+        ({"columns": {"episode": "Vehicle_ID"}}, "NGSIM takes no --column episode"),
+        ({"columns": {"time": "Global_Time"}}, "give the unit of 'Global_Time'"),
+        ({"labels": {"a": "R"}}, "no gaze"),
+    ],
+)
+def test_a_published_format_refuses_what_cannot_act(hints, message):
+    with pytest.raises(DrivesimError, match=message):
+        read_recording(ngsim(), **hints)

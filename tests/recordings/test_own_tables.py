@@ -112,10 +112,10 @@ def test_dropouts_empty_cells_and_cut_ins_split_an_episode():
         "a#4": 101,
     }
     for remark in (
-        "1 rows with empty cells",
-        "1 rows that repeat",
+        "1 row with empty cells",
+        "1 row that repeat",
         "2 dropouts",
-        "1 jumps of the gap",
+        "1 gap jump",
     ):
         assert remark in found.attrs["notes"]
 

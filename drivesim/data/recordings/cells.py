@@ -14,13 +14,26 @@ MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", 
 MISSING += ["<NA>", "NaT"]
 _GROUP_SPACE = "(\\d)[ \u00a0\u202f'’](\\d{3})"  # 1 234 and 1'234
 
-Fault = Callable[[object, str], DrivesimError]
+_NUMBER = re.compile(r"[-+−]?[\d.,]*\d\.?([eE][-+]?\d+)?")
+_CLOCK_TIME = re.compile(r"([\w./-]+[ T])?\d+(:\d\d)+([.,]\d+)?( ?[AP]M|Z| ?[+-][\d:]+)?")
+
+type Fault = Callable[[object, str], DrivesimError]
 """Makes the error for a row and a problem."""
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell looks like a number, with either decimal mark."""
-    return re.fullmatch(r"[-+]?[\d.,]*\d[\d.,]*([eE][-+]?\d+)?", cell.strip()) is not None
+    return _NUMBER.fullmatch(cell.strip()) is not None
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a clock time, as no header does."""
+    return is_number(cell) or _CLOCK_TIME.fullmatch(cell.strip()) is not None
+
+
+def is_blank(column: pd.Series) -> pd.Series:
+    """Where a column that `as_numbers` or `as_texts` gave has an empty cell."""
+    return column == "" if column.dtype == "category" else column.isna()
 
 
 def as_seconds(cells: pd.Series, fault: Fault) -> pd.Series:

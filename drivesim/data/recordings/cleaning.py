@@ -1,4 +1,4 @@
-"""From a reader's samples to unbroken pieces at one rate. Each step goes by the columns there."""
+"""From a reader's samples to unbroken pieces at one rate. Each step needs only its own columns."""
 
 import numpy as np
 
@@ -7,44 +7,77 @@ from drivesim.data.recordings import checks, layout
 from drivesim.data.recordings.contacts import settle_contacts
 from drivesim.data.recordings.formats import ngsim, own
 from drivesim.data.recordings.samples import Samples
+from drivesim.data.recordings.wording import counted
 
 _SHORTEST_TRACKED = 2.0  # s
 _HEADING_REACH = 2  # rows on each side of the difference that gives a missing heading
+_GAP_REACH = 0.3  # s on each side of the difference that gives a missing lead's speed
 _LANE_WIDTHS = (1.5, 9.0)  # m
 
 
 def clean(samples: Samples, scenario: type[Outline]) -> None:
     """Check the samples, cut them wherever they break, and resample them at the scenario's rate."""
-    published, rate = samples.format != own.FORMAT, scenario.rate
-
-    def has(*names: str) -> bool:
-        return set(names) <= set(samples.frame)
+    is_published = samples.format != own.NAME
+    is_ngsim = samples.format == ngsim.NAME
+    kept = layout.columns_of(scenario)
+    if samples.has("gap", "speed") and not samples.has("lead_speed") and "lead_speed" in kept:
+        samples.derives_lead_speed = True
 
     samples.put_in_order()
-    checks.check_limits(samples, known_units=published)
-    if has("lane_width"):
+    checks.check_limits(samples, known_units=is_published)
+    if samples.has("lane_width"):
         _fill_lane_width(samples)
-    for name in filter(has, ("speed", "lead_speed")):
-        samples.frame[name] = np.maximum(samples[name], 0)  # sensors read a little below 0 at rest
-    samples.cut_at_dropouts(rate, steady=not layout.is_lead_profile(samples.measured))
-    if has("gap"):
+    _clip_speeds(samples)
+    samples.cut_at_dropouts(scenario.rate, steady=not layout.is_lead_profile(samples.measured))
+    if samples.has("gap"):
         settle_contacts(samples)
-    if has(*layout.FOLLOWING):
+    if samples.has("gap", "speed"):
         checks.cut_at_new_leads(samples)
-    if has("offset"):
+    if samples.has("offset"):
         checks.cut_at_new_lanes(samples)
-    samples.drop_short(_SHORTEST_TRACKED if published else 1 / rate)
-    samples.resample(rate)
-    if samples.format == "NGSIM":
+    samples.drop_short(_SHORTEST_TRACKED if is_published else 1 / scenario.rate)
+    samples.resample(scenario.rate)
+
+    if is_ngsim:
         ngsim.smooth(samples)
-    if has(*layout.FOLLOWING):
-        checks.check_following(samples, known_units=published)
-    if has("offset", "speed", "heading"):
+    if samples.derives_lead_speed:
+        # NGSIM's gap is smooth by now, whereas any other gap still has its sensor's noise.
+        reach = 1 if is_ngsim else max(round(_GAP_REACH * scenario.rate), 1)
+        _derive_lead_speed(samples, reach, known_units=is_published)
+    _clip_speeds(samples)
+    if samples.has(*layout.FOLLOWING):
+        checks.check_following(samples, known_units=is_published)
+    if samples.has("offset", "speed", "heading"):
         checks.check_heading(samples)
-    elif has("offset", "speed") and "heading" in layout.columns_of(scenario):
+    elif samples.has("offset", "speed") and "heading" in kept:
         _derive_heading(samples)
-    if has("wheel_angle"):
+    if samples.has("wheel_angle"):
         checks.check_wheel(samples)
+
+
+def _clip_speeds(samples: Samples) -> None:
+    """Sensors and smoothing give speeds a little below 0 at rest."""
+    for name in ("speed", "lead_speed"):
+        if samples.has(name) and (samples[name] <= 0).any():
+            samples.frame[name] = np.maximum(samples[name], 0)
+
+
+def _derive_lead_speed(samples: Samples, reach: int, *, known_units: bool) -> None:
+    """A missing lead's speed is the follower's speed plus the gap's change per second."""
+    derived = samples["speed"] + samples.slope("gap", reach)
+    recorded = samples["lead_speed"] if samples.has("lead_speed") else np.full(len(derived), np.nan)
+    missing = np.isnan(recorded)
+    samples.frame["lead_speed"] = np.where(missing, derived, recorded)
+    if not known_units:
+        checks.check_derived_lead_speed(samples)
+    if missing.all():
+        samples.remarks.append(
+            "derived the lead's speed from the gap and the speed; if a column has it, add "
+            "--column lead_speed=HEADER"
+        )
+    elif missing.any():
+        steps = counted(int(missing.sum()), "step")
+        samples.remarks.append(f"derived the lead's speed from the gap and the speed in {steps}")
 
 
 def _fill_lane_width(samples: Samples) -> None:

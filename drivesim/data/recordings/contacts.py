@@ -46,4 +46,4 @@ def settle_contacts(samples: Samples) -> None:
     samples.drop(
         false[~aftermath], "with a gap of 0 or less but no collision (no lead, or a fault)"
     )
-    samples.cut(np.roll(closed, 1)[hit | ~closed], "closed gaps")
+    samples.cut(np.roll(closed, 1)[hit | ~closed], "closed gap")

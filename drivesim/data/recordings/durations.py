@@ -1,35 +1,58 @@
 """`read_durations`: a file of glances to their durations."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from drivesim.data.files import PathLike
+from drivesim.data.recordings.hints import Hints
 
 LONGEST = 60.0  # s
+
+
+class Durations(list[float]):
+    """The seconds that each glance lasts, with their file's name and the read's report."""
+
+    def __init__(self, seconds: Iterable[float] = (), source: str = "", notes: str = "") -> None:
+        super().__init__(seconds)
+        self.source = source  # No output may replace this file.
+        self.notes = notes
 
 
 def read_durations(
     path: PathLike,
     *,
-    labels: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | float] | None = None,
     units: Mapping[str, str] | None = None,
-) -> list[float]:
-    """The seconds that each glance away from the road lasts, in the file's order.
+    labels: Mapping[str, str] | None = None,
+    rate: float | None = None,
+    encoding: str | None = None,
+) -> Durations:
+    """Read how many seconds each glance away from the road lasts, for the setting `glances`.
 
-    The file has a row per look, with a duration or a start and an end, or it has an eye tracker's
-    samples, with a time and a label. What each label was taken for is logged.
+    The file has a row for each look or fixation, a row for each start and stop, or an eye tracker's
+    samples. The read reports its columns, units, labels and left-out rows as `read_recording` does.
 
     Args:
         path: A text table, a workbook or a Parquet file.
-        labels: R for each of your labels that means the road, and H, C or N for others.
+        columns: Your header, or a column's number such as "#2", for `duration`, `start`, `end`,
+            `time`, `gaze`, `display`, `road`, `event`, `driver`, `episode` or `complete`.
         units: The unit of the file's times, as in `{"duration": "ms"}`, or for frames their
             rate, as in `{"duration": "25Hz"}`.
+        labels: R for each of your labels that means the road, H, C or N for a glance away, and ""
+            for a label whose rows are to be left out.
+        rate: The samples per second (Hz) of a file that has no time column.
+        encoding: The encoding of a text table, such as "cp1251".
+
+    Returns:
+        A list of seconds in the file's order. Its attribute `notes` holds the report.
 
     Example:
-        read_durations("looks.csv", labels={"1": "R"}, units={"duration": "ms"})
+        glances = read_durations("looks.csv", labels={"1": "R"}, units={"duration": "ms"})
+        drivesim.evaluate("car-following", "idm", display="N", glances=glances)
     """
-    from drivesim.data.recordings.glances.reading import read_glances  # pandas is slow to load
+    from drivesim.data.recordings.glances.reading import read_glances  # pandas is slow to load.
 
-    seconds, notes = read_glances(path, labels or {}, units or {}, LONGEST)
-    logging.getLogger("drivesim").info("%s: %s", path, "; ".join(notes))
-    return seconds
+    hints = Hints(columns or {}, units or {}, labels or {}, rate, encoding)
+    seconds, notes = read_glances(path, hints, LONGEST)
+    logging.getLogger("drivesim").warning(notes)  # Python shows only warnings by default.
+    return Durations(seconds, str(path), notes)

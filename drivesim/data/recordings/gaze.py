@@ -15,6 +15,8 @@ def decode_gaze(samples: Samples, labels: Mapping[str, str]) -> None:
     """Replace labels by codes, and supply a missing display. `labels` are the user's own."""
     frame, codes = samples.frame, label_codes(labels)
     written = {n: frame[n] for n in CODED if n in frame and frame[n].dtype == "category"}
+    if labels and not any(name in samples.columns for name in CODED):
+        raise samples.table.error("--label cannot act without a gaze; add --column gaze=HEADER")
     for name in written:
         frame[name] = _decoded(samples, name, codes)
     binary = "gaze" in written and set(written["gaze"].unique()) - {""} == {"0", "1"}

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 
 from drivesim.core.gaze import TARGETS
 from drivesim.core.outline import OUTLINES, Outline
@@ -18,10 +19,16 @@ _CONSTANTS = {
 }
 
 
-def normalise(name: object) -> str:
+@lru_cache(maxsize=4096)  # Each header is compared with every known name.
+def squeeze(name: str) -> str:
+    """A name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower())
+
+
+@lru_cache(maxsize=4096)
+def normalise(name: str) -> str:
     """A column name without case, spaces, punctuation or a unit in brackets."""
-    plain = unicodedata.normalize("NFKC", str(name))
-    return re.sub(r"[\W_]", "", BRACKETED.sub("", plain).lower())
+    return squeeze(BRACKETED.sub("", name))
 
 
 def columns_of(scenario: type[Outline]) -> tuple[str, ...]:

@@ -1,16 +1,19 @@
-"""Which of a table's columns are which tidy ones, and so which scenario it belongs to."""
+"""Which scenario a plain table belongs to, and which of its columns that scenario keeps."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
-from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.errors import DrivesimError
 from drivesim.core.outline import OUTLINES, Outline
 from drivesim.data.recordings import layout
+from drivesim.data.recordings.columns import Columns, Spellings
+from drivesim.data.recordings.hints import Hints
 from drivesim.data.recordings.table import Table
 
-GAP_PARTS = ("position", "lead_position", "lead_length")
-ALIASES = {
+POSITIONS = ("position", "lead_position")
+GAP_PARTS = (*POSITIONS, "lead_length")
+_ALIASES = {
     "episode": "trajectory_number",
     "speed": "follower_speed",
     "lead_speed": "leader_speed",
@@ -18,82 +21,110 @@ ALIASES = {
     "lead_position": "leader_position",
     "lead_length": "leader_length",
 }
-_OF_A_FOLLOWER = re.compile(r"follow|^v?ego|ego$|spacing|headway|gap|^(s|v|dhw|range)$")
+_FOLLOWER_HEADER = re.compile(r"follow|^v?ego|ego$|spacing|headway|gap|^(s|v|dhw|range)$")
 
 
 class Plan(NamedTuple):
     """What to read from a table."""
 
     scenario: type[Outline]
-    headers: dict[str, str]  # for each tidy name, the file's header or the user's constant
-    left_out: list[str]  # the columns that belong to other scenarios
+    columns: Columns
+    left_out: list[str]  # The columns that belong to other scenarios.
 
 
-def plan_for(
-    table: Table, columns: Mapping[str, str], wanted: str | None, empty: Collection[str] = ()
-) -> Plan:
-    """Match the headers, with the user's `columns` first. `empty` columns count as absent."""
-    headers = {n: h for n, h in _headers(table, columns).items() if h and n not in empty}
-    present = set(headers)
-    by_position = "gap" not in present and {"position", "lead_position"} <= present
-    present |= {"gap"} if by_position else set()
+def spellings() -> Spellings:
+    """The headers that need no `--column`: each quantity's own name, and a few aliases."""
+    names = (*layout.tidy_names(), *GAP_PARTS)
+    return {name: (name, _ALIASES[name]) if name in _ALIASES else (name,) for name in names}
 
-    def lacks(name: str, hint: str = "") -> DrivesimError:
-        what = f"no column {name!r} among {table.listing}"
-        what = f"the {name} column is empty" if name in empty else what
-        return DrivesimError(f"{table.name}: {what}; {hint or layout.how_to_name([name])}")
 
-    if "time" not in present:
-        raise lacks("time")
-    if (scenario := layout.scenario_of(present, named=columns, wanted=wanted)) is None:
-        groups = (group for each in OUTLINES.values() for group in each.recording.marks)
-        marks = list(dict.fromkeys(name for group in groups for name in group))
-        listed = " or ".join(map(repr, marks))
-        raise DrivesimError(
-            f"{table.name}: no column {listed} with values among {table.listing}; "
+def plan_for(table: Table, hints: Hints, wanted: str | None, empty: Collection[str] = ()) -> Plan:
+    """Match the headers and choose the scenario, preferably the `wanted` one.
+
+    The quantities in `empty` have a column without values, and count as absent.
+    """
+    columns = Columns.find(table, hints, spellings())
+    if table.why_numbered and not hints.columns:
+        raise table.error(
+            f"the file has {table.why_numbered}, so give its {len(table.header)} columns by "
+            "number, as in --column lead_speed=#1 --column speed=#2 --column gap=#3; if none "
+            "is the time, add the rows per second, as in --rate 10"
+        )
+    if "time" in empty:
+        raise _missing(table, "time", empty, layout.how_to_name(["time"]))
+    columns.settle_time()
+    for name in empty:
+        columns.headers.pop(name, None)
+
+    _choose_source_of_gap(columns)
+    present = set(columns.headers)
+    if "position" in columns:
+        present.add("gap")
+    scenario = layout.scenario_of(present, named=hints.columns, wanted=wanted)
+    if scenario is None:
+        groups = [group for each in OUTLINES.values() for group in each.recording.marks]
+        marks = dict.fromkeys(name for group in groups for name in group)
+        raise table.error(
+            f"no column {' or '.join(map(repr, marks))} with values among {table.listing}; "
             "name yours with --column NAME=HEADER"
         )
+    kept = _kept(columns, present, scenario, empty)
+    if "gap" in kept:
+        kept += GAP_PARTS
+    if "position" in kept and "position" in columns and "lead_length" not in columns:
+        advice = "a gap from positions needs --column lead_length=HEADER, or a length in m"
+        raise _missing(table, "lead_length", empty, f"{advice} as in lead_length=4.5")
+    unused = [name for name in columns.headers if name not in (*layout.KEYS, *kept)]
+    kind = "lead profile" if layout.is_lead_profile(kept) else f"{scenario.name} recording"
+    columns.leave_out(unused, f"a {kind} with these columns has no use for it")
+    order = [name for name in (*layout.KEYS, *kept) if name in columns]
+    columns.headers = {name: columns.headers[name] for name in order}
+    return Plan(scenario, columns, [name for name in unused if name not in GAP_PARTS])
+
+
+def _choose_source_of_gap(columns: Columns) -> None:
+    """Keep either the gap or the two positions, and the lead's length only where it comes off."""
+    if any(map(columns.is_named, POSITIONS)) and not columns.is_named("gap"):
+        columns.require(*POSITIONS)
+        columns.headers.pop("gap", None)
+    if "gap" not in columns and all(name in columns for name in POSITIONS):
+        return
+    columns.leave_out(POSITIONS, "the gap has a column of its own")
+    # A gap is bumper to bumper, unless the user says otherwise by naming the lead's length.
+    if not columns.is_named("lead_length"):
+        columns.headers.pop("lead_length", None)
+
+
+def _kept(
+    columns: Columns, present: set[str], scenario: type[Outline], empty: Collection[str]
+) -> list[str]:
+    """The measurements that the recording keeps. Raises if a follower lacks its gap or speed."""
+    needed = scenario.recording.columns
     kept = [name for name in layout.columns_of(scenario) if name in present]
-    if "gaze" not in kept and "display" not in scenario.recording.columns:
-        kept = [name for name in kept if name != "display"]
+    if "display" in kept and "gaze" not in kept and "display" not in needed:
+        kept.remove("display")
     motion = set(kept) - set(layout.CODED)
-    if layout.is_lead_profile(motion) and ("lead_speed" in columns or not _hides_follower(table)):
-        kept = ["lead_speed"]
-    elif motion <= set(layout.FOLLOWING) <= set(scenario.recording.columns):
-        for name in (name for name in layout.FOLLOWING if name not in motion):
-            raise lacks(name, _hint(name, motion))
-    if by_position and "gap" in kept:
-        if "lead_length" not in headers:
-            hint = "a gap from positions needs --column lead_length=HEADER, or a length in m"
-            raise lacks("lead_length", f"{hint} as in lead_length=4.5")
-        kept = [*(name for name in kept if name != "gap"), *GAP_PARTS]
-    left_out = [n for n in layout.tidy_names() if n in headers and n not in (*layout.KEYS, *kept)]
-    return Plan(scenario, {n: headers[n] for n in (*layout.KEYS, *kept) if n in headers}, left_out)
+    only_lead = layout.is_lead_profile(motion)
+    if only_lead and (columns.is_named("lead_speed") or not _may_hide_follower(columns.table)):
+        return ["lead_speed"]
+    is_following = motion <= set(layout.FOLLOWING) <= set(needed)
+    missing = [name for name in ("gap", "speed") if name not in motion]
+    if is_following and missing:
+        advice = layout.how_to_name(missing[:1])
+        if "gap" in missing:
+            advice += ", or name position, lead_position and lead_length"
+        if only_lead:
+            advice += "; for a lead profile, add --column lead_speed=HEADER"
+        raise _missing(columns.table, missing[0], empty, advice)
+    return kept
 
 
-def _headers(table: Table, columns: Mapping[str, str]) -> dict[str, str]:
-    names = (*layout.tidy_names(), *GAP_PARTS)
-    for name in columns:
-        if name not in names:
-            raise unknown("column", name, names)
-    given = {name: str(header) for name, header in columns.items()}
-    taken = set(map(layout.normalise, given.values()))
-    return {
-        name: header
-        for name, header in (*ALIASES.items(), *zip(names, names, strict=True))
-        if name in names and table.has(header) and layout.normalise(header) not in taken
-    } | given
+def _may_hide_follower(table: Table) -> bool:
+    """A follower under unknown headers must not be dropped for a lead profile without asking."""
+    return any(_FOLLOWER_HEADER.search(layout.normalise(header)) for header in table.header)
 
 
-def _hides_follower(table: Table) -> bool:
-    """A follower under other headers must not be dropped for a lead profile."""
-    return any(_OF_A_FOLLOWER.search(layout.normalise(header)) for header in table.header)
-
-
-def _hint(name: str, motion: set[str]) -> str:
-    hint = layout.how_to_name([name])
-    if name == "gap":
-        hint += ", or name position, lead_position and lead_length"
-    if layout.is_lead_profile(motion):
-        hint += "; for a lead profile, add --column lead_speed=HEADER"
-    return hint
+def _missing(table: Table, name: str, empty: Collection[str], advice: str) -> DrivesimError:
+    if name in empty:
+        return table.error(f"the {name} column is empty; {advice}")
+    return table.error(f"no column {name!r} among {table.listing}; {advice}")

@@ -1,35 +1,32 @@
-"""Telling the published formats apart."""
+"""Telling the published formats apart.
 
-from collections.abc import Mapping
+Each format's module has a `NAME`, the `SPELLINGS` of its columns, a function `recognises` that
+takes a table, and a function `read` that takes the table's `Columns`.
+"""
 
-from drivesim.core.errors import DrivesimError
+from types import ModuleType
+
+from drivesim.data.recordings.columns import Columns
 from drivesim.data.recordings.formats import highd, interaction, ngsim, openacc, sumo
+from drivesim.data.recordings.hints import Hints
 from drivesim.data.recordings.samples import Samples
 from drivesim.data.recordings.table import Table
 
-HEADERS = [name for each in (ngsim, highd, interaction, openacc, sumo) for name in each.SIGNATURE]
+_FORMATS = (ngsim, highd, interaction, openacc, sumo)
+
+HEADERS = [header for each in _FORMATS for header in each.SIGNATURE]
 """The names by which a header row is recognised."""
 
 
-def read(
-    table: Table, units: Mapping[str, str], labels: Mapping[str, str], acc: bool
-) -> Samples | None:
-    """The table's pairs of cars in SI units, or None if it is in no published format."""
-    if not any(table.header):
-        table.header = ngsim.HEADERLESS.get(len(table.header), table.header)
-    if table.has(*ngsim.SIGNATURE):
-        samples = ngsim.read(table, units)
-    elif table.has(*highd.SIGNATURE):
-        samples = highd.read(table)
-    elif table.has(*interaction.SIGNATURE):
-        samples = interaction.read(table)
-    elif openacc.recognises(table):
-        samples = openacc.read(table, acc)
-    elif sumo.recognises(table):
-        samples = sumo.read(table)
-    else:
-        return None
-    if labels or (units and samples.format != "NGSIM"):
-        option = "--label" if labels else "--unit"
-        raise DrivesimError(f"{table.name} is {samples.format}, which takes no {option}")
-    return samples
+def format_of(table: Table) -> ModuleType | None:
+    """The module that reads this table, or None if the table is in no published format."""
+    return next((each for each in _FORMATS if each.recognises(table)), None)
+
+
+def read(module: ModuleType, table: Table, hints: Hints) -> Samples:
+    """The pairs of cars, in SI units, in a table of the format that `module` reads."""
+    if hints.labels:
+        raise table.error(f"this is {module.NAME}, which has no gaze for --label to describe")
+    if module is ngsim:
+        ngsim.name_columns(table)
+    return module.read(Columns.find(table, hints, module.SPELLINGS))

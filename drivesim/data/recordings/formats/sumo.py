@@ -1,41 +1,49 @@
 """SUMO's floating car data with leaders, from `xml2csv` or written as CSV or Parquet."""
 
-from drivesim.core.errors import DrivesimError
+from drivesim.data.recordings.columns import Columns
 from drivesim.data.recordings.formats import tracks
 from drivesim.data.recordings.samples import Samples
 from drivesim.data.recordings.table import Table
 
-_TAGGED = {
-    "frame": "timestep_time",
-    "speed": "vehicle_speed",
-    "lead_speed": "vehicle_leaderSpeed",
-    "gap": "vehicle_leaderGap",
-    "vehicle": "vehicle_id",
-    "leader": "vehicle_leaderID",
+NAME = "SUMO"
+_VEHICLE_ATTRIBUTES = {
+    "vehicle": "id",
+    "speed": "speed",
+    "leader": "leaderID",
+    "lead_speed": "leaderSpeed",
+    "gap": "leaderGap",
 }
-_PLAIN = {name: header.partition("_")[2] for name, header in _TAGGED.items()}
-SIGNATURE = (*_TAGGED.values(), *_PLAIN.values())
+_PREFIXES = ("", "vehicle_", "timestep_vehicle_")  # --output.column-header plain, tag and full
+SPELLINGS = {"time": ["time", "timestep_time"]} | {
+    name: [prefix + attribute for prefix in _PREFIXES]
+    for name, attribute in _VEHICLE_ATTRIBUTES.items()
+}
+SIGNATURE = tuple(header for headers in SPELLINGS.values() for header in headers)
+_NO_LEADER = -1  # SUMO writes this for the speed of a leader that is not there.
 
 
 def recognises(table: Table) -> bool:
     """Whether the table is floating car data, with or without leaders."""
-    return table.has("timestep_time", "vehicle_id") or table.has(*_PLAIN.values())
+    if table.has("timestep_time"):
+        return any(map(table.has, SPELLINGS["vehicle"]))
+    return table.has("id", "leaderID", "leaderSpeed", "leaderGap")
 
 
-def read(table: Table) -> Samples:
-    """Each vehicle behind the leader that SUMO names. Its gap is bumper to bumper, in m."""
-    headers = _TAGGED if table.has("timestep_time") else _PLAIN
-    if not table.has(headers["gap"]):
-        raise DrivesimError(
-            f"{table.name} is SUMO output without leaders; "
+def read(columns: Columns) -> Samples:
+    """Each vehicle behind the leader that SUMO names. SUMO's gap is bumper to bumper."""
+    if "gap" not in columns:
+        raise columns.table.error(
+            "this is SUMO output without leaders; "
             f"run SUMO with --fcd-output.max-leader-distance {tracks.FARTHEST:g}"
         )
-    *numbers, vehicle, leader = headers.values()
-    frame = table.load(numbers, [vehicle, leader], clocks=[headers["frame"]])
-    frame = frame.set_axis(list(headers), axis=1).assign(scene=0)
-    samples = Samples(table, "SUMO", frame, headers | {"time": headers["frame"]})
+    columns.require(*SPELLINGS)
+    frame = tracks.load(
+        columns, texts=("vehicle", "leader"), shared_units={"speed": ("lead_speed",)}
+    )
+    has_leader = (frame["leader"] != "") & (frame["lead_speed"] != _NO_LEADER)
+    columns.convert(frame)
+    samples = Samples(columns, NAME, frame.assign(has_leader=has_leader))
     samples.drop(frame["vehicle"] == "", "without a vehicle")
     tracks.sort_tracks(samples)
-    led = (samples.frame["leader"] != "").to_numpy() & ~(samples["lead_speed"] == -1)
-    tracks.pair_up(samples, led, samples["gap"], samples["lead_speed"], rate=1)  # frames are s
+    tracks.pair_up(samples, samples["has_leader"], samples["gap"], samples["lead_speed"])
     return samples

@@ -1,171 +1,188 @@
-"""From a glance file's rows to the durations of the glances in it."""
+"""From the rows of a glance file to the durations of its glances."""
 
-import re
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
-from drivesim.core.errors import DrivesimError
 from drivesim.data.files import PathLike
-from drivesim.data.recordings.glances import columns, looks, places
-from drivesim.data.recordings.labels import label_key
+from drivesim.data.recordings.glances import events, headers, looks, places
+from drivesim.data.recordings.glances.rows import TIMES, has_places, is_of_fixations, load_rows
+from drivesim.data.recordings.hints import Hints
 from drivesim.data.recordings.opening import open_table
-from drivesim.data.recordings.table import Table
+from drivesim.data.recordings.samples import Samples
+from drivesim.data.recordings.wording import counted
 
-_SUMMARY = re.compile(
-    r"(grand|sub|overall)?(totals?|sum|mean|average|avg|median)(duration|time|glances?)?"
-    r"|sd|std|stdev|min(imum)?|max(imum)?|count|gesamt|summe|mittelwert"
-)
-_SLOWEST_SAMPLES = 0.5  # s between two; slower ones cannot time a glance
-_FEWEST_SAMPLES = 10
-_UNIT_HINT = "add --unit duration=ms, duration=s, or for frames their rate, as in duration=25Hz"
+_SLOWEST_SAMPLES = 0.5  # s between two samples; slower ones cannot time a glance.
+_SHORTEST_LOOK = 0.12  # s; a shorter run of samples is the tracker's noise, or the eyes in transit.
+_SHORTEST_USUAL = 0.02  # s; a median below this can only come from a wrong unit.
+_OVERLAP = 0.15  # s by which rounding, or counting a frame twice, lets two looks overlap
 
 
-class _Rows:
-    """A file's times and other cells, and the notes on what is left out of them."""
+def read_glances(path: PathLike, hints: Hints, longest: float) -> tuple[list[float], str]:
+    """The durations (s) of a file's glances, none over `longest`, and the report of the read."""
+    table = open_table(path, [*headers.TYPICAL, *hints.headers], hints.encoding)
+    rows, drive_columns = load_rows(table, hints)
+    _drop_rows_that_are_no_look(rows)
+    if has_places(rows.columns):
+        meanings = places.label_rows(rows)
+    else:
+        rows.remarks.append("there are no labels, so every row is taken for a glance")
+        rows.frame["label"] = ""
+        meanings = {"": places.AWAY}
+    rows.frame["drive"] = _drives(rows.frame, drive_columns.loc[rows.frame.index])
+    if events.is_log(rows):
+        events.pair_events(rows)
 
-    def __init__(self, table: Table, units: Mapping[str, str], *, sampled: bool = False) -> None:
-        if not any(table.header) and len(table.header) == 1:
-            table.header = ["duration"]
-        self.table, self.headers = table, columns.time_columns(table, sampled=sampled)
-        timed = list(self.headers.values())
-        others = [h for h in dict.fromkeys(table.header) if h and h not in timed]
-        frame = table.load(timed, others, clocks=timed)
-        factors = {n: columns.seconds_per_unit(table, h, units) for n, h in self.headers.items()}
-        self.unit_stated = any(factors.values())
-        shared = next(filter(None, factors.values()), 1.0)
-        self.times = pd.DataFrame(
-            {
-                name: frame[header] * (factors[name] or shared)
-                for name, header in self.headers.items()
-            }
-        )
-        self.texts = frame[others]
-        self.notes: list[str] = []
-
-    def leave_out(self, unwanted: pd.Series, what: str) -> None:
-        if count := int(unwanted.sum()):
-            self.notes.append(f"left out {count:,} {what}")
-            self.times, self.texts = self.times[~unwanted], self.texts[~unwanted]
-
-    def fault(self, row: object, problem: str) -> DrivesimError:
-        return self.table.fault(list(self.headers.values())[-1], row, problem)
-
-
-def _repeats_durations(rows: _Rows) -> bool:
-    """An eye tracker writes a fixation's duration into each of its samples."""
-    if "duration" not in rows.times or len(rows.times) < _FEWEST_SAMPLES:
-        return False
-    duration = rows.times["duration"].dropna()
-    one_length = duration.nunique() == 1 and duration.iloc[0] > _SLOWEST_SAMPLES
-    return (duration.diff() == 0).mean() > 0.7 and not one_length
-
-
-def _is_a_clock(rows: _Rows) -> bool:
-    """A lone column that rises in even steps holds no durations."""
-    steps = rows.times.iloc[:, 0].diff().dropna()
-    even = len(steps) >= _FEWEST_SAMPLES and steps.min() > 0.9 * steps.max() > 0
-    return even and label_key(rows.headers.get("duration")) in ("time", "timestamp", "t")
-
-
-def _summaries(rows: _Rows) -> pd.Series:
-    """Totals and means: named so, or a last row that has no other cell and adds up the rest."""
-    found = pd.Series(False, rows.times.index)
-    for _, cells in rows.texts.items():
-        named = [value for value in cells.cat.categories if _SUMMARY.fullmatch(label_key(value))]
-        # A driver may be called Max, so such a row counts only next to a total or a mean.
-        people = [value for value in named if label_key(value) in ("max", "min", "sd")]
-        totals = cells.isin(set(named) - set(people))
-        found |= totals | (cells.isin(people) & _beside(totals, cells.isin(people)))
-    if "duration" in rows.times and rows.texts.shape[1] and len(found) > 2:
-        *above, last = rows.times["duration"]
-        bare = (rows.texts.iloc[-1] == "").all() and (rows.texts.iloc[-2] != "").any()
-        found.iloc[-1] |= (
-            bare and np.isclose(last, [np.nansum(above), np.nanmean(above)], 1e-2).any()
-        )
-    return found
-
-
-def _beside(totals: pd.Series, maybe: pd.Series) -> pd.Series:
-    """The rows in an unbroken block of both kinds that has a total."""
-    return totals.groupby((~(totals | maybe)).cumsum()).transform("any")
-
-
-def _drives(rows: _Rows, start: pd.Series) -> np.ndarray:
-    """A number per row for its drive. A clock that starts again begins another."""
-    keys = columns.drive_columns(rows.texts)
-    drive = pd.Series(0, start.index)
-    if keys:
-        drive = rows.texts.groupby(keys, sort=False, observed=True).ngroup()
-    restarts = (start.groupby(drive).diff() < 0).groupby(drive).cumsum()
-    return start.groupby([drive, restarts], sort=False).ngroup().to_numpy()
-
-
-def _joined(rows: _Rows, label: pd.Series, senses: Mapping[str, str]) -> pd.DataFrame:
-    """The looks that fixations or samples make up, with a `duration` and a `label` each."""
-    sampled = "time" in rows.times
-    start = rows.times["time" if sampled else "start"]
-    drive = _drives(rows, start)
-    end = looks.sample_ends(start, drive) if sampled else rows.times["end"]
-    if sampled and not (step := (end - start).median()) <= _SLOWEST_SAMPLES:
-        problem = f"samples are {step:g} s apart, too far to time a glance"
-        raise rows.fault(start.index[0], f"{problem}; if the unit differs, {_UNIT_HINT}")
-    if (backwards := end < start).any():
-        raise rows.fault(backwards.idxmax(), "the look ends before it starts")
-    parts = pd.DataFrame({"start": start, "end": end, "label": label, "drive": drive})
-    parts = parts.sort_values("drive", kind="stable")
-    # Where the road has no label, a sample without one is a look elsewhere, and no hole.
-    if places.ON_ROAD in senses.values():
-        parts = parts[parts["label"].map(senses) != places.LOST]
-    found = looks.join(parts)
-    if sampled:
-        cut = ~found["whole"] & (found["label"].map(senses) == places.AWAY)
-        if cut.any():
-            rows.notes.append(f"left out {cut.sum():,} glances that a hole or an end cuts short")
-        found = found[~cut]
-    return found.assign(duration=found["end"] - found["start"])
-
-
-def _glances(rows: _Rows, labels: Mapping[str, str]) -> pd.Series:
-    times, header = rows.times, columns.label_column(rows.texts, labels)
-    if header is None:
-        if labels or "time" in times:
-            raise DrivesimError(
-                f"{rows.table.name}: no column of glance labels among {rows.table.listing}; "
-                "call it 'gaze'" + ", or give a column 'duration'" * ("time" in times)
-            )
-        rows.notes.append("there are no labels, so every row is taken for a glance")
-        return times["duration"] if "duration" in times else times["end"] - times["start"]
-    label = rows.texts[header].astype(str).replace("", places.EMPTY)
-    senses = places.meanings(rows.table, label, labels)
-    rows.notes += places.describe(senses)
-    found = times.assign(label=label) if "duration" in times else _joined(rows, label, senses)
-    return found["duration"][found["label"].map(senses) == places.AWAY]
-
-
-def read_glances(
-    path: PathLike, labels: Mapping[str, str], units: Mapping[str, str], longest: float
-) -> tuple[list[float], list[str]]:
-    """The durations (s), none over `longest`, and notes on how the file was read."""
-    rows = _Rows(open_table(path, columns.HEADERS), units)
-    if _repeats_durations(rows):
-        rows = _Rows(rows.table, units, sampled=True)
-    if _is_a_clock(rows):
-        raise DrivesimError(f"{path} has only the times of samples; they need a column 'gaze'")
-    rows.leave_out(_summaries(rows), "rows with a total or a mean")
-    rows.leave_out(rows.times.isna().any(axis=1), "rows without a time")
-    for header in (h for h in rows.texts if label_key(h) == "complete"):
-        flags = rows.texts[header].astype(str).str.lower()
-        rows.leave_out(flags.isin(["false", "0", "no"]), "rows that are not complete")
-    seconds = _glances(rows, labels).round(6) if len(rows.times) else pd.Series()
+    if "time" in rows.frame:
+        found = _looks_from_samples(rows, meanings)
+    else:
+        found = _looks_from_intervals(rows, meanings)
+    away = found[found["label"].map(meanings) == places.AWAY]
+    seconds = away["duration"].round(6)
     if seconds.empty:
-        raise DrivesimError("; ".join([f"{path} has no glances away from the road", *rows.notes]))
-    if (wrong := ~seconds.between(0, longest)).any():
+        raise table.error("; ".join(["no glances away from the road", *rows.details()]))
+    _check_durations(rows, seconds, longest)
+    return seconds.tolist(), rows.report(counted(len(seconds), "glance"))
+
+
+def _drop_rows_that_are_no_look(rows: Samples) -> None:
+    if "event" in rows.frame:
+        rows.drop(events.kinds_of(rows) == "point", "with a point event")
+    times = [name for name in TIMES if name in rows.frame]
+    if "end" in times and "duration" in times:
+        _check_duration_against_ends(rows)
+        rows.frame = rows.frame.drop(columns="duration")
+        times.remove("duration")
+    rows.drop(rows.frame[times].isna().any(axis=1), "without a time")
+    if "end" in times:
+        rows.drop(rows.frame["end"] == rows.frame["start"], "with a point event")
+    elif "duration" in times:
+        rows.drop(rows.frame["duration"] == 0, "with a point event")
+    if "start" in times and has_places(rows.columns):
+        rows.drop(rows.frame.duplicated(), "that repeat another")
+    if "complete" in rows.frame:
+        rows.drop(places.is_no(rows.frame["complete"]), "that are not complete")
+
+
+def _check_duration_against_ends(rows: Samples) -> None:
+    """A duration that differs from end less start shows that one of the units is wrong."""
+    frame = rows.frame
+    ratio = ((frame["end"] - frame["start"]) / frame["duration"]).median()
+    if ratio < 0.5 or ratio > 2:
+        raise rows.table.error(
+            f"end less start is {ratio:.3g} times the duration; give the unit of each, as in "
+            "--unit start=ms --unit duration=s, or use only the durations with --column start="
+        )
+
+
+def _drives(frame: pd.DataFrame, drive_columns: pd.DataFrame) -> pd.Series:
+    """A number per row for its drive. A clock that starts again begins another drive."""
+    drive = pd.Series(0, frame.index)
+    if len(drive_columns.columns):
+        drive = drive_columns.groupby(list(drive_columns), sort=False, observed=True).ngroup()
+    clock = frame.get("time", frame.get("start"))
+    if clock is None:
+        return drive
+    restarts = (clock.groupby(drive).diff() < 0).groupby(drive).cumsum()
+    return clock.groupby([drive, restarts], sort=False).ngroup()
+
+
+def _without_lost(rows: Samples, parts: pd.DataFrame, meanings: Mapping[str, str]) -> pd.DataFrame:
+    """The rows of each drive together, with a hole wherever the eyes were lost."""
+    parts = parts[["start", "end", "label", "drive"]].sort_values("drive", kind="stable")
+    # Where the road has no label, a row without a label is a look elsewhere, and no hole.
+    if places.ON_ROAD not in meanings.values():
+        return parts
+    lost = parts["label"].map(meanings) == places.LOST
+    rows.count_left_out(int(lost.sum()), "with no data on the gaze")
+    return parts[~lost]
+
+
+def _looks_from_samples(rows: Samples, meanings: Mapping[str, str]) -> pd.DataFrame:
+    """The whole looks that an eye tracker's samples make up, each with a label and a duration."""
+    start = rows.frame["time"]
+    end = looks.sample_ends(start, rows.frame["drive"])
+    step = (end - start).median()
+    if not step <= _SLOWEST_SAMPLES:
+        problem = f"samples are {step:g} s apart, too far to time a glance"
+        advice = "check --rate" if rows.columns.counts_rows else _unit_advice("time")
+        raise rows.fault("time", 0, f"{problem}; {advice}")
+    runs = looks.join(_without_lost(rows, rows.frame.assign(start=start, end=end), meanings))
+    # Stray samples go before the second join, so that none splits the look around it.
+    # A run at a hole or an end may be short only because the rest of it was not recorded.
+    short = runs["end"] - runs["start"] < _SHORTEST_LOOK - 1e-6
+    stray = short & (runs["whole"] | (runs["rows"] == 1))
+    reason = f"with stray samples, whose label lasts under {_SHORTEST_LOOK:g} s"
+    rows.count_left_out(int(runs["rows"][stray].sum()), reason)
+    found = looks.join(runs[~stray])
+    cut = ~found["whole"] & (found["label"].map(meanings) == places.AWAY)
+    reason = f"of {counted(int(cut.sum()), 'glance')} that a hole or an end cuts short"
+    rows.count_left_out(int(found["rows"][cut].sum()), reason)
+    return found.assign(duration=found["end"] - found["start"])[~cut]
+
+
+def _looks_from_intervals(rows: Samples, meanings: Mapping[str, str]) -> pd.DataFrame:
+    """The looks in rows that each last some time. Fixations on one place join into one look."""
+    frame = rows.frame
+    if "start" not in frame:
+        # Only the fixations on the road show where one glance ends and the next begins.
+        if not (is_of_fixations(rows.columns) and places.ON_ROAD in meanings.values()):
+            lost = frame["label"].map(meanings) == places.LOST
+            rows.count_left_out(int(lost.sum()), "with no data on the gaze")
+            return frame
+        frame = frame.assign(start=frame["duration"].cumsum() - frame["duration"])
+    if "end" not in frame:
+        frame = frame.assign(end=frame["start"] + frame["duration"])
+    backwards = frame["end"] < frame["start"]
+    if backwards.any():
+        column = "end" if "end" in rows.frame else "duration"
+        raise rows.fault(column, int(backwards.argmax()), "the look ends before it starts")
+    if has_places(rows.columns):
+        parts = _without_lost(rows, frame, meanings)
+        _refuse_overlaps(rows, parts)
+        frame = looks.join(parts)
+        if len(frame) < len(parts):
+            rows.remarks.append(
+                f"joined {len(parts):,} fixations into {counted(len(frame), 'look')}"
+            )
+    return frame.assign(duration=frame["end"] - frame["start"])
+
+
+def _refuse_overlaps(rows: Samples, parts: pd.DataFrame) -> None:
+    """The eyes are in one place at a time, so of two overlapping rows one is no look."""
+    before = parts.shift()
+    overlaps = (parts["drive"] == before["drive"]) & (parts["start"] < before["end"] - _OVERLAP)
+    if overlaps.any():
+        row = overlaps.idxmax()
+        label, earlier = parts["label"][row], before["label"][row]
+        problem = (
+            f"{label!r} begins before {earlier!r} ends; leave out a label that is no look, as in "
+            f'--label "{label}=", or tell people apart with --column driver=HEADER, or check the '
+            "units of the times"
+        )
+        raise rows.fault("start", rows.frame.index.get_loc(row), problem)
+
+
+def _check_durations(rows: Samples, seconds: pd.Series, longest: float) -> None:
+    """Refuse durations that no glance has, which mostly means that the unit is wrong."""
+    column = next((name for name in ("end", "duration") if name in rows.columns), "time")
+    advice = _unit_advice("time" if column == "time" else "duration")
+    wrong = ~seconds.between(0, longest)
+    if wrong.any():
         problem = f"a glance must last from 0 to {longest:g} s, not {seconds[wrong].iloc[0]:g}"
-        raise rows.fault(wrong.idxmax(), f"{problem}; if the unit differs, {_UNIT_HINT}")
-    # Few glances last 5 s, so whole numbers of that size are more likely frames.
-    if not rows.unit_stated and seconds.median() >= (10 if (seconds % 1).any() else 5):
+        raise rows.fault(column, rows.frame.index.get_loc(wrong.idxmax()), f"{problem}; {advice}")
+    unit_known = column in rows.columns.units or column in rows.table.clocks
+    unit_known |= rows.columns.counts_rows
+    # Few glances last 5 s, so whole numbers of that size are more likely to be frames.
+    are_whole = not (seconds % 1).any()
+    too_long = seconds.median() >= (5 if are_whole else 10)
+    if seconds.median() < _SHORTEST_USUAL or (too_long and not unit_known):
         problem = f"the usual glance would last {seconds.median():g} s"
-        raise rows.fault(seconds.index[0], f"{problem}; {_UNIT_HINT}")
-    return seconds.tolist(), [f"{len(seconds):,} glances", *rows.notes]
+        raise rows.fault(column, rows.frame.index.get_loc(seconds.index[0]), f"{problem}; {advice}")
+
+
+def _unit_advice(name: str) -> str:
+    return (
+        f"give the unit, as in --unit {name}=ms, {name}=us or {name}=s, or for frames their rate, "
+        f"as in {name}=25Hz"
+    )
