@@ -106,6 +106,16 @@ def test_a_rate_counts_within_episodes_and_keeps_holes():
     assert read_recording(holed, rate=10).groupby("episode").size().tolist() == [50, 50]
 
 
+def test_without_a_header_a_blank_line_is_no_sample_and_a_damaged_row_is_no_header(tmp_path):
+    path = tmp_path / "t.csv"
+    rows = TABLE[MOTION].to_csv(index=False, header=False)
+    path.write_text(rows.replace("\n", "\n\n", 3))
+    assert_motion(read_recording(path, columns=BY_NUMBER, rate=10))
+    path.write_text(f"about {rows}")
+    with pytest.raises(DrivesimError, match=r"row 1: 'about .* is not a number"):
+        read_recording(path, columns=BY_NUMBER, rate=10)
+
+
 def test_the_leads_length_comes_off_a_spacing_only_when_named():
     table = TABLE.drop(columns="gap").assign(spacing=TABLE["gap"] + 4.5, leader_length=4.5)
     assert_motion(read_recording(table, columns={"gap": "spacing", "lead_length": "4.5"}))

@@ -12,8 +12,7 @@ from drivesim.data.recordings import clock
 
 MISSING = ["", "nan", "NaN", "NAN", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-"]
 MISSING += ["<NA>", "NaT"]
-_GROUP_SPACE = "(\\d)[ \u00a0\u202f'’](\\d{3})"  # 1 234 and 1'234
-
+_GROUP_SPACE = re.compile("(?<=\\d)[ \u00a0\u202f'’](?=\\d{3})")  # as in 1 234 and 1'234
 _NUMBER = re.compile(r"[-+−]?[\d.,]*\d\.?([eE][-+]?\d+)?")
 _CLOCK_TIME = re.compile(r"([\w./-]+[ T])?\d+(:\d\d)+([.,]\d+)?( ?[AP]M|Z| ?[+-][\d:]+)?")
 
@@ -42,7 +41,8 @@ def as_seconds(cells: pd.Series, fault: Fault) -> pd.Series:
         return clock.elapsed(cells)
     text = _stripped(cells).dropna()
     seconds = clock.seconds_of(text)
-    if (wrong := seconds.isna()).any():
+    wrong = seconds.isna()
+    if wrong.any():
         row = wrong.idxmax()
         raise fault(row, f"{text[row][:40]!r} is not a date or a clock time")
     return seconds.reindex(cells.index)
@@ -53,8 +53,9 @@ def as_numbers(cells: pd.Series, fault: Fault, decimal: str, *, grouped: bool) -
     if not pd.api.types.is_numeric_dtype(cells):
         cells = _parsed(cells, fault, decimal, grouped)
     numbers = cells.astype(np.float64)
-    if (endless := np.isinf(numbers)).any():
-        raise fault(endless.idxmax(), "infinity is not a measurement")
+    infinite = np.isinf(numbers)
+    if infinite.any():
+        raise fault(infinite.idxmax(), "infinity is not a measurement")
     return numbers
 
 
@@ -62,8 +63,8 @@ def as_texts(cells: pd.Series) -> pd.Series:
     """Categories of text, the same whether the file held 7, 7.0 or " 7". Empty cells are ""."""
     codes, values = pd.factorize(cells)
     names = [re.sub(r"^(\d+)[.,]0$", r"\1", str(value).strip()) for value in values]
-    names = [unicodedata.normalize("NFC", name) for name in names]  # macOS splits ü in two
-    # The apostrophe is what keeps such text from being a formula in a spreadsheet.
+    names = [unicodedata.normalize("NFC", name) for name in names]  # macOS splits ü in two.
+    # drivesim writes an apostrophe before text that a spreadsheet would run as a formula.
     names = [re.sub(r"^'(?=[=+\-@])", "", name) for name in names]
     merged, distinct = pd.factorize(np.array([*names, ""], object))
     return pd.Series(pd.Categorical.from_codes(merged[codes], distinct), cells.index)
@@ -75,22 +76,26 @@ def _stripped(cells: pd.Series) -> pd.Series:
 
 
 def _parsed(cells: pd.Series, fault: Fault, decimal: str, grouped: bool) -> pd.Series:
-    """Numbers that pandas left as text: padded, in groups of digits, or with the other mark."""
+    """Numbers that pandas left as text: padded, in groups of digits, or with another mark."""
     text = _stripped(cells).dropna()
     if text.empty:
         return pd.Series(np.nan, cells.index)
-    text = text.str.replace("−", "-").str.replace(_GROUP_SPACE, r"\1\2", regex=True)
+    text = text.str.replace("−", "-").str.replace(_GROUP_SPACE, "", regex=True)
     other = "." if decimal == "," else ","
-    if (marked := text.str.contains(other, regex=False)).any():
+    marked = text.str.contains(other, regex=False)
+    if marked.any():
         in_groups = rf"-?[1-9]\d{{0,2}}(?:[{other}]\d{{3}})+(?:[{decimal}]\d+)?"
         if text[marked].str.fullmatch(in_groups).all():
-            if not (grouped or text.str.contains(rf"[{decimal}]|[{other}].*[{other}]").any()):
+            # A decimal mark anywhere in the column, or a second group, shows that these are groups.
+            shown = text.str.contains(rf"[{decimal}]|[{other}].*[{other}]").any()
+            if not (grouped or shown):
                 row = marked.idxmax()
                 problem = f"{text[row]!r} may have a decimal or a thousands separator"
                 raise fault(row, f"{problem}; save numbers without grouping")
             text = text.str.replace(other, "")
     numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-    if (wrong := numbers.isna()).any():
+    wrong = numbers.isna()
+    if wrong.any():
         row = wrong.idxmax()
         raise fault(row, f"{str(cells[row])[:40]!r} is not a number")
     return numbers.reindex(cells.index)

@@ -135,10 +135,11 @@ class Columns:
     def times_of_rows(self, frame: pd.DataFrame, groups: Sequence[str] = ()) -> pd.Series:
         """The time (s) of each row from `--rate`, counted separately in each of the `groups`.
 
-        An empty row is a missing sample, unless the file has one after every row.
+        A row of empty cells is a missing sample, unless the file has one after every row.
         """
         assert self.hints.rate is not None
-        steps = np.diff(frame.index)
+        rows = frame.index.to_numpy()
+        steps = np.diff(rows - np.searchsorted(self.table.blank_lines(), rows))
         spacing = steps.min() if len(steps) else 1
         missing = np.append(0, np.cumsum(steps // spacing - 1))
         if groups:

@@ -103,12 +103,22 @@ def _open_text(path: Path, known: Collection[str], given_encoding: str | None) -
     body = [row for row in rows[table.first_row - 1 :] if row]
     if separator == SPACES and body:
         _match_spaced_header(table, lines[len(table.preamble)], mode(map(len, body)))
-    numbers = [cell for row in body for cell in row if is_number(cell)]
+    _set_decimal_mark(table, [cell.strip() for row in body for cell in row if is_number(cell)])
+    return table
+
+
+def _set_decimal_mark(table: Table, numbers: list[str]) -> None:
+    """Take the more frequent mark, unless a number like 1.000.000 shows that it groups digits."""
+    for grouping, decimal in ((",", "."), (".", ",")):
+        in_groups = re.compile(rf"-?[1-9]\d{{0,2}}([{grouping}]\d{{3}}){{2,}}([{decimal}]\d+)?")
+        if decimal != table.separator and any(map(in_groups.fullmatch, numbers)):
+            table.decimal = decimal
+            table.grouped_digits = True
+            return
     with_comma = sum("," in number for number in numbers)
     with_point = sum("." in number for number in numbers)
-    if separator != "," and with_comma > with_point:
+    if table.separator != "," and with_comma > with_point:
         table.decimal = ","
-    return table
 
 
 def _first_lines(path: Path, encoding: str) -> list[str]:
@@ -188,7 +198,9 @@ def _from_rows(name: str, rows: Rows, known: Collection[str], path: Path) -> Tab
     above = [n for n in range(start) if _count_filled(rows[n]) >= max(fewest_names, 1)]
     if len(above) > 1 and _are_units(rows[above[-1]]):
         above.pop()
-    if above:
+    if above and 2 * sum(map(is_value, rows[above[-1]])) > _count_filled(rows[above[-1]]):
+        start = above[-1]  # This is a row of data with a damaged cell, which must not be skipped.
+    elif above:
         return _with_header(name, rows, above[-1], path)
     table = Table(name, [], rows[:start], start + 1, path)
     table.number_columns(width, "no header")

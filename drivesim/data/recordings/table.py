@@ -140,6 +140,13 @@ class Table:
         self.empty_rows = int((~filled).sum())
         return frame[filled] if self.empty_rows else frame
 
+    def blank_lines(self) -> list[int]:
+        """The lines of a text file that are no rows of its table, as they lack even separators."""
+        if isinstance(self.source, pd.DataFrame) or len(self.header) == 1 or not self.empty_rows:
+            return []
+        with open_text(self.source, self.encoding) as text:
+            return [row for row, line in enumerate(text, start=1) if not line.strip(" \n")]
+
     def as_numbers(self, header: str, column: pd.Series) -> pd.Series:
         """The cells of a column as floats, read in this file's way of writing numbers."""
         fault = partial(self.fault, header)

@@ -83,7 +83,11 @@ def _pair(platoon: pd.DataFrame, car: int, declared: str) -> pd.DataFrame:
     mode = declared
     per_row = platoon.get(f"driver{car}")
     if per_row is not None and (per_row != "").any():
-        mode = per_row.str.lower().replace({"manual": _HUMAN, "": declared or "neither"})
+        mode = (
+            per_row.map(normalise)
+            .astype(str)
+            .replace({"manual": _HUMAN, "": declared or "neither"})
+        )
     return pair.assign(episode=f"car{car}", driver=f"car{car}", mode=mode)
 
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from drivesim.data.recordings.labels import label_key
 from drivesim.data.recordings.samples import Samples
 
 _STARTS = ("start", "begin", "onset", "on")
@@ -9,8 +10,8 @@ _STOPS = ("stop", "end", "offset", "off")
 
 
 def kinds_of(rows: Samples) -> pd.Series:
-    """Each row's `event` in lower case."""
-    return rows.frame["event"].map(str.lower).astype(str)
+    """Each row's `event`, without case or punctuation."""
+    return rows.frame["event"].map(label_key).astype(str)
 
 
 def is_log(rows: Samples) -> bool:

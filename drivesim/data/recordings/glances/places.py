@@ -94,7 +94,12 @@ def _label_by_gaze(rows: Samples) -> dict[str, str]:
     ignored = {label_key(label) for label, target in given.items() if target == ""}
     unwanted = gaze.isin([label for label in gaze.unique() if label_key(label) in ignored])
     rows.drop(unwanted, "with a label that you left out")
-    rows.frame["label"] = cells = rows.frame["gaze"].astype(str).replace("", _EMPTY)
+    # `Display` and `display` are one place, which goes by the spelling that comes first.
+    spellings: dict[str, str] = {}
+    first_spelling = {
+        label: spellings.setdefault(label_key(label), label or _EMPTY) for label in gaze.unique()
+    }
+    rows.frame["label"] = cells = rows.frame["gaze"].map(first_spelling).astype(str)
 
     codes = label_codes({label: to for label, to in given.items() if to != ""}, digits=False)
     found = {label: _meaning(label, codes) for label in cells.unique()}
