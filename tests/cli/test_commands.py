@@ -53,7 +53,8 @@ def test_a_mistake_gets_one_line_and_changes_nothing(run, tmp_path, command, mes
     following_table().to_csv("people.csv", index=False)
     before = (tmp_path / "people.csv").read_bytes()
     code, out, err = run(command)
-    lines = [line for line in err.splitlines() if not line.startswith("people.csv: car following")]
+    report_of_read = ("people.csv: car following", "  ")
+    lines = [line for line in err.splitlines() if not line.startswith(report_of_read)]
     assert (code, out, len(lines)) == (1, "", 1)
     assert lines[0].startswith("error: ")
     assert message in lines[0]
