@@ -36,15 +36,17 @@ for command in (
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Bad input ends in one line on standard error, and status 1."""
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, TextIOWrapper):  # a pipe's encoding may lack some symbols
+        if isinstance(stream, TextIOWrapper):  # A pipe's encoding may lack some symbols.
             stream.reconfigure(errors="backslashreplace")
-    log, handler = logging.getLogger("drivesim"), logging.StreamHandler()
+    log = logging.getLogger("drivesim")
+    handler = logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         app(arguments, prog_name="drivesim")
     except (DrivesimError, OSError, MemoryError) as error:
-        print("error:", *(str(error) or "out of memory").split(), file=sys.stderr)
+        one_line = " ".join(str(error).split()) or "out of memory"
+        print(f"error: {one_line}", file=sys.stderr)
         sys.exit(1)
     finally:
         log.removeHandler(handler)

@@ -17,7 +17,9 @@ from drivesim.viewer.video import write_video
 
 
 def _show(scenario: type[Scenario], folder: Path, force: bool) -> Reported:
-    keywords, name = dict(scenario.demo), scenario.name
+    """Write one scenario's run directory and video, and return its table."""
+    name = scenario.name
+    keywords = dict(scenario.demo)
     episode = keywords.pop("episode")
     result = cast(Result, evaluate(name, episodes=500, out=folder / name, force=force, **keywords))
     write_video(result.drives(episode), folder / f"{name}.mp4")
@@ -30,10 +32,11 @@ def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> l
     Each scenario has a process of its own, since most of a first demo is compiling.
     """
     shown = [scenario for scenario in scenarios().values() if scenario.demo]
-    outputs, tables = Outputs(force=force), []
+    outputs = Outputs(force=force)
     folder = outputs.folder(out, ["table.txt", *(f"{scenario.name}.mp4" for scenario in shown)])
     for scenario in shown:
         check_run_folder(outputs, folder / scenario.name)
+    tables = []
     with (
         ProcessPoolExecutor(min(len(shown), available_cores() + 1)) as pool,
         progress_bar("driving and drawing", len(shown), progress) as advance,

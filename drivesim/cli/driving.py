@@ -25,10 +25,12 @@ def evaluate(
     minari: Annotated[
         str | None, Option(metavar="ID", help="Write the episodes as this Minari dataset.")
     ] = None,
-    scaled: Annotated[bool, Option("--scaled", help="Scale that dataset's observations.")] = False,
+    scaled: Annotated[
+        bool, Option("--scaled", help="Scale the Minari dataset's observations.")
+    ] = False,
 ) -> None:
     """Drive several agents through the same episodes and compare them."""
-    with redirect_stdout(sys.stderr):  # a user's agent may print
+    with redirect_stdout(sys.stderr):  # A user's agent may print.
         result = drivesim.evaluate(
             scenario,
             out=out,
@@ -42,6 +44,13 @@ def evaluate(
     printing.show(result)
     if out:
         opt.tell(f"Wrote {out / 'report.html'}")
+
+
+def _default_folder(scenario: str, over: list[str] | None, run: opt.Run, scene: opt.Scene) -> Path:
+    """A folder named after all that a sweep drives, so that the same command resumes there."""
+    asked: list[object] = [scenario, run.agents, over, run.episodes, run.seed]
+    asked += [scene.settings, scene.data, run.deterministic]
+    return Path(f"sweep-{hashlib.sha256(repr(asked).encode()).hexdigest()[:8]}")
 
 
 def sweep(
@@ -58,7 +67,7 @@ def sweep(
     ] = None,
     baseline: Annotated[
         list[str] | None,
-        Option(metavar="KEY=VALUE", help="The condition to set the others against."),
+        Option(metavar="KEY=VALUE", help="The condition to compare the others with."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -66,25 +75,14 @@ def sweep(
     ] = None,
 ) -> None:
     """Evaluate every combination of some settings. Run it again to resume."""
-    asked = repr(
-        [
-            scenario,
-            run.agents,
-            over,
-            run.episodes,
-            run.seed,
-            scene.settings,
-            scene.data,
-            run.deterministic,
-        ]
-    )
-    out = out or Path(f"sweep-{hashlib.sha256(asked.encode()).hexdigest()[:8]}")
+    out = out or _default_folder(scenario, over, run, scene)
     grid = {key: opt.values_of(text) for key, text in opt.pairs(over, "--over").items()}
+    against = {key: opt.value_of(text) for key, text in opt.pairs(baseline, "--baseline").items()}
     with redirect_stdout(sys.stderr):
         result = drivesim.sweep(
             scenario,
             over=grid,
-            baseline={key: opt.value_of(x) for key, x in opt.pairs(baseline, "--baseline").items()},
+            baseline=against,
             metrics=metrics or (),
             out=out,
             progress=True,
@@ -101,7 +99,7 @@ def measure(
     reading: opt.Reading,
     settings: opt.Settings = None,
 ) -> None:
-    """Give the same metrics for the drives in a recording."""
+    """Give the metrics of evaluate for the drives in a recording."""
     result = drivesim.measure(reading.recording(file), **opt.settings_of(settings))
     printing.show(result)
 
@@ -110,14 +108,16 @@ def validate(
     agent: Annotated[str, Argument(help="A built-in name, a model file, a .zip, or file.py:name.")],
     printing: opt.Printing,
     out: Annotated[Path, Option(help="The folder for the scorecard.")] = Path("drivesim-validate"),
-    scenario: Annotated[str | None, Option(help="For an agent that can drive several.")] = None,
+    scenario: Annotated[
+        str | None, Option(help="Whose scorecard, for an agent that can drive several scenarios.")
+    ] = None,
     seed: opt.Seed = 0,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="driver.NAME=VALUE", help="A driver's setting.")
     ] = None,
     force: opt.Force = False,
 ) -> None:
-    """Set a lane keeper or a follower beside what is known of people."""
+    """Compare a lane keeper or a follower with what is known of people."""
     from drivesim.evaluation.study import merged
 
     given = merged(opt.settings_of(settings))

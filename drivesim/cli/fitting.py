@@ -1,7 +1,8 @@
 """The commands that make models and recordings."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -10,39 +11,60 @@ from drivesim.cli import options as opt
 from drivesim.data.files import TABLE_SUFFIXES
 from drivesim.data.outputs import Outputs
 
+if TYPE_CHECKING:
+    from drivesim.data.models import Model
 
-def _print_parameters(model: Any) -> None:
-    """The numbers that were saved, with what the fit knows of each."""
+
+def _remark(name: str, estimate: Mapping[str, Any], report: Mapping[str, Any]) -> str:
+    """How well the fit knows a parameter."""
+    if name in report["on_bounds"]:
+        return "on a bound"
+    if name in report.get("unidentified", ()):
+        return "not identified by this data"
+    if "low" in estimate:
+        interval = f"{estimate['low']:.3g} to {estimate['high']:.3g}"
+        return f"± {estimate['standard_error']:.2g}, 95% interval {interval}"
+    return ""
+
+
+def _print_parameters(model: Model) -> None:
+    """Print the numbers that were saved, with what the fit knows of each."""
     report = model.fitted_with
-    rows = {
-        name: {"value": x} for name, x in model.parameters.items() if isinstance(x, int | float)
+    numbers = {
+        name: {"value": value}
+        for name, value in model.parameters.items()
+        if isinstance(value, int | float)
     }
-    for name, row in (rows | report.get("estimates", {})).items():
-        remark = ""
-        if name in report["on_bounds"]:
-            remark = "on a bound"
-        elif name in report.get("unidentified", ()):
-            remark = "not identified by this data"
-        elif "low" in row:
-            remark = (
-                f"± {row['standard_error']:.2g}, 95% interval {row['low']:.3g} to {row['high']:.3g}"
-            )
-        value = "unseen" if row["value"] is None else f"{row['value']:.4g}"
-        print(f"{name:22}{value:>11}  {remark}".rstrip())
+    for name, estimate in (numbers | report.get("estimates", {})).items():
+        value = "unseen" if estimate["value"] is None else f"{estimate['value']:.4g}"
+        print(f"{name:22}{value:>11}  {_remark(name, estimate, report)}".rstrip())
 
 
-def _print_drivers(model: Any) -> None:
-    """How the drivers differ, and what fitting each of them gains."""
-    table, report = model.drivers.drop(columns="driver"), model.fitted_with
+def _print_drivers(model: Model) -> None:
+    """Print how the drivers differ, and what fitting each of them gains."""
+    table = model.drivers.drop(columns="driver")
+    report = model.fitted_with
     print(f"{len(table)} drivers; {len(report['too_short'])} more had no whole window")
     spread = table.quantile([0.1, 0.5, 0.9]).set_axis(["10%", "median", "90%"]).T
     print(spread.to_string(float_format="{:.4g}".format), end="\n\n")
     if held := report.get("held_out"):
+        gain = held["gain"]
+        interval = "" if gain["low"] is None else f" [{gain['low']:.2g}, {gain['high']:.2g}]"
         print(
-            "Mean error of {column} on {windows} held-out windows of {drivers} drivers: "
-            "{pooled[value]:.3g} m pooled, {per_driver[value]:.3g} m per driver; "
-            "a gain of {gain[value]:.2g} m [{gain[low]:.2g}, {gain[high]:.2g}]\n".format_map(held)
+            f"Mean error of {held['column']} on {held['windows']} held-out windows of "
+            f"{held['drivers']} drivers: {held['pooled']['value']:.3g} m pooled, "
+            f"{held['per_driver']['value']:.3g} m per driver; "
+            f"a gain of {gain['value']:.2g} m{interval}\n"
         )
+
+
+def _bounds_of(texts: list[str] | None) -> dict[str, list[Any]]:
+    """The lowest and highest value of each parameter that --bound names. One number is both."""
+    bounds = {}
+    for name, text in opt.pairs(texts, "--bound").items():
+        ends = opt.values_of(text)
+        bounds[name] = [ends[0], ends[0]] if len(ends) == 1 else ends
+    return bounds
 
 
 def fit(
@@ -51,7 +73,7 @@ def fit(
     out: Annotated[Path, Option(help="The model file to write (JSON).")],
     reading: opt.Reading,
     method: Annotated[
-        str | None, Option(help="For a driver with several estimators, one's name or number.")
+        str | None, Option(help="For a driver with several estimators, the name or number of one.")
     ] = None,
     bounds: Annotated[
         list[str] | None,
@@ -71,15 +93,15 @@ def fit(
     from drivesim.evaluation.tables import side_by_side
     from drivesim.fitting.fit import driver_to_fit, drivers_file
 
-    scenario = driver_to_fit(model)[0].agent.scenario
-    ends = {name: opt.values_of(text) for name, text in opt.pairs(bounds, "--bound").items()}
-    recordings = [reading.recording(file, scenario) for file in files]
+    driver, _ = driver_to_fit(model)
+    limits = _bounds_of(bounds)
+    recordings = [reading.recording(file, driver.agent.scenario) for file in files]
     fitted = drivesim.fit(
         model,
         recordings,
         out,
         method=method,
-        bounds={name: both * 2 if len(both) == 1 else both for name, both in ends.items()},
+        bounds=limits,
         per_driver=per_driver,
         seed=seed,
         effort=effort,
@@ -97,10 +119,10 @@ def fit(
     if "validation_loss" in report:
         print(f"Loss on held-out data: {report['validation_loss']:.4g}\n")
     if report["check"]:
-        opt.show(
-            [side_by_side("Driven through its own recordings", report["check"])], {"notes": []}
-        )
-    opt.tell(f"Wrote {out}; run it with --agent {f'{model}@{out}' if fitted.law else out}")
+        check = side_by_side("Driven through its own recordings", report["check"])
+        opt.show([check], {"notes": []})
+    agent = f"{model}@{out}" if fitted.law else out
+    opt.tell(f"Wrote {out}; run it with --agent {agent}")
 
 
 def train(
@@ -110,7 +132,7 @@ def train(
     algo: Annotated[str, Option(help="ppo, sac or dqn.")] = "ppo",
     steps: Annotated[int | None, Option(help="Env steps; the default takes a few minutes.")] = None,
     teacher: Annotated[
-        str, Option(help="A driver for ppo to imitate first, or none; auto has one in driving.")
+        str, Option(help="A driver for ppo to imitate first, or none. auto picks one in driving.")
     ] = "auto",
     seed: opt.Seed = 0,
     force: opt.Force = False,

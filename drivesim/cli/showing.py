@@ -1,4 +1,4 @@
-"""The commands that show things."""
+"""The commands that show drivers and drives: demo, list, replay, play and explain."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ import drivesim
 from drivesim.cli import options as opt
 from drivesim.sim.scenario import scenarios
 
-Episode = Annotated[str, Option(help="A number, worst or typical.")]
+Episode = Annotated[str, Option(help="An episode's number, or worst, or typical.")]
 
 
 def demo(
@@ -47,18 +47,20 @@ def replay(
     source: Annotated[Path, Argument(help="A run directory or a recording.")],
     episode: Episode = "0",
     agents: Annotated[
-        list[str] | None, Option("--agent", help="Whose drive; give two to overlay them.")
+        list[str] | None, Option("--agent", help="The agent whose drive to show; two are overlaid.")
     ] = None,
     video: Annotated[
         Path | None, Option(help="Write a .mp4, .gif or .png instead of opening a window.")
     ] = None,
     start: Annotated[
-        float | None, Option(help="Seconds into the drive to start at; a still's moment.")
+        float | None, Option(help="Seconds into the drive to start at; a .png shows this.")
     ] = None,
     end: Annotated[
         float | None, Option(help="Seconds into the drive at which a video ends.")
     ] = None,
-    width: Annotated[int, Option(help="Of the video, in pixels.")] = 1280,
+    width: Annotated[
+        int | None, Option(help="The video's width in pixels; 1280 by default.")
+    ] = None,
     unassisted: Annotated[
         bool, Option("--unassisted", help="Also show the episode without assistance.")
     ] = False,

@@ -101,41 +101,46 @@ def check_may_run(name: str | os.PathLike[str], expected: str) -> None:
         raise _code_in_data(name, source)
 
 
-def _is_users(file: object) -> bool:
+def _is_users_file(file: object) -> bool:
+    """Whether a file belongs neither to drivesim, nor to Python, nor to an installed library."""
     if not isinstance(file, str) or file.startswith(_LIBRARIES):
         return False
     return "site-packages" not in file and "dist-packages" not in file
 
 
-def _place(module: object) -> str | None:
-    """A user's module's source file or, for a package without one, its folder."""
-    held = getattr(module, "__dict__", {})
-    file = held.get("__file__")
+def _location(module: object) -> str | None:
+    """The source file of a user's module, or the folder of a package that has none."""
+    # Reading the namespace directly keeps lazy modules from loading.
+    namespace = getattr(module, "__dict__", {})
+    file = namespace.get("__file__")
     if file is None and type(module) is ModuleType:
-        file = next(iter(held.get("__path__", ())), None)
-    return file if _is_users(file) and not str(file).endswith((".so", ".pyd")) else None
+        file = next(iter(namespace.get("__path__", ())), None)
+    return file if _is_users_file(file) and not str(file).endswith((".so", ".pyd")) else None
 
 
-def _root(module: object) -> Path | None:
+def _import_root(module: object) -> Path | None:
     """The folder from which a user's module, or its outermost package, is imported."""
-    if (place := _place(module)) is None:
+    location = _location(module)
+    if location is None:
         return None
-    depth = str(getattr(module, "__name__", "")).count(".") + place.endswith("__init__.py")
-    parents = Path(place).resolve().parents
+    depth = str(getattr(module, "__name__", "")).count(".")
+    if location.endswith("__init__.py"):
+        depth += 1
+    parents = Path(location).resolve().parents
     return parents[min(depth, len(parents) - 1)]
 
 
 def describe_failure(error: BaseException) -> str:
     """The exception, and the last line outside libraries that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if _is_users(frame.filename)]
+    own = [frame for frame in frames if _is_users_file(frame.filename)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
 @contextmanager
 def failing_as(name: str, kind: str = "agent") -> Iterator[None]:
-    """Report any failure inside as one of loading the agent `name`."""
+    """Report any failure inside as a failure to load the user's `kind` of code called `name`."""
     try:
         yield
     except FAILURES as error:
@@ -173,30 +178,30 @@ class UserCode:
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder
         self.modules: dict[str, ModuleType] = {}
-        self._namesakes: list[str] | None = None
+        self._shadowing: list[str] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return UserCode, (
-            self.folder,
-        )  # what a pickled agent needs of its modules is in the pickle
+        # What a pickled agent needs of its modules is in the agent's own pickle.
+        return UserCode, (self.folder,)
 
-    def _find_namesakes(self) -> list[str]:
-        """Loaded modules from elsewhere that would hide this folder's own."""
-        return [
-            name
-            for name, module in list(sys.modules.items())
-            if _root(module) not in (None, self.folder)
-            and name.partition(".")[0] not in ("__main__", "drivesim")
-            and getattr(
-                PathFinder.find_spec(name.partition(".")[0], [str(self.folder)]), "loader", None
-            )
-        ]
+    def _find_shadowing(self) -> list[str]:
+        """The names of modules that were loaded from elsewhere and would hide this folder's own."""
+        names = []
+        for name, module in list(sys.modules.items()):
+            package = name.partition(".")[0]
+            if package in ("__main__", "drivesim") or _import_root(module) in (None, self.folder):
+                continue
+            spec = PathFinder.find_spec(package, [str(self.folder)])
+            if spec is not None and spec.loader is not None:
+                names.append(name)
+        return names
 
     @contextmanager
-    def _in_place(self) -> Iterator[None]:
-        if self._namesakes is None:
-            self._namesakes = self._find_namesakes()
-        names = {*self._namesakes, *self.modules}
+    def _installed(self) -> Iterator[None]:
+        """Put this code's modules into `sys.modules`, and afterwards take them and new ones out."""
+        if self._shadowing is None:
+            self._shadowing = self._find_shadowing()
+        names = {*self._shadowing, *self.modules}
         hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
         count = len(sys.modules)
         sys.modules.update(self.modules)
@@ -205,7 +210,7 @@ class UserCode:
             yield
         finally:
             added = islice(reversed(sys.modules.items()), max(len(sys.modules) - count, 0))
-            self.modules = {name: module for name, module in list(added) if _place(module)}
+            self.modules = {name: module for name, module in list(added) if _location(module)}
             sys.path.remove(str(self.folder))
             for name in self.modules:
                 del sys.modules[name]
@@ -216,31 +221,31 @@ class UserCode:
         """The context in which the agent's code is called."""
         with ExitStack() as stack:
             if self.folder is not None:
-                stack.enter_context(self._in_place())
+                stack.enter_context(self._installed())
             stack.enter_context(_evaluation_mode())
             yield
 
     def pack(self, agent: Any, target: Any) -> Any:
-        """The agent as bytes that hold the code of `target`, which other machines cannot import.
+        """Pickle an agent together with the modules of `target`, which other machines lack.
 
-        An agent that cannot be pickled is returned as it is, and drives here.
+        An agent that cannot be pickled is returned as it is, and drives in this process.
         """
         owner = target if inspect.isfunction(target) else type(target)
         with self.running(), ExitStack() as stack:
-            roots = {self.folder, _root(sys.modules.get(owner.__module__))} - {None}
+            roots = {self.folder, _import_root(sys.modules.get(owner.__module__))} - {None}
             for name, module in list(sys.modules.items()):
-                own = name in self.modules or _root(module) in roots
-                if own and getattr(module, "__name__", None) == name:
+                is_own = name in self.modules or _import_root(module) in roots
+                if is_own and getattr(module, "__name__", None) == name:
                     cloudpickle.register_pickle_by_value(module)
                     stack.callback(cloudpickle.unregister_pickle_by_value, module)
             try:
                 return cloudpickle.dumps(agent)
-            except Exception:  # pickling runs the user's code
+            except Exception:  # Pickling runs the user's code, which can raise anything.
                 return agent
 
 
 class ByValue:
-    """Lets plain `pickle` take a user's function, which comes back as itself."""
+    """Lets plain `pickle` take a user's function by value. Unpickling gives the function itself."""
 
     def __init__(self, function: Any) -> None:
         self.function = function
@@ -251,12 +256,12 @@ class ByValue:
 
 @contextmanager
 def _from_source() -> Iterator[None]:
-    """Python's bytecode cache misses an edit of the same length within the same second."""
+    """Compile a user's files afresh, as the bytecode cache misses some edits within a second."""
     importlib.invalidate_caches()
     compile_file = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:
-        if not _is_users(loader.path):
+        if not _is_users_file(loader.path):
             return compile_file(loader, name)
         return loader.source_to_code(loader.get_data(loader.path), loader.path)
 
@@ -278,7 +283,8 @@ def import_reference(reference: str, kind: str = "agent") -> tuple[Any, UserCode
     with failing_as(reference, kind), _from_source(), code.running():
         module = _import_file(Path(place).resolve()) if is_file else importlib.import_module(place)
     if not hasattr(module, name):
-        raise unknown(f"name in {place}:", name, [n for n in vars(module) if n[0] != "_"])
+        public = [known for known in vars(module) if not known.startswith("_")]
+        raise unknown(f"name in {place}:", name, public)
     return getattr(module, name), code
 
 

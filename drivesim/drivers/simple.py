@@ -17,12 +17,14 @@ def _uniform_actions(clocks: Array, width: int) -> Array:
 
 
 class Random(Agent):
-    """Uniformly random actions."""
+    """Uniformly random actions, whose mean is 0."""
 
     needs_every_step = plans = False
     observes = ("sensors", "belief")
 
     def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+        if self.deterministic:
+            return np.zeros((self.size, self.settings.action_form.width), np.float32)
         return _uniform_actions(clocks, self.settings.action_form.width)
 
 

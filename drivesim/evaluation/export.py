@@ -3,14 +3,14 @@
 import html
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from drivesim.evaluation.tables import INTERVALS, Grid, text_of
 
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-    **{letter: f"{{{letter}}}" for letter in "[]*"},  # after a line's end they would be its options
+    **{letter: f"{{{letter}}}" for letter in "[]*"},  # After a line break they would be options.
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -27,42 +27,53 @@ _LATEX = {
 
 
 def _rows(grid: Grid) -> Iterator[list[str]]:
+    """The texts of each row, with each value and its interval joined."""
     for labels, cells in grid.rows:
         yield [*labels, *(" ".join(cell).strip() for cell in cells)]
 
 
-def _aligned(grid: Grid, left: str, right: str) -> list[str]:
+def _alignments(grid: Grid, left: str, right: str) -> list[str]:
+    """The mark `left` for each column of labels, and `right` for each column of estimates."""
     labels, cells = grid.rows[0]
     return [left] * len(labels) + [right] * len(cells)
 
 
 def _for_markdown(text: str) -> str:
-    """A bracket is harmless unless a link's address follows it."""
+    """Escape Markdown's markup. A square bracket is harmless unless a link's address follows."""
     return re.sub(r"([\\`*_<>|&$~]|(?<=\])\()", r"\\\1", " ".join(text.split()))
 
 
 def _markdown(grid: Grid) -> str:
-    header, *rows = ([*map(_for_markdown, row)] for row in (grid.header, *_rows(grid)))
-    lines = (f"| {' | '.join(row)} |" for row in (header, _aligned(grid, "---", "--:"), *rows))
-    return "\n".join([f"**{_for_markdown(grid.title)}**", "", *lines])
+    def line(texts: Iterable[str]) -> str:
+        return f"| {' | '.join(texts)} |"
+
+    title = f"**{_for_markdown(grid.title)}**"
+    header = line(map(_for_markdown, grid.header))
+    rows = [line(map(_for_markdown, row)) for row in _rows(grid)]
+    return "\n".join([title, "", header, line(_alignments(grid, "---", "--:")), *rows])
 
 
 def _for_latex(text: str) -> str:
+    """Escape LaTeX's special characters, and set a true minus sign before numbers."""
     return re.sub(r"(?<![\w-])-(?=\d)", "$-$", text.translate(str.maketrans(_LATEX)))
 
 
 def _latex(grid: Grid, notes: list[str]) -> str:
-    header, *rows = (
-        " & ".join(map(_for_latex, row)) + r" \\" for row in (grid.header, *_rows(grid))
-    )
+    def line(texts: Iterable[str]) -> str:
+        return " & ".join(map(_for_latex, texts)) + r" \\"
+
     caption = _for_latex(" ".join([f"{grid.title}.", *notes]))
     return "\n".join(
         [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{caption}}}",
-            rf"\begin{{tabular}}{{{''.join(_aligned(grid, 'l', 'r'))}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            rf"\begin{{tabular}}{{{''.join(_alignments(grid, 'l', 'r'))}}}",
+            r"\toprule",
+            line(grid.header),
+            r"\midrule",
+            *map(line, _rows(grid)),
+            r"\bottomrule",
             r"\end{tabular}",
             r"\end{table}",
         ]
@@ -81,14 +92,14 @@ def _html(grid: Grid) -> str:
 class Tabled:
     """Anything with tables and notes. It prints as text, and shows with its figures in Jupyter."""
 
-    report: Any
+    report: Any  # Its "notes" are printed below the tables.
 
     def grids(self) -> list[Grid]:
         """The tables, as text."""
         raise NotImplementedError
 
     def figures(self) -> dict[str, Any]:
-        """Its matplotlib figures, by name."""
+        """The matplotlib figures, by name."""
         return {}
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """`measure`: the metrics of `evaluate`, for the drives in a recording."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drivesim.core.compiled import Array
-from drivesim.core.errors import unknown
+from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.types import Flags, Ints, Records
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.evaluation.result import Reported
-from drivesim.evaluation.scoring import glances as glance_measures
+from drivesim.evaluation.scoring.glances import (
+    NHTSA_NEEDED,
+    NHTSA_PANEL,
+    Histograms,
+    add_histograms,
+    measure_glances,
+)
 from drivesim.evaluation.scoring.scores import Scores
 from drivesim.evaluation.scoring.statistics import Grouping
 from drivesim.evaluation.summary import as_json
@@ -19,7 +26,7 @@ from drivesim.sim.measures import Measures
 from drivesim.sim.scenario import scenario_named
 
 _BATCH_STEPS = 2**20
-_CRITERIA = {
+_NHTSA_CRITERIA = {
     "nhtsa_long_ok": "long glances",
     "nhtsa_mean_ok": "mean glance",
     "nhtsa_total_ok": "total time",
@@ -28,28 +35,80 @@ _CRITERIA = {
 
 @dataclass(repr=False)
 class Measurements(Reported):
-    """What `measure` found. It prints as its table, and `summary` is that as a DataFrame.
+    """What `measure` found. It prints as its table, and `summary` is that table as a DataFrame.
+
+    Attributes:
+        episodes: One row per recorded episode.
+        glance_counts: Counts of the whole glances, `[targets, length in steps]`.
+        rate: Steps per second.
 
     Example:
         drivesim.measure("lane.csv").episodes["sdlp"]  # m, per recorded episode
     """
 
-    episodes: pd.DataFrame  # one row per recorded episode
-    glance_counts: dict[str, Array]  # [targets, length in steps]
+    episodes: pd.DataFrame
+    glance_counts: dict[str, Ints]
     rate: int
 
 
-def _batches(lengths: Array) -> list[Array]:
-    """Episodes of similar length, so that padding them to the longest costs little."""
-    order, batches = np.argsort(-lengths, kind="stable"), []
-    while len(order):
-        size = max(1, _BATCH_STEPS // lengths[order[0]])
-        batches.append(order[:size])
-        order = order[size:]
+def ends_in_collision(data: Dataset, measures: Measures) -> Flags:
+    """Whether each recorded episode's last sample is a collision."""
+    last = data.first + data.lengths
+    return measures.ends_in_collision({name: x[last] for name, x in data.columns.items()})
+
+
+def _check_road(data: Dataset, road: Mapping[str, Any], driven: bool) -> None:
+    """Refuse a setting that could change nothing for this recording."""
+    measures = scenario_named(data.scenario).measures
+    for key in road:
+        if key in measures.road_settings:
+            if missing := sorted(measures.road_settings[key] - data.columns.keys()):
+                raise DrivesimError(
+                    f"{key} changes no measure of {data.source}, which has no {', '.join(missing)}"
+                )
+        elif key not in measures.driving_settings:
+            known = [*measures.road_settings, *(measures.driving_settings if driven else ())]
+            raise unknown(f"setting of a {data.scenario} recording", key, known)
+        elif not driven:
+            raise DrivesimError(
+                f"{key} acts only on a model that drives the recording, not on the recorded drives"
+            )
+
+
+def measures_for(data: Dataset, road: Mapping[str, Any], *, driven: bool = True) -> Measures:
+    """The measures of a recording's scenario.
+
+    Args:
+        data: The recording.
+        road: The settings that the recording cannot tell, such as the lane's width.
+        driven: Whether a model will drive the recording, so that more settings can act.
+    """
+    _check_road(data, road, driven)
+    scenario = scenario_named(data.scenario)
+    settings_type = scenario.simulation.settings_type
+    recorded = {
+        key: value
+        for key, value in settings_type.defaults_from(data, road).items()
+        if key in scenario.measures.road_settings
+    }
+    return scenario.measures(settings_type.checked(recorded | dict(road)))
+
+
+def _batches(lengths: Ints) -> list[Ints]:
+    """Batches of episodes of similar length, so that padding them to the longest costs little."""
+    remaining = np.argsort(-lengths, kind="stable")
+    batches: list[Ints] = []
+    while len(remaining):
+        size = max(1, _BATCH_STEPS // lengths[remaining[0]])
+        batches.append(remaining[:size])
+        remaining = remaining[size:]
     return batches
 
 
-def _steps(data: Dataset, episodes: Array, lengths: Array, fields: tuple[str, ...]) -> Array:
+def _steps(data: Dataset, episodes: Ints) -> Records:
+    """Some episodes as records `[step, episode]`. A column that the recording lacks is 0."""
+    fields = scenario_named(data.scenario).simulation.measured_fields
+    lengths = data.lengths[episodes]
     rows = data.first[episodes] + np.minimum(np.arange(lengths.max() + 1)[:, None], lengths)
     steps = np.zeros(rows.shape, [(name, np.int64 if name == "gaze" else float) for name in fields])
     for name in data.columns.keys() & fields:
@@ -57,35 +116,48 @@ def _steps(data: Dataset, episodes: Array, lengths: Array, fields: tuple[str, ..
     return steps
 
 
-def ends_in_collision(data: Dataset, measures: Measures) -> np.ndarray:
-    """Whether each episode's last sample is a collision."""
-    last = data.first + data.lengths
-    return measures.ends_in_collision({name: x[last] for name, x in data.columns.items()})
+def _grouping(data: Dataset) -> Grouping:
+    """The drivers are independent if there are several, and otherwise the drives are."""
+    if data.drivers and data.people.max() > 0:
+        return Grouping.of(data.people, "drivers")
+    return Grouping.of(data.drives, "episodes")
 
 
-def measures_for(data: Dataset, road: Mapping[str, Any]) -> Measures:
-    """The measures of a recording's scenario. `road` says what it cannot, as a lane's width."""
-    scenario = scenario_named(data.scenario)
-    for key in road.keys() - set(known := scenario.measures.road_settings):
-        raise unknown(f"setting of a {data.scenario} recording", key, known)
-    kind = scenario.simulation.settings_type
-    recorded = {key: x for key, x in kind.defaults_from(data, road).items() if key in known}
-    return scenario.measures(kind.checked(recorded | dict(road)))
+def measure_episodes(data: Dataset, measures: Measures) -> tuple[pd.DataFrame, Histograms | None]:
+    """A row of measures for each recorded episode, and the counts of any glances."""
+    rate = measures.settings.rate
+    grouping = _grouping(data)
+    crashes = ends_in_collision(data, measures)
+    parts = []
+    glances = None
+    for episodes in _batches(data.lengths):
+        steps = _steps(data, episodes)
+        lengths = data.lengths[episodes]
+        collided = crashes[episodes]
+        columns = {"duration": lengths / rate, "collided": collided}
+        columns |= measures.of_steps(steps, lengths, collided).columns
+        columns = measures.of_recorded(columns, set(data.columns))
+        if "gaze" in data.columns:
+            groups = grouping.groups[episodes]
+            found, counts = measure_glances(steps, lengths, groups, grouping.size, rate)
+            columns |= found
+            glances = add_histograms(glances, counts)
+        parts.append(pd.DataFrame(columns, episodes))
+    return pd.concat(parts).sort_index(), glances
 
 
-def _verdicts(episodes: pd.DataFrame) -> list[str]:
+def _nhtsa_verdict(tasks: pd.DataFrame) -> str:
     """NHTSA's rule of 21 in 24. A driver meets a criterion if all of their tasks do."""
-    tasks = episodes[episodes["has_task"]]
-    met = tasks.groupby("driver" if "driver" in tasks else "episode")[list(_CRITERIA)].all()
-    needed = -(-len(met) * glance_measures.NHTSA_NEEDED // glance_measures.NHTSA_PANEL)
-    counts = [
-        f"{label} {met[name].sum()} ({'met' if met[name].sum() >= needed else 'not met'})"
-        for name, label in _CRITERIA.items()
-    ]
-    return [
+    met = tasks.groupby("driver" if "driver" in tasks else "episode")[list(_NHTSA_CRITERIA)].all()
+    needed = math.ceil(len(met) * NHTSA_NEEDED / NHTSA_PANEL)
+    counts = []
+    for name, label in _NHTSA_CRITERIA.items():
+        count = met[name].sum()
+        counts.append(f"{label} {count} ({'met' if count >= needed else 'not met'})")
+    return (
         f"NHTSA, each episode with a task taken as one task; {needed} of {len(met)} drivers must "
         f"meet each criterion: {', '.join(counts)}. This is no certification."
-    ]
+    )
 
 
 def measure(recording: Any, **settings: Any) -> Measurements:
@@ -101,40 +173,24 @@ def measure(recording: Any, **settings: Any) -> Measurements:
     data = Dataset.of(recording)
     if data.is_lead_profile:
         data.require_whole()
-    kind, measures = scenario_named(data.scenario).simulation, measures_for(data, settings)
-    scene = measures.settings
-    people, unit = data.people, "drivers" if data.drivers else "episodes"
-    if people.max() == 0:
-        people, unit = data.drives, "episodes"
-    grouping, all_lengths = Grouping.of(people, unit), data.lengths
-    parts, glances, crashes = [], None, ends_in_collision(data, measures)
-    for episodes in _batches(all_lengths):
-        lengths = all_lengths[episodes]
-        steps = _steps(data, episodes, lengths, kind.measured_fields)
-        collided = crashes[episodes]
-        columns = {"duration": lengths / scene.rate, "collided": collided}
-        columns = measures.of_recorded(
-            columns | measures.of_steps(steps, lengths, collided).columns, set(data.columns)
-        )
-        if "gaze" in data.columns:
-            found, counts = glance_measures.measure_glances(
-                steps, lengths, grouping.groups[episodes], grouping.size, scene.rate
-            )
-            columns |= found
-            glances = glance_measures.add_histograms(glances, counts)
-        parts.append(pd.DataFrame(columns, episodes))
-    table = pd.concat(parts).sort_index()
+    measures = measures_for(data, settings, driven=False)
+    rate = measures.settings.rate
+    grouping = _grouping(data)
+    table, glances = measure_episodes(data, measures)
     columns = {name: table[name].to_numpy() for name in table}
+    counts = None if glances is None else glances.by_group
+    scores = Scores(columns, counts, grouping, rate, tasks=False)
+
     table.insert(0, "episode", data.names)
     if data.drivers:
         table.insert(1, "driver", data.drivers)
-
-    scores = Scores(columns, glances and glances.by_group, grouping, scene.rate, tasks=False)
     notes = [grouping.note]
     if {"display", "gaze"} <= data.columns.keys():
-        table["has_task"] = np.maximum.reduceat(data.columns["display"], data.first) > 0
-        table["has_task"] &= table["glance_count"] > 0  # a task that nobody looked at was not done
-        notes += _verdicts(table) if table["has_task"].any() else []
+        had_display = np.maximum.reduceat(data.columns["display"], data.first) > 0
+        # A task that nobody looked at was not done.
+        table["has_task"] = had_display & (table["glance_count"] > 0)
+        if table["has_task"].any():
+            notes.append(_nhtsa_verdict(table[table["has_task"]]))
     report = {
         "title": f"{data.source}: {len(table):,} recorded episodes",
         "scenario": {"name": data.scenario, "data": data.source},
@@ -143,6 +199,5 @@ def measure(recording: Any, **settings: Any) -> Measurements:
         "differences": [],
         "notes": notes,
     }
-    return Measurements(
-        report, table, {"recorded": glances.by_target} if glances else {}, scene.rate
-    )
+    glance_counts = {} if glances is None else {"recorded": glances.by_target}
+    return Measurements(report, table, glance_counts, rate)

@@ -53,7 +53,7 @@ def _join_batches(
         if span.start == 0:
             whole.controls = outcome.controls
         elif outcome.controls and severity(outcome.columns).max() > worst_severity:
-            worst_severity = severity(outcome.columns).max()
+            worst_severity = float(severity(outcome.columns).max())
             worst_controls = outcome.controls
         on_batch(outcome)
     whole.outside = dict(outside)

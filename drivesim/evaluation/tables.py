@@ -47,7 +47,7 @@ def label_text(value: Any) -> str:
     """A swept value as people wrote it."""
     if value is None:
         return "none"
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _decimals(size: float, digits: int) -> int:

@@ -33,23 +33,33 @@ def fittable() -> dict[str, Driver]:
     return {name: driver for name, driver in drivers().items() if driver.fit}
 
 
+def _import_function(reference: str) -> tuple[Any, UserCode]:
+    """The one function that `file.py:name` names. A model file or a second agent is refused."""
+    place, _, name = reference.rpartition(":")
+    joins_agents = "+" in reference and not Path(place).exists()
+    if "@" in name or joins_agents:
+        raise DrivesimError(f"fit takes one function, as in file.py:name, not {reference}")
+    return import_reference(reference)
+
+
 def driver_to_fit(model: Any) -> tuple[Driver, UserCode]:
     """The driver that `fit` is asked for, and any code of the user's that comes with it."""
-    law, code = model, UserCode()
     if isinstance(model, str) and ":" not in model:
         if model not in fittable():
             raise unknown("model", model, fittable())
-        return drivers()[model], code
-    if isinstance(model, str):
-        if "@" in model.rpartition(":")[2] or (
-            "+" in model and not Path(model.split(":")[0]).exists()
-        ):
-            raise DrivesimError(f"fit takes one function, as in file.py:name, not {model}")
-        law, code = import_reference(model)
+        return drivers()[model], UserCode()
+    law, code = _import_function(model) if isinstance(model, str) else (model, UserCode())
     if not isinstance(law, Law):
         raise DrivesimError(f"to fit {model}, declare its parameters with @drivesim.driver")
-    fit = provided("fit of a driver function")
-    return Driver(law.name, "", kind_of(law), None, {"law": law}, fit, takes_bounds=True), code
+    driver = Driver(
+        name=law.name,
+        about="",
+        agent=kind_of(law),
+        options={"law": law},
+        fit=provided("fit of a driver function"),
+        takes_bounds=True,
+    )
+    return driver, code
 
 
 def drivers_file(out: PathLike) -> Path:
@@ -58,15 +68,40 @@ def drivers_file(out: PathLike) -> Path:
 
 
 def _method(driver: Driver, given: str | int | None) -> str:
-    """A method's name, from itself or from its number."""
+    """The name of the method that was given by its name or number, or else of the default."""
     if given is None:
         return driver.methods[-1] if driver.methods else ""
     if not driver.methods:
         raise DrivesimError(f"{driver.name} has only one method")
-    numbered = {str(number): name for number, name in enumerate(driver.methods, 1)}
-    if (name := numbered.get(str(given), str(given))) not in driver.methods:
+    by_number = {str(number): name for number, name in enumerate(driver.methods, 1)}
+    name = by_number.get(str(given), str(given))
+    if name not in driver.methods:
         raise unknown("method", given, driver.methods)
     return name
+
+
+def _check_outputs(outputs: Outputs, out: PathLike, per_driver: bool) -> None:
+    """Refuse files that the fit could not write, before it has spent any time."""
+    if Path(out).suffix.lower() in (".zip", ".py", *TABLE_SUFFIXES):
+        raise DrivesimError(f"{out}: a model file is JSON; name it, say, {Path(out).stem}.json")
+    outputs.file(out)
+    if per_driver:
+        outputs.file(drivers_file(out))
+
+
+def _road_settings(data: Dataset, road: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that describe the recording: the user's, and those that its columns tell."""
+    measures = measures_for(data, road)
+    if estimated := [key for key in road if key in measures.fitted_settings]:
+        raise DrivesimError(f"the fit estimates {estimated[0]} from the recording, so leave it out")
+    return measures.settings.given()
+
+
+def _describe_data(parts: list[Dataset]) -> list[dict[str, Any]]:
+    return [
+        {"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()}
+        for part in parts
+    ]
 
 
 def fit(
@@ -83,16 +118,16 @@ def fit(
     progress: bool = False,
     **road: Any,
 ) -> Model:
-    """Fit a driver to recordings, then drive it through them to see whether it is any good.
+    """Fit a driver to recordings, then drive it through them and compare it with the people.
 
     Args:
         model: The name of a driver that has a fit (`drivesim list` marks them), or a function
             under `@drivesim.driver`, as itself or as `file.py:name`.
         recordings: A file or a DataFrame, or a list of them.
         out: The model file to write (JSON).
-        method: For a driver with several estimators, one's name or number.
-        bounds: For such a function or a classic model, other `(low, high)` by parameter. One
-            number holds a parameter there.
+        method: For a driver with several estimators, the name or the number of one.
+        bounds: For such a function or a classic model, `(low, high)` by parameter, to replace its
+            own bounds. A single number holds the parameter at that value.
         per_driver: Also fit each driver, for a population. Their table is the model's `drivers`,
             and is written beside `out`.
         seed: Decides the held-out data and the optimiser's draws.
@@ -114,38 +149,49 @@ def fit(
         raise DrivesimError(f"--bound and --per-driver are for {able} and your own functions")
     if not (math.isfinite(effort) and 0 < effort <= 100):
         raise DrivesimError(f"effort must be above 0 and at most 100, not {effort}")
-    rng, method = np.random.default_rng(check_seed(seed)), _method(driver, method)
-    job = Job(rng, effort, progress, driver.name, method, driver.options, bounds or {}, per_driver)
+    job = Job(
+        rng=np.random.default_rng(check_seed(seed)),
+        effort=effort,
+        progress=progress,
+        model=driver.name,
+        method=_method(driver, method),
+        options=driver.options,
+        bounds=bounds or {},
+        per_driver=per_driver,
+    )
     sources = list(recordings) if isinstance(recordings, list | tuple) else [recordings]
     if not sources:
         raise DrivesimError("a fit needs at least one recording")
     if out is not None:
-        if Path(out).suffix.lower() in (".zip", ".py", *TABLE_SUFFIXES):
-            raise DrivesimError(f"{out}: a model file is JSON; name it, say, {Path(out).stem}.json")
-        for file in (out, *[drivers_file(out)] * per_driver):
-            Outputs(sources, model, force=force).file(file)
+        _check_outputs(Outputs(sources, model, force=force), out, per_driver)
     if driver.extra:
         require_extra(driver.extra, f"fitting {model}")
 
     parts = [Dataset.of(source, driver.agent.scenario) for source in sources]
     for part in parts:
         part.require_whole()
-    data = Dataset.joined(parts) if parts[1:] else parts[0]
-    job = replace(job, road=measures_for(data, road).settings.given())
+    data = Dataset.joined(parts) if len(parts) > 1 else parts[0]
+    job = replace(job, road=_road_settings(data, road))
     with code.running():
         estimator = driver.fit if callable(driver.fit) else resolve_name(str(driver.fit))
         fitted = estimator(job, data)
-
-    files = [
-        {"file": Path(part.source).name, "episodes": len(part.names), "steps": part.lengths.sum()}
-        for part in parts
-    ]
-    own = driver.options["law"] if fitted.kind == OWN else None
-    name = model if isinstance(model, str) else f"FILE.py:{model.__name__}" if own else driver.name
-    about = {"model": name, "data": files, "seed": seed, "effort": effort, "drivesim": __version__}
-    result = Model(fitted.kind, plain(fitted.parameters), plain(fitted.ranges), law=own)
-    with code.running():
+        law = driver.options["law"] if fitted.kind == OWN else None
+        result = Model(fitted.kind, plain(fitted.parameters), plain(fitted.ranges), law=law)
         check, warnings = check_model(result, fitted, data, job)
+
+    if isinstance(model, str):
+        name = model
+    elif law is not None:
+        name = f"FILE.py:{model.__name__}"
+    else:
+        name = driver.name
+    about = {
+        "model": name,
+        "data": _describe_data(parts),
+        "seed": seed,
+        "effort": effort,
+        "drivesim": __version__,
+    }
     findings = {"on_bounds": list(fitted.on_bounds), "check": check, "warnings": warnings}
     result = replace(result, fitted_with=plain(about | fitted.report | findings))
     for warning in warnings:

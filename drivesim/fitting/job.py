@@ -9,17 +9,29 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Job:
-    """How a fit is to be done."""
+    """How a fit is to be done.
+
+    Attributes:
+        rng: The source of all of the fit's random draws.
+        effort: A factor on the number of optimiser steps.
+        progress: Whether to show progress bars.
+        model: The name of the driver to fit.
+        method: The name of the estimator, for a driver that has several.
+        options: The options of the registered `Driver`.
+        bounds: The user's bounds, by parameter.
+        per_driver: Whether to fit each recorded driver too.
+        road: The settings that describe the recording, such as the lane's width.
+    """
 
     rng: np.random.Generator
-    effort: float = 1.0  # a factor on the number of optimiser steps
+    effort: float = 1.0
     progress: bool = False
-    model: str = ""  # the name of the driver to fit
+    model: str = ""
     method: str = ""
-    options: Mapping[str, Any] = field(default_factory=dict)  # those of its `Driver`
-    bounds: Mapping[str, Any] = field(default_factory=dict)  # the user's, by parameter
+    options: Mapping[str, Any] = field(default_factory=dict)
+    bounds: Mapping[str, Any] = field(default_factory=dict)
     per_driver: bool = False
-    road: Mapping[str, Any] = field(default_factory=dict)  # settings that describe the recording
+    road: Mapping[str, Any] = field(default_factory=dict)
 
     def scaled(self, steps: int) -> int:
         """A number of optimiser steps, times the effort."""
@@ -27,14 +39,23 @@ class Job:
 
 
 class Fitted(NamedTuple):
-    """The parts of a `Model`, before they are made plain."""
+    """What an estimator found. Its numbers may still be arrays.
+
+    Attributes:
+        kind: The kind of model file.
+        parameters: The model's parameters, in SI units.
+        ranges: The lowest and highest speed, gap and so on that the fit saw.
+        report: Further findings, which join the model's `fitted_with`.
+        on_bounds: The parameters that ended on a limit of the search.
+        car: The settings of the env that the fit estimated.
+    """
 
     kind: str
     parameters: dict[str, Any]
     ranges: dict[str, list[float]]
     report: dict[str, Any]
-    on_bounds: Sequence[str] = ()  # the parameters that ended on a limit of the search
-    car: Mapping[str, Any] = {}  # settings of the env that the fit estimated
+    on_bounds: Sequence[str] = ()
+    car: Mapping[str, Any] = {}
 
 
 def on_bounds(values: Mapping[str, float], bounds: Mapping[str, Sequence[float]]) -> list[str]:
@@ -47,7 +68,7 @@ def on_bounds(values: Mapping[str, float], bounds: Mapping[str, Sequence[float]]
 
 
 def plain(value: Any) -> Any:
-    """Arrays as lists of numbers with seven digits, which is all that single precision holds."""
+    """Data for JSON: arrays become lists, and numbers keep the seven digits of single precision."""
     if isinstance(value, dict):
         return {key: plain(part) for key, part in value.items()}
     if hasattr(value, "tolist"):

@@ -76,6 +76,10 @@ def explain(
     figures = provided(role)(driver, drive_to_explain)
     if run is not None and not needed_a_drive:
         raise DrivesimError(f"{driver.name} takes no --run; to see what it believed, use replay")
+    if episode != "worst" and not needed_a_drive:
+        raise DrivesimError(
+            f"the figures of {driver.name} show no drive, so they take no --episode"
+        )
     if out is not None:
         folder = Outputs(agent, force=force).folder(out, [f"{name}.png" for name in figures])
         for name, figure in figures.items():

@@ -42,4 +42,4 @@ class Metric(NamedTuple):
         """The lowest and the highest value that the metric can take."""
         if self.signed:
             return -math.inf, self.most
-        return 0, 1 if self.unit == SHARE else self.most
+        return (0, 1) if self.unit == SHARE else (0, self.most)

@@ -12,19 +12,19 @@ from drivesim.data.recordings.dataset import Dataset
 from drivesim.drivers.loading import load_agent
 from drivesim.evaluation.episodes.again import drive_again
 from drivesim.evaluation.episodes.comparison import Participant
-from drivesim.evaluation.measure import ends_in_collision, measure, measures_for
+from drivesim.evaluation.measure import ends_in_collision, measure_episodes, measures_for
 from drivesim.sim.measures import Measures
 from drivesim.sim.values import MAX_DURATION
 from drivesim.viewer.frame import view_of
 
 
-def _pick(data: Dataset, episode: int | str, settings: dict[str, Any]) -> int:
+def _pick(data: Dataset, episode: int | str, measures: Measures) -> int:
     """The index of an episode that is given by its name, by its number from 0, or as "worst"."""
     if str(episode) in data.names:
         return data.names.index(str(episode))
     if episode == "worst":
-        table = measure(data, **settings).episodes
-        return int(measures_for(data, settings).severity(dict(table)).argmax())
+        table, _ = measure_episodes(data, measures)
+        return int(measures.severity(dict(table)).argmax())
     if str(episode).isdecimal() and int(episode) < len(data.names):
         return int(episode)
     raise DrivesimError(
@@ -51,12 +51,12 @@ def _drives_of_people(
     data: Dataset, episode: int | str, people: Sequence[str], settings: dict[str, Any]
 ) -> list[Drive]:
     """One episode as each of the file's named drivers drove it. The first driver picks it."""
-    measures = measures_for(data, settings)
+    measures = measures_for(data, settings, driven=False)
     drives = []
     for person in people:
         own = data.subset(np.flatnonzero(np.array(data.drivers) == person))
         own = replace(own, names=[name.removeprefix(f"{person}/") for name in own.names])
-        index = _pick(own, episode, settings)
+        index = _pick(own, episode, measures)
         drives.append(_persons_drive(own, index, measures))
         episode = own.names[index]
     return drives
@@ -74,8 +74,8 @@ def recorded_drives(
     if agents and all(agent in (data.drivers or ()) for agent in agents):
         return _drives_of_people(data, episode, agents, settings)
 
-    measures = measures_for(data, settings)
-    index = _pick(data, episode, settings)
+    measures = measures_for(data, settings, driven=bool(agents))
+    index = _pick(data, episode, measures)
     person = _persons_drive(data, index, measures)
     if not agents:
         return [person]

@@ -52,7 +52,7 @@ def replay(
     *,
     start: float | None = None,
     end: float | None = None,
-    width: int = SIZE[0],
+    width: int | None = None,
     unassisted: bool = False,
     force: bool = False,
     progress: bool = False,
@@ -67,7 +67,7 @@ def replay(
         video: An .mp4, .gif or .png file to write instead of opening a window.
         start: Seconds into the drive at which to start. A .png shows this moment.
         end: Seconds into the drive at which a video ends.
-        width: The video's width in pixels.
+        width: The video's width in pixels; 1280 by default.
         unassisted: Also show the episode as it goes without the run's assistance.
         force: Replace a file that drivesim did not write.
         progress: Show a progress bar.
@@ -77,12 +77,17 @@ def replay(
         drivesim.replay("runs/first", "worst", video="worst.mp4")
     """
     refuse_singular(settings)
+    if video is None and (end is not None or width is not None):
+        raise DrivesimError("--end and --width describe a video; add --video drive.mp4")
     if video is not None:
+        if end is not None and Path(video).suffix.lower() == ".png":
+            raise DrivesimError("a .png shows the one moment of --start, so it takes no --end")
         Outputs(source, force=force).file(video, SUFFIXES)
     if not isinstance(agents, list | tuple):
         agents = [agents]
     drives = load_drives(source, episode, agents, settings, unassisted)
     if video is not None:
+        width = SIZE[0] if width is None else width
         write_video(drives, video, start=start, end=end, width=width, progress=progress)
         return
     try:

@@ -9,26 +9,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Array
 from drivesim.core.user_code import check_may_run
 from drivesim.sim.scaler import MARK, Scaler
 from drivesim.sim.spaces import Column, observation_space
 
-_WORDS = ("scale", "raw")
-_CLIP = 10.0  # VecNormalize's default
-_JUMP = 0.25
+_STATED_FORMS = ("scale", "raw")
+_CLIP = 10.0  # VecNormalize's default limit on normalised observations
+_JUMP = 0.25  # of an observation's size; one step seldom changes it by more
+
+type Transform = Callable[[Array], Array]
 
 
 class Statistics(NamedTuple):
-    """What is known of a model's `VecNormalize`."""
+    """What is known of a model's `VecNormalize`.
+
+    Attributes:
+        normaliser: The `VecNormalize` itself, if there is one.
+        file: The file that it came from.
+        stated: "scale" or "raw", if the user said how the observations were transformed.
+    """
 
     normaliser: Any = None
     file: Path | None = None
-    stated: str | None = None  # "scale" or "raw", if the user said so
+    stated: str | None = None
 
 
 def _was_normalised(model: Any) -> bool:
-    """Stable-Baselines3 saves the last observation both before and after `VecNormalize`."""
-    before, after = (getattr(model, name, None) for name in ("_last_original_obs", "_last_obs"))
+    """Whether a model was trained under `VecNormalize`.
+
+    Stable-Baselines3 saves the last observation both before and after that wrapper.
+    """
+    before = getattr(model, "_last_original_obs", None)
+    after = getattr(model, "_last_obs", None)
     if before is None or after is None or hasattr(model, MARK) or np.array_equal(before, after):
         return False
     if not hasattr(model, "replay_buffer"):
@@ -37,11 +50,12 @@ def _was_normalised(model: Any) -> bool:
     possible = all(map(model.observation_space.contains, after))
     # Scaled observations are possible and small either way, but one step moves few of them far.
     jumps = np.abs(after - before) > _JUMP * np.maximum(np.abs(before), 1)
-    return not possible or jumps.mean() > 0.5 or np.abs(after).max() <= _CLIP < np.abs(before).max()
+    was_clipped = np.abs(after).max() <= _CLIP < np.abs(before).max()
+    return not possible or jumps.mean() > 0.5 or was_clipped
 
 
-def _beside(file: Path) -> Path | None:
-    """The file of statistics under the names that the library, its callbacks and its zoo use."""
+def _statistics_beside(file: Path) -> Path | None:
+    """The statistics beside a model, under a name that the library, a callback or its zoo uses."""
     checkpoint = re.sub(r"_(\d+_steps)$", r"_vecnormalize_\1", file.stem)
     endings = ("_vecnormalize", "_vec_normalize", ".vecnormalize", "/vecnormalize")
     names = (checkpoint, *(file.stem + end for end in endings), "vecnormalize", "vec_normalize")
@@ -50,30 +64,36 @@ def _beside(file: Path) -> Path | None:
 
 def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
     """The statistics that the user names, else the model's own, else those saved beside it."""
-    if given in _WORDS:
+    if given in _STATED_FORMS:
         return Statistics(stated=str(given))
-    if given is None and (attached := getattr(model, "get_vec_normalize_env", lambda: None)()):
-        # Without its envs, it can go to other processes.
+    if given:
+        return _read_statistics(Path(given), model)
+    attached = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    if attached is not None:
+        # Pickling drops the normaliser's envs, so that it can go to other processes.
         return Statistics(pickle.loads(pickle.dumps(attached)))
-    path = Path(given) if given else _beside(file) if file and _was_normalised(model) else None
-    if path is None:
-        return Statistics()
+    if file and _was_normalised(model) and (path := _statistics_beside(file)):
+        return _read_statistics(path, model)
+    return Statistics()
+
+
+def _read_statistics(path: Path, model: Any) -> Statistics:
     check_may_run(path, "scale, raw, or the .pkl file of a VecNormalize")
     try:
         normaliser = pickle.loads(path.read_bytes())
-        # It may have stood below a stack of frames.
+        # The model's observation must be a whole number of the normaliser's, as frames may stack.
         np.zeros(model.observation_space.shape).reshape(-1, *normaliser.observation_space.shape)
-    except Exception as error:  # unpickling can raise anything
+    except Exception as error:  # Unpickling can raise anything.
         raise DrivesimError(f"{path} is not this model's VecNormalize: {error}") from None
     return Statistics(normaliser, path)
 
 
-def _unchanged(observations: np.ndarray) -> np.ndarray:
+def _unchanged(observations: Array) -> Array:
     return observations
 
 
 def _is_stack_of(space: Any, frame: Any, frames: int) -> bool:
-    """`VecFrameStack` repeats each bound, where it lays the frames side by side."""
+    """Whether `space` is what `VecFrameStack` makes of `frame`, by repeating each bound."""
     return all(
         np.array_equal(getattr(space, end, ()), np.repeat(getattr(frame, end), frames))
         for end in ("low", "high")
@@ -95,13 +115,14 @@ def transforms(
     statistics: Statistics,
     frames: int,
     explained: bool,
-) -> list[Callable[[np.ndarray], np.ndarray]]:
-    """What was done to each frame in training, and what to the stack of `frames` frames.
+) -> tuple[Transform, Transform]:
+    """What was done in training to each single frame, and then to the stack of `frames` frames.
 
-    If its space is `explained` by the user's wrappers or by pixels, only `VecNormalize` is left.
+    If the user's wrappers or pixels have `explained` the model's observation space, only a
+    `VecNormalize` is left to apply.
     """
     if statistics.stated:
-        return [Scaler.of(columns) if statistics.stated == "scale" else _unchanged, _unchanged]
+        return Scaler.of(columns) if statistics.stated == "scale" else _unchanged, _unchanged
     space, normaliser = model.observation_space, statistics.normaliser
     scaling = None if explained else getattr(model, MARK, None) or getattr(space, MARK, None)
     if not (scaling or explained or _is_stack_of(space, observation_space(columns), frames)):
@@ -115,7 +136,7 @@ def transforms(
             f"{name} was trained under VecNormalize; save its statistics beside it as "
             "vecnormalize.pkl, or name them with --set driver.normalize=FILE"
         )
-    first = Scaler(**scaling) if scaling else _unchanged
+    first: Transform = Scaler(**scaling) if scaling else _unchanged
     if normaliser is None or normaliser.observation_space.shape == space.shape:
-        return [first, normaliser.normalize_obs if normaliser else _unchanged]
-    return [lambda frame: normaliser.normalize_obs(first(frame)), _unchanged]
+        return first, normaliser.normalize_obs if normaliser else _unchanged
+    return lambda frame: normaliser.normalize_obs(first(frame)), _unchanged

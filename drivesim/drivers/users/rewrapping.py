@@ -7,16 +7,19 @@ import gymnasium
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Array, Records
 from drivesim.sim.settings import Settings
 
-Wrap = Callable[[gymnasium.Env], gymnasium.Env]
+type Wrap = Callable[[gymnasium.Env], gymnasium.Env]
+"""A function that puts a user's wrappers around an env."""
 
 
 class _Feed(gymnasium.Env):
     """Stands where the env stood in training, and hands on one row's observations."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.observation_columns = settings, settings.columns
+        self.settings = settings
+        self.observation_columns = settings.columns
         self.observation_space = settings.observation_space
         self.action_space = settings.action_form.space()
         self.latest: Any = None
@@ -36,29 +39,29 @@ def wrapped_space(wrap: Wrap, settings: Settings) -> gymnasium.Space[Any]:
 
 
 class Rewrapped:
-    """A set of the user's Gymnasium wrappers for each row, since they may remember."""
+    """A set of the user's Gymnasium wrappers for each row, since wrappers may keep a state."""
 
     def __init__(self, wrap: Wrap, settings: Settings, size: int) -> None:
         self._feeds = [_Feed(settings) for _ in range(size)]
         self._envs = [wrap(feed) for feed in self._feeds]
-        self._idle = self._feeds[0].action_space.sample()
+        self._any_action = self._feeds[0].action_space.sample()
         inner = self._envs[0]
         while isinstance(inner, gymnasium.Wrapper):
             if isinstance(inner, gymnasium.ActionWrapper):
                 raise DrivesimError("wrappers may change only observations, not actions")
             inner = inner.env
 
-    def __call__(self, observations: np.ndarray, clocks: np.ndarray, actions: Any) -> np.ndarray:
+    def __call__(self, observations: Array, clocks: Records, actions: Any) -> Array:
         """What the agent is shown. `actions` are its last ones, for wrappers that show those."""
         shown = []
         for row, (feed, env) in enumerate(zip(self._feeds, self._envs, strict=True)):
-            feed.latest, feed.steps = observations[row], 0
+            feed.latest = observations[row]
+            feed.steps = 0
             if clocks["step"][row] == 0:
                 shown.append(env.reset()[0])
                 continue
-            shown.append(
-                env.step(actions[row] if isinstance(actions, np.ndarray) else self._idle)[0]
-            )
+            action = actions[row] if isinstance(actions, np.ndarray) else self._any_action
+            shown.append(env.step(action)[0])
             if feed.steps != 1:
                 raise DrivesimError(
                     "wrappers may change only observations, not skip or repeat steps"
@@ -67,12 +70,13 @@ class Rewrapped:
 
 
 class FrameStack:
-    """The last frames side by side on the last axis, zeros at first, as `VecFrameStack` has it."""
+    """Lays the last frames side by side, as `VecFrameStack` does. Missing frames are zeros."""
 
     def __init__(self, count: int) -> None:
-        self.count, self._stack = count, np.empty(0)
+        self.count = count
+        self._stack = np.empty(0)
 
-    def __call__(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def __call__(self, observations: Array, clocks: Records) -> Array:
         width = observations.shape[-1]
         if not len(self._stack):
             self._stack = np.tile(np.zeros_like(observations), self.count)

@@ -11,15 +11,17 @@ from gymnasium import spaces
 
 from drivesim.core.checked import setting
 from drivesim.core.errors import DrivesimError, require_extra
+from drivesim.core.types import Array, Records
 from drivesim.core.user_code import check_may_run
 from drivesim.drivers.users import normalising
+from drivesim.drivers.users.normalising import Transform
 from drivesim.drivers.users.rewrapping import wrapped_space
 from drivesim.drivers.users.wrapped import Wrapped, WrappedOptions
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import Column
 
-_UNTRAINED: dict[str, Any] = {
-    "buffer_size": 1,  # driving needs no replay buffer, and the saved size could take gigabytes
+_WITHOUT_TRAINING_STATE: dict[str, Any] = {
+    "buffer_size": 1,  # Driving needs no replay buffer, and the saved size could take gigabytes.
     "replay_buffer_class": None,
     "replay_buffer_kwargs": {},
     "seed": None,
@@ -39,9 +41,9 @@ _ALGORITHMS = {  # by the library's folder of the policy's class
 
 def _algorithm(data: dict[str, Any]) -> Any:
     """The class that saved a model. A policy of the user's own goes by its base class."""
-    homes = (base.__module__.split(".") for base in data["policy_class"].__mro__)
+    modules = (base.__module__.split(".") for base in data["policy_class"].__mro__)
     library, *folders = next(
-        home for home in homes if home[0] in ("stable_baselines3", "sb3_contrib")
+        module for module in modules if module[0] in ("stable_baselines3", "sb3_contrib")
     )
     if "cg_max_steps" in data:
         return import_module("sb3_contrib").TRPO
@@ -58,10 +60,10 @@ def read_policy(path: Path) -> Any:
 
     try:
         data = load_from_zip_file(path, device="cpu")[0] or {}
-        return _algorithm(data).load(path, device="cpu", custom_objects=_UNTRAINED)
+        return _algorithm(data).load(path, device="cpu", custom_objects=_WITHOUT_TRAINING_STATE)
     except ModuleNotFoundError as error:
         raise DrivesimError(f"{path} needs the Python package {error.name}; install it") from None
-    except Exception as error:  # unpickling can raise anything
+    except Exception as error:  # Unpickling can raise anything.
         raise DrivesimError(f"{path} is not a Stable-Baselines3 model: {error!r}") from None
 
 
@@ -81,14 +83,15 @@ class TrainedOptions(WrappedOptions):
 
 
 class Trained(Wrapped):
-    """The model's spaces tell its form. It always takes its likeliest action."""
+    """A model of Stable-Baselines3, whose spaces tell its form. It takes its likeliest action."""
 
     options_type = TrainedOptions
 
     def __init__(self, target: Any, name: str, file: Path | None = None) -> None:
-        self.file, self._size = file, int(np.prod(target.observation_space.shape or 0))
+        self.file = file
+        self._size = int(np.prod(target.observation_space.shape or 0))
         super().__init__(target, name)
-        self.reads_gaze = True  # it takes as many columns as it was trained on
+        self.reads_gaze = True  # The model takes as many columns as it was trained on.
 
     def configure(self) -> None:
         super().configure()
@@ -97,12 +100,11 @@ class Trained(Wrapped):
 
     def fingerprint(self) -> Any:
         """A file with one of the library's own policies is known by its bytes."""
-        stock = (
-            type(self.target.policy).__module__.startswith(("stable_baselines3", "sb3_contrib"))
-            if self.file
-            else False
-        )
-        if not stock or self.wrap or "features_extractor_class" in self.target.policy_kwargs:
+        if self.file is None or self.wrap:
+            return None
+        policy_module = type(self.target.policy).__module__
+        is_stock = policy_module.startswith(("stable_baselines3", "sb3_contrib"))
+        if not is_stock or "features_extractor_class" in self.target.policy_kwargs:
             return None
         files = filter(None, (self.file, self._statistics.file))
         return [
@@ -111,7 +113,7 @@ class Trained(Wrapped):
         ]
 
     def _columns(self, settings: Settings) -> Sequence[Column] | None:
-        """What the model reads of these observations. One trained without a task reads less."""
+        """The columns that the model reads, if any fit. One trained without a task reads fewer."""
         sees_images = self.target.observation_space.dtype == np.uint8
         if self.wrap or sees_images or settings.observe == "pixels":
             space = wrapped_space(self.wrap, settings) if self.wrap else settings.observation_space
@@ -120,7 +122,7 @@ class Trained(Wrapped):
         return next((columns for columns in choices if len(columns) == self._width), None)
 
     def _fitting_form(self, settings: Settings, key: str) -> Any:
-        """The first value of a setting that gives the model's own columns, or else as many.
+        """The first value of a setting that gives the model's own columns, or else as many columns.
 
         The width alone is not enough: sensors with a warning are as many numbers as a belief.
         """
@@ -153,8 +155,10 @@ class Trained(Wrapped):
             )
         self._transforms_for(adapted, columns)
 
-    def _transforms_for(self, settings: Settings, columns: Sequence[Column]) -> list[Any]:
-        """Those for a single frame, and then those for the stack of frames."""
+    def _transforms_for(
+        self, settings: Settings, columns: Sequence[Column]
+    ) -> tuple[Transform, Transform]:
+        """The transform of a single frame, and the transform of the stack of frames."""
         explained = bool(self.wrap) or settings.observe == "pixels"
         return normalising.transforms(
             self.name, self.target, columns, self._statistics, self.options.frame_stack, explained
@@ -169,10 +173,10 @@ class Trained(Wrapped):
         super().prepare()
         columns = self._columns(self.settings) or ()
         self._taken = None if self.wrap or self.settings.observe == "pixels" else len(columns)
-        self._transforms = self._transforms_for(self.settings, columns)
+        self._transform_frame, self._transform_stack = self._transforms_for(self.settings, columns)
 
-    def transformed(self, observations: np.ndarray) -> np.ndarray:
-        return self._transforms[0](observations[:, : self._taken])
+    def transformed(self, observations: Array) -> Array:
+        return self._transform_frame(observations[:, : self._taken])
 
-    def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
-        return super().respond(self._transforms[1](observations), clocks)
+    def respond(self, observations: Array, clocks: Records) -> Any:
+        return super().respond(self._transform_stack(observations), clocks)

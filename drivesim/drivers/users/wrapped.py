@@ -9,6 +9,7 @@ import numpy as np
 
 from drivesim.core.checked import Checked, number, setting
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Array, Records
 from drivesim.drivers.base import Agent
 from drivesim.drivers.users.rewrapping import FrameStack, Rewrapped
 from drivesim.sim.assistance import function_of
@@ -32,10 +33,11 @@ class Wrapped(Agent):
     options_type = WrappedOptions
     takes_any_form = plans = False
     is_learner = True
-    needs_every_step = False  # that is for its author to say
+    needs_every_step = False  # Only the agent's author knows whether it remembers anything.
 
     def __init__(self, target: Any, name: str) -> None:
-        self.target, self.name = target, name
+        self.target = target
+        self.name = name
         self.reads_gaze = getattr(target, "reads_gaze", False) is True
         super().__init__()
         if not any(callable(getattr(target, way, None)) for way in ("act", "predict", "__call__")):
@@ -55,7 +57,7 @@ class Wrapped(Agent):
         return self.code.pack(self, self.target)
 
     def form(self, settings: Settings) -> dict[str, Any]:
-        """The values that it needs for those settings that an agent may choose."""
+        """The values that this agent needs for the settings that an agent may choose."""
         stated = {key: getattr(self.target, key, None) for key in settings.forms}
         return {key: form for key, form in stated.items() if isinstance(form, str)}
 
@@ -73,9 +75,12 @@ class Wrapped(Agent):
         self._memory = self._actions = None
         self._rewrapped = self.wrap and Rewrapped(self.wrap, self.settings, self.size)
         self._stack = FrameStack(self.options.frame_stack)
-        if not callable(reset := getattr(self.target, "reset", None)):
-            return
-        given: list[int] = []
+        if callable(getattr(self.target, "reset", None)):
+            self._reset_target(self.target.reset)
+
+    def _reset_target(self, reset: Callable[..., object]) -> None:
+        """Call the user's `reset` with the batch size and a seed, as far as it takes them."""
+        positional: list[int] = []
         named = {}
         for name, parameter in inspect.signature(reset).parameters.items():
             required = (
@@ -86,18 +91,18 @@ class Wrapped(Agent):
                 named[name] = int(self.clocks()["key"][0] >> 33)
             elif name in _SIZE_NAMES and parameter.kind != parameter.POSITIONAL_ONLY:
                 named[name] = self.size
-            elif required and not given:
-                given.append(self.size)
-        reset(*given, **named)
+            elif required and not positional:
+                positional.append(self.size)
+        reset(*positional, **named)
 
-    def _call(self, observations: np.ndarray) -> Any:
+    def _call(self, observations: Array) -> Any:
         torch = sys.modules.get("torch")
         if torch is None or not isinstance(self.target, torch.nn.Module):
             return self.target(observations)
         with torch.no_grad():
             return self.target(torch.from_numpy(observations)).numpy()
 
-    def respond(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+    def respond(self, observations: Array, clocks: Records) -> Any:
         """What the user's code answers, in whichever way it is called."""
         if hasattr(self.target, "act"):
             return self.target.act(observations)
@@ -109,18 +114,17 @@ class Wrapped(Agent):
             "deterministic": True,
         }
         taken = inspect.signature(self.target.predict).parameters
-        answer = self.target.predict(
-            observations, **{k: v for k, v in offered.items() if k in taken}
-        )
+        keywords = {name: value for name, value in offered.items() if name in taken}
+        answer = self.target.predict(observations, **keywords)
         if isinstance(answer, tuple):
             answer, self._memory = answer
         return answer
 
-    def transformed(self, observations: np.ndarray) -> np.ndarray:
+    def transformed(self, observations: Array) -> Array:
         """Single frames as the agent saw them in training."""
         return observations
 
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
+    def decide(self, observations: Array, clocks: Records) -> Any:
         shown = observations.copy()
         if self._rewrapped:
             shown = self._rewrapped(shown, clocks, self._actions)

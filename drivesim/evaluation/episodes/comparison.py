@@ -11,6 +11,7 @@ from drivesim.core.errors import DrivesimError, unknown
 from drivesim.drivers.base import Agent
 from drivesim.drivers.loading import load_agent
 from drivesim.drivers.registry import drivers
+from drivesim.drivers.users.wrapped import Wrapped
 from drivesim.evaluation.episodes.batch import Batch, batch_spans
 from drivesim.evaluation.names import unused_name
 from drivesim.evaluation.scoring.statistics import Grouping
@@ -63,6 +64,13 @@ class Companions(NamedTuple):
     ordinary: str
 
 
+def _heeds_deterministic(agent: Agent) -> bool:
+    """Whether an agent can be told to take mean actions, which a plain function cannot."""
+    if agent.parts:
+        return any(map(_heeds_deterministic, agent.parts))
+    return not isinstance(agent, Wrapped) or hasattr(agent.target, "predict")
+
+
 def load_agents(agents: Any, deterministic: bool) -> dict[str, Agent]:
     """Agents by the names to show, from one agent, a list of them, or a mapping from names."""
     if isinstance(agents, Mapping):
@@ -74,6 +82,11 @@ def load_agents(agents: Any, deterministic: bool) -> dict[str, Agent]:
         wanted = [agent.name for agent in loaded]
     if not loaded:
         raise DrivesimError("name at least one agent, as in --agent NAME; drivesim list shows them")
+    if deterministic and not any(map(_heeds_deterministic, loaded)):
+        raise DrivesimError(
+            f"--deterministic cannot act on {wanted[0]}, which decides for itself whether it draws "
+            "its actions; it is for drivesim's drivers, and for agents with a predict method"
+        )
     named: dict[str, Agent] = {}
     for position, (name, agent) in enumerate(zip(wanted, loaded, strict=True), 1):
         agent.name = unused_name(name, {*wanted, *named}, position) if name in named else name

@@ -33,7 +33,7 @@ METRICS = {
         rare_at_most="start_speed",
     ),
     "departures_avoided": Metric(
-        "Departures avoided by assistance, net",
+        "Lane departures avoided by assistance, net",
         SHARE,
         "ratio",
         "departures_avoided",

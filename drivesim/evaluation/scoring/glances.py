@@ -4,118 +4,152 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula, kernel, record_type
+from drivesim.core.compiled import formula, kernel, record_type
 from drivesim.core.gaze import CLUSTER, ROAD, TARGETS
+from drivesim.core.types import Array, Ints, Records
 
 LONG_GLANCE = 2.0  # s
-NHTSA_LONG_SHARE, NHTSA_MEAN, NHTSA_TOTAL = 0.15, 2.0, 12.0  # share, s, s
-NHTSA_PANEL, NHTSA_NEEDED = 24, 21
-ATTEND_FULL, ATTEND_LATENCY, ATTEND_GRACE = 2.0, 0.1, 1.0  # s
+
+NHTSA_LONG_SHARE = 0.15  # of a task's glances may be long
+NHTSA_MEAN = 2.0  # s, the longest mean glance
+NHTSA_TOTAL = 12.0  # s, the longest total time with the eyes off the road
+NHTSA_PANEL = 24  # drivers
+NHTSA_NEEDED = 21  # of whom so many must meet each criterion
+
+ATTEND_FULL = 2.0  # s in the full buffer
+ATTEND_LATENCY = 0.1  # s back on the road before the buffer refills
+ATTEND_GRACE = 1.0  # s on the instrument cluster before the buffer drains
+
 _LONGEST_COUNTED = 60  # s; longer glances share the last bin
+_WHOLE, _CUT_OFF = 0, 1
 
 
 class _Sums:
-    buffer: float  # s, AttenD's
-    lowest: float
-    gaze: int
-    dwell: int  # steps, like the lengths below
-    away: int
-    count: int
-    total: int
-    longest: int
-    long: int  # how many glances
-    empty: int
+    """What is added up over one episode."""
+
+    buffer: float  # s left in AttenD's buffer
+    lowest_buffer: float  # s
+    empty_steps: int  # with nothing in the buffer
+    gaze: int  # the present target
+    dwell: int  # steps on the present target
+    glance_steps: int  # of the present glance, which may pass over several targets
+    off_road_steps: int  # of all finished glances
+    longest_steps: int
+    glances: int
+    long_glances: int
 
 
 class Histograms(NamedTuple):
-    """Counts of glances by their length in steps."""
+    """Counts of glances by their length in steps.
 
-    by_group: Array  # [groups, 0 for whole glances or 1 for those that the end cut off, length]
-    by_target: Array  # [targets, length], whole glances
+    Attributes:
+        by_group: `[groups, 2, length]`, the whole glances and those that an episode's end cut off.
+        by_target: `[targets, length]`, the whole glances.
+    """
+
+    by_group: Ints
+    by_target: Ints
 
 
 @formula
-def _attend(sums: _Sums, dt: float) -> None:
-    """Drain or refill the buffer for the part of this step that lies past any delay."""
-    on_road = sums.gaze == ROAD
-    delay = ATTEND_LATENCY if on_road else ATTEND_GRACE * (sums.gaze == CLUSTER)
+def _update_buffer(sums: _Sums, dt: float) -> None:
+    """Drain or refill AttenD's buffer for the part of this step that lies past any delay."""
+    if sums.gaze == ROAD:
+        direction, delay = 1.0, ATTEND_LATENCY
+    else:
+        direction, delay = -1.0, ATTEND_GRACE if sums.gaze == CLUSTER else 0.0
     active = min(max(sums.dwell * dt - delay, 0.0), dt)
-    sums.buffer = min(max(sums.buffer + (active if on_road else -active), 0.0), ATTEND_FULL)
-    sums.lowest = min(sums.lowest, sums.buffer)
-    sums.empty += sums.buffer < 1e-9
+    sums.buffer = min(max(sums.buffer + direction * active, 0.0), ATTEND_FULL)
+    sums.lowest_buffer = min(sums.lowest_buffer, sums.buffer)
+    sums.empty_steps += sums.buffer < 1e-9
 
 
 @formula
 def _end_glance(sums: _Sums, rate: int) -> None:
-    sums.count += 1
-    sums.total += sums.away
-    sums.longest = max(sums.longest, sums.away)
-    sums.long += sums.away > LONG_GLANCE * rate
-    sums.away = 0
+    sums.glances += 1
+    sums.long_glances += sums.glance_steps > LONG_GLANCE * rate
+    sums.off_road_steps += sums.glance_steps
+    sums.longest_steps = max(sums.longest_steps, sums.glance_steps)
+    sums.glance_steps = 0
 
 
 @kernel
 def _sum_up(
-    steps: Array,
-    lengths: Array,
-    groups: Array,
+    steps: Records,
+    lengths: Ints,
+    groups: Ints,
     rate: int,
-    sums: Array,
-    by_group: Array,
-    by_target: Array,
+    all_sums: Records,
+    by_group: Ints,
+    by_target: Ints,
 ) -> None:
-    last_bin, dt = by_group.shape[2] - 1, 1 / rate
+    last_bin = by_group.shape[2] - 1
+    dt = 1 / rate
     for step in range(1, lengths.max() + 1):
         for row in range(len(lengths)):
             if step > lengths[row]:
                 continue
-            total, gaze = sums[row], steps[step, row].gaze
-            if gaze != total.gaze:
+            sums = all_sums[row]
+            gaze = steps[step, row].gaze
+            if gaze != sums.gaze:
                 if gaze == ROAD:
-                    by_group[groups[row], 0, min(total.away, last_bin)] += 1
-                    by_target[total.gaze, min(total.away, last_bin)] += 1
-                    _end_glance(total, rate)
-                total.gaze, total.dwell = gaze, 0
-            total.dwell += 1
-            total.away += gaze != ROAD
-            _attend(total, dt)
+                    length = min(sums.glance_steps, last_bin)
+                    by_group[groups[row], _WHOLE, length] += 1
+                    by_target[sums.gaze, length] += 1
+                    _end_glance(sums, rate)
+                sums.gaze = gaze
+                sums.dwell = 0
+            sums.dwell += 1
+            sums.glance_steps += gaze != ROAD
+            _update_buffer(sums, dt)
     for row in range(len(lengths)):
-        if sums[row].away:
-            by_group[groups[row], 1, min(sums[row].away, last_bin)] += 1
-            _end_glance(sums[row], rate)
+        sums = all_sums[row]
+        if sums.glance_steps:
+            by_group[groups[row], _CUT_OFF, min(sums.glance_steps, last_bin)] += 1
+            _end_glance(sums, rate)
 
 
 def measure_glances(
-    steps: Array, lengths: Array, groups: Array, group_count: int, rate: int
+    steps: Records, lengths: Ints, groups: Ints, group_count: int, rate: int
 ) -> tuple[dict[str, Array], Histograms]:
-    """Measures per episode. A glance is an unbroken stretch with the eyes off the road."""
+    """The measures of each episode's glances. A glance is an unbroken stretch off the road.
+
+    Args:
+        steps: `[step, episode]`, with the field `gaze`.
+        lengths: The number of steps of each episode.
+        groups: Each episode's independent group.
+        group_count: The number of groups.
+        rate: Steps per second.
+    """
     sums = np.zeros(len(lengths), record_type(_Sums))
-    sums["buffer"] = sums["lowest"] = ATTEND_FULL
-    bins = min(lengths.max(), _LONGEST_COUNTED * rate) + 1
-    counts = np.zeros((group_count, 2, bins), np.int32), np.zeros((len(TARGETS), bins), np.int32)
-    _sum_up(steps, lengths, groups, rate, sums, *counts)
-    count, total = sums["count"], sums["total"] / rate
+    sums["buffer"] = sums["lowest_buffer"] = ATTEND_FULL
+    bins = min(int(lengths.max()), _LONGEST_COUNTED * rate) + 1
+    by_group = np.zeros((group_count, 2, bins), np.int32)
+    by_target = np.zeros((len(TARGETS), bins), np.int32)
+    _sum_up(steps, lengths, groups, rate, sums, by_group, by_target)
+    count = sums["glances"]
+    off_road_time = sums["off_road_steps"] / rate
     measures = {
         "glance_count": count.astype(np.int32),
-        "long_glances": sums["long"].astype(np.int32),
-        "glance_max": sums["longest"] / rate,
-        "off_road_time": total,
-        "off_road_share": sums["total"] / lengths,
-        "attend_min": sums["lowest"],
-        "attend_empty_share": sums["empty"] / lengths,
-        "nhtsa_long_ok": sums["long"] <= np.ceil(NHTSA_LONG_SHARE * count - 1e-9),
-        "nhtsa_mean_ok": total <= NHTSA_MEAN * count,
-        "nhtsa_total_ok": total <= NHTSA_TOTAL,
+        "long_glances": sums["long_glances"].astype(np.int32),
+        "glance_max": sums["longest_steps"] / rate,
+        "off_road_time": off_road_time,
+        "off_road_share": sums["off_road_steps"] / lengths,
+        "attend_min": sums["lowest_buffer"],
+        "attend_empty_share": sums["empty_steps"] / lengths,
+        "nhtsa_long_ok": sums["long_glances"] <= np.ceil(NHTSA_LONG_SHARE * count - 1e-9),
+        "nhtsa_mean_ok": off_road_time <= NHTSA_MEAN * count,
+        "nhtsa_total_ok": off_road_time <= NHTSA_TOTAL,
     }
-    used = sums["longest"].max() + 1
-    return measures, Histograms(*(part[..., :used].copy() for part in counts))
+    used = sums["longest_steps"].max() + 1
+    return measures, Histograms(by_group[..., :used].copy(), by_target[..., :used].copy())
 
 
 def add_histograms(first: Histograms | None, second: Histograms) -> Histograms:
-    """The sum of two histograms of any lengths. It reuses the longer one's memory."""
+    """The sum of two histograms of any lengths. The longer one's memory is reused for it."""
     if first is None:
         return second
-    short, long = sorted((first, second), key=lambda counts: counts.by_target.shape[-1])
-    for few, many in zip(short, long, strict=True):
-        many[..., : few.shape[-1]] += few
-    return long
+    shorter, longer = sorted((first, second), key=lambda counts: counts.by_target.shape[-1])
+    for added, total in zip(shorter, longer, strict=True):
+        total[..., : added.shape[-1]] += added
+    return longer

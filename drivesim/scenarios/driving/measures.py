@@ -1,11 +1,12 @@
-"""What one drive amounts to: the measures of both parts, and both kinds of crash by distance."""
+"""The measures of a drive: those of both its parts, and both kinds of crash by distance."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.compiled import kernel
+from drivesim.core.types import Array, Flags, Floats, Ints, Records
 from drivesim.scenarios.car_following import CarFollowing
 from drivesim.scenarios.car_following.measures import FollowingMeasures
 from drivesim.scenarios.driving.kernel import gap_ahead
@@ -15,7 +16,7 @@ from drivesim.sim.measures import Columns, Measured
 from drivesim.sim.metric import SHARE, Metric
 from drivesim.sim.simulation import Simulation
 
-_FOLLOWED = [("gap", float), ("speed", float), ("lead_speed", float)]
+_FOLLOWING_FIELDS = [("gap", float), ("speed", float), ("lead_speed", float)]
 
 
 def _per_distance(label: str, column: str) -> Metric:
@@ -23,28 +24,36 @@ def _per_distance(label: str, column: str) -> Metric:
 
 
 @kernel
-def _interpolate(steps: Array, places: Array, sampled: Array) -> None:
-    for n, place in enumerate(places):
-        before, after, share = int(np.floor(place)), int(np.ceil(place)), place % 1
+def _interpolate(steps: Records, places: Floats, sampled: Records) -> None:
+    """Fill `sampled[n]` with the gap and speeds at the fractional step `places[n]`."""
+    for n in range(len(places)):
+        place = float(places[n])
+        before, after = int(np.floor(place)), int(np.ceil(place))
+        share = place % 1
         for row in range(steps.shape[1]):
-            earlier, later, then = steps[before, row], steps[after, row], sampled[n, row]
+            earlier, later = steps[before, row], steps[after, row]
+            between = sampled[n, row]
             gap = gap_ahead(earlier.gap)
-            then.gap = gap + share * (gap_ahead(later.gap) - gap)
-            then.speed = earlier.speed + share * (later.speed - earlier.speed)
-            then.lead_speed = earlier.lead_speed + share * (later.lead_speed - earlier.lead_speed)
+            between.gap = gap + share * (gap_ahead(later.gap) - gap)
+            between.speed = earlier.speed + share * (later.speed - earlier.speed)
+            between.lead_speed = earlier.lead_speed + share * (
+                later.lead_speed - earlier.lead_speed
+            )
 
 
-def _at_followers_rate(steps: Array, lengths: Array, hit: Array, rate: int) -> tuple[Array, Array]:
-    """The steps as car following samples them, so that jerk and braking compare with its own."""
+def _at_followers_rate(
+    steps: Records, lengths: Ints, hit_lead: Flags, rate: int
+) -> tuple[Records, Ints]:
+    """The steps and lengths at car following's rate, so that jerk and braking compare with it."""
     ratio = rate / CarFollowing.rate
     places = np.minimum(np.arange(int(len(steps) / ratio) + 2) * ratio, len(steps) - 1)
-    sampled = np.empty((len(places), steps.shape[1]), _FOLLOWED)
+    sampled = np.empty((len(places), steps.shape[1]), _FOLLOWING_FIELDS)
     _interpolate(steps, places, sampled)
-    return sampled, ((lengths - hit) / ratio).astype(np.int64) + hit
+    return sampled, ((lengths - hit_lead) / ratio).astype(np.int64) + hit_lead
 
 
 class DrivingMeasures(LaneMeasures, FollowingMeasures):
-    """The worst drive has the hardest collision, else the nearest miss of the lead or the line."""
+    """The worst drive has the hardest collision, or else the nearest miss of a lead or a line."""
 
     settings: DrivingSettings
     metrics: ClassVar = {
@@ -52,7 +61,7 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
         "run_off_rate": Metric("Episodes with a barrier crash", SHARE, "rate", "hit_barrier"),
         "rear_ends_per_1000km": _per_distance("Rear-end crashes", "hit_lead"),
         "run_offs_per_1000km": _per_distance("Barrier crashes", "hit_barrier"),
-        "departures_per_1000km": _per_distance("Departures", "departures"),
+        "departures_per_1000km": _per_distance("Lane departures", "departures"),
     }
     headline: ClassVar = ("rear_end_rate", "departures_per_1000km", "sdlp", "glance_median")
     checked: ClassVar = LaneMeasures.checked + FollowingMeasures.checked
@@ -61,8 +70,9 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
     risk: ClassVar = ("departure_rate", "collision_rate")
     units: ClassVar = LaneMeasures.units | FollowingMeasures.units
 
-    def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
-        rate, last = self.settings.rate, steps[lengths, np.arange(len(lengths))]
+    def of_steps(self, steps: Records, lengths: Ints, collided: Flags) -> Measured:
+        rate = self.settings.rate
+        last = steps[lengths, np.arange(len(lengths))]
         hit_barrier = self._at_barrier(last, collided)
         hit_lead = collided & ~hit_barrier
         lane = super().of_steps(steps, lengths, collided)
@@ -78,34 +88,35 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
         }
         return Measured(lane.columns | behind.columns | own, lane.extremes | behind.extremes)
 
-    def samples(self, steps: Array) -> Columns:
+    def samples(self, steps: Records) -> Columns:
         return FollowingMeasures.samples(self, steps) | super().samples(steps)
 
-    def _at_barrier(self, last: Array, collided: Array) -> Array:
+    def _at_barrier(self, last: Records, collided: Flags) -> Flags:
+        """Whether each drive collided, and its `last` step touches a barrier."""
         touching = np.zeros_like(collided)
         if collided.any():
             pose = {name: last[name][collided] for name in ("offset", "heading")}
             touching[collided] = super().ends_in_collision(pose)
         return touching
 
-    def of_simulation(self, simulation: Simulation, collided: Array) -> Columns:
+    def of_simulation(self, simulation: Simulation, collided: Flags) -> Columns:
         return super().of_simulation(simulation, collided & simulation.cars["hit_lead"])
 
     def of_recorded(self, columns: Columns, present: set[str]) -> Columns:
         kept = {"collided": columns["collided"]}
         return kept | super().of_recorded(columns, present)
 
-    def ends_in_collision(self, last: Mapping[str, Array]) -> Array:
+    def ends_in_collision(self, last: Mapping[str, Array]) -> Flags:
         return super().ends_in_collision(last) | FollowingMeasures.ends_in_collision(self, last)
 
     def recorded_scenery(self, columns: Columns) -> dict[str, Any]:
         return super().recorded_scenery(columns) | {"hit_lead": bool(columns["gap"][-1] <= 0)}
 
-    def badness(self, columns: Mapping[str, Array]) -> Array:
-        """1 for a tyre on the line, and likewise for 2 s to collision."""
+    def badness(self, columns: Mapping[str, Array]) -> Floats:
+        """A tyre on the line and a time to collision of 2 s are equally bad, and both count 1."""
         return np.maximum(
             columns["max_offset"] / self.settings.room, 2 / (columns["min_ttc"] + 1e-3)
         )
 
-    def harm(self, columns: Mapping[str, Array]) -> Array:
+    def harm(self, columns: Mapping[str, Array]) -> Floats:
         return np.nan_to_num(super().harm(columns))

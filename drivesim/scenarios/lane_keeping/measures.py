@@ -1,4 +1,4 @@
-"""What one drive in a lane amounts to. Loops run over time first, as the steps lie in memory."""
+"""The measures of a drive in a lane. Loops run over time first, as the steps lie in memory."""
 
 import math
 from collections.abc import Mapping
@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drivesim.core import lateral
-from drivesim.core.compiled import Array, Record, formula, kernel, record_type
+from drivesim.core.compiled import formula, kernel, record_type
+from drivesim.core.types import Array, Flags, Floats, Ints, Record, Records
 from drivesim.scenarios.lane_keeping import road
 from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
 from drivesim.sim.measures import Columns, Measured, Measures, Spread, travelled
@@ -17,34 +18,40 @@ LONGEST_TLC = 60.0  # s
 REVERSAL_GAP = math.radians(3)
 REVERSAL_CUTOFF = 0.6  # Hz
 
-# What each measure needs of a recording.
-_NEEDS = {
-    **{name: {"offset"} for name in ("sdlp", "max_offset", "departed", "departures")},
-    **{name: {"wheel_angle"} for name in ("steering_rate_rms", "reversal_rate")},
-    "min_tlc": {"offset", "heading", "wheel_angle", "speed", "curvature"},
+_NEEDED_COLUMNS = {
     "start_speed": {"speed"},
     "collided": {"offset"},
+    "sdlp": {"offset"},
+    "max_offset": {"offset"},
+    "departed": {"offset"},
+    "departures": {"offset"},
+    "min_tlc": {"offset", "heading", "wheel_angle", "speed", "curvature"},
+    "steering_rate_rms": {"wheel_angle"},
+    "reversal_rate": {"wheel_angle"},
 }
+"""The columns that each measure needs in a recording."""
 
 
 class _Sums:
-    first: float  # m, the offset at the start
-    offset: float
-    squares: float
-    max_offset: float
-    min_tlc: float
-    rate_squares: float
+    """What is added up over one drive."""
+
+    first_offset: float  # m
+    offsets: float  # m, the sum of the offsets from the first
+    offset_squares: float
+    max_offset: float  # m
+    min_tlc: float  # s
+    turn_squares: float  # rad², the sum of the squared turns of the wheel in each step
     departures: float
-    slowest: float
-    fastest: float
-    sharpest: float
+    slowest: float  # m/s
+    fastest: float  # m/s
+    sharpest: float  # 1/m, the largest curvature to either side
     over_line: bool
 
 
 def _butterworth(rate: int) -> tuple[float, float, float]:
-    """b0, a1 and a2 of the second-order low pass, whose numerator is b0·(1, 2, 1).
+    """The weights b0, a1 and a2 of a second-order low pass, whose numerator is b0·(1, 2, 1).
 
-    SciPy's `butter` gives the same, but importing it would double the time of a small run.
+    SciPy's `butter` gives these too, but importing it would double the time of a small run.
     """
     k = math.tan(math.pi * REVERSAL_CUTOFF / rate)
     scale = 1 / (1 + math.sqrt(2) * k + k * k)
@@ -53,71 +60,79 @@ def _butterworth(rate: int) -> tuple[float, float, float]:
 
 @formula
 def _add_step(sums: _Sums, now: Record, gain: float, widths: tuple[float, float]) -> None:
-    shifted = now.offset - sums.first  # keeps the variance exact far from the centre
-    sums.offset += shifted
-    sums.squares += shifted**2
+    vehicle_width, lane_width = widths
+    shifted = now.offset - sums.first_offset  # This keeps the variance exact far from the centre.
+    sums.offsets += shifted
+    sums.offset_squares += shifted**2
     sums.max_offset = max(sums.max_offset, abs(now.offset))
-    over_line = lateral.is_over_line(now.offset, widths[0], widths[1])
+    over_line = lateral.is_over_line(now.offset, vehicle_width, lane_width)
     sums.departures += over_line and not sums.over_line
     sums.over_line = over_line
-    pull = now.speed**2 * (gain * now.wheel_angle - now.curvature)
-    margin = lateral.room_to_line(widths[0], widths[1])
+    lateral_speed = now.speed * now.heading
+    lateral_acceleration = now.speed**2 * (gain * now.wheel_angle - now.curvature)
+    room = lateral.room_to_line(vehicle_width, lane_width)
     sums.min_tlc = lateral.time_to_line(
-        now.offset, now.speed * now.heading, pull, margin, sums.min_tlc
+        now.offset, lateral_speed, lateral_acceleration, room, sums.min_tlc
     )
-    sums.slowest, sums.fastest = min(sums.slowest, now.speed), max(sums.fastest, now.speed)
+    sums.slowest = min(sums.slowest, now.speed)
+    sums.fastest = max(sums.fastest, now.speed)
     sums.sharpest = max(sums.sharpest, abs(now.curvature))
 
 
 @kernel
 def _sum_up(
-    steps: Array,
-    lengths: Array,
+    steps: Records,
+    lengths: Ints,
     gain: float,
     widths: tuple[float, float],
-    sums: Array,
-    wheel: Array,
+    sums: Records,
+    wheel: Floats,
 ) -> None:
+    """Fill `sums`, and copy the wheel angles into `wheel[step, drive]`."""
     for step in range(lengths.max() + 1):
         for row in range(len(lengths)):
             if step <= lengths[row]:
                 _add_step(sums[row], steps[step, row], gain, widths)
                 wheel[step, row] = steps[step, row].wheel_angle
-                sums[row].rate_squares += (wheel[step, row] - wheel[max(step - 1, 0), row]) ** 2
+                sums[row].turn_squares += (wheel[step, row] - wheel[max(step - 1, 0), row]) ** 2
 
 
 @kernel
 def _low_pass(
-    signal: Array, lengths: Array, weights: tuple[float, float, float], backwards: bool
+    signal: Floats, lengths: Ints, weights: tuple[float, float, float], backwards: bool
 ) -> None:
-    """Filter each row in place, starting at rest on its first value."""
+    """Filter each drive of `signal[step, drive]` in place, starting at rest on its first value."""
     b0, a1, a2 = weights
-    near, far = np.zeros(len(lengths)), np.zeros(len(lengths))
+    # These are the two states of a filter in the transposed direct form II.
+    first_states = np.zeros(len(lengths))
+    second_states = np.zeros(len(lengths))
     for count in range(len(signal)):
         step = len(signal) - 1 - count if backwards else count
         for row in range(len(lengths)):
             value = signal[step, row]
             starting = step >= lengths[row] if backwards else step == 0
-            held = (1 - b0) * value if starting else near[row]
-            older = (b0 - a2) * value if starting else far[row]
-            out = b0 * value + held
-            near[row], far[row] = 2 * b0 * value - a1 * out + older, b0 * value - a2 * out
-            signal[step, row] = out
+            first = (1 - b0) * value if starting else first_states[row]
+            second = (b0 - a2) * value if starting else second_states[row]
+            filtered = b0 * value + first
+            first_states[row] = 2 * b0 * value - a1 * filtered + second
+            second_states[row] = b0 * value - a2 * filtered
+            signal[step, row] = filtered
 
 
 @kernel
-def _count_reversals(wheel: Array, lengths: Array) -> Array:
-    """Swings of more than the gap between turning points (Markkula and Engström 2006)."""
-    counts, low, high = np.zeros(len(lengths)), wheel[0].copy(), wheel[0].copy()
+def _count_reversals(wheel: Floats, lengths: Ints) -> Floats:
+    """Swings of more than `REVERSAL_GAP` between turning points (Markkula and Engström 2006)."""
+    counts = np.zeros(len(lengths))
+    low = wheel[0].copy()
+    high = wheel[0].copy()
     for step in range(1, len(wheel) - 1):
         for row in range(len(lengths)):
+            # Without branches, the processor takes several drives at once.
             now = wheel[step, row]
             turning = (now - wheel[step - 1, row]) * (wheel[step + 1, row] - now) <= 0
             turning &= step < lengths[row]
-            rose, fell = (
-                turning & (now - low[row] > REVERSAL_GAP),
-                turning & (high[row] - now > REVERSAL_GAP),
-            )
+            rose = turning & (now - low[row] > REVERSAL_GAP)
+            fell = turning & (high[row] - now > REVERSAL_GAP)
             counts[row] += int(rose) + int(fell)
             low[row] = now if rose | (turning & (now < low[row])) else low[row]
             high[row] = now if fell | (turning & (now > high[row])) else high[row]
@@ -129,13 +144,13 @@ class LaneMeasures(Measures):
 
     settings: LaneKeepingSettings
     metrics: ClassVar = {
-        "departure_rate": Metric("Episodes with a departure", SHARE, "rate", "departed"),
-        "departures": Metric("Departures per episode", "", "mean", "departures", rare=1),
-        "sdlp": Metric("SDLP", "m", "mean", "sdlp"),
+        "departure_rate": Metric("Episodes with a lane departure", SHARE, "rate", "departed"),
+        "departures": Metric("Lane departures per episode", "", "mean", "departures", rare=1),
+        "sdlp": Metric("SD of lane position, SDLP", "m", "mean", "sdlp"),
         "min_tlc": Metric(
-            "Minimum time to line, median", "s", "median", "min_tlc", most=LONGEST_TLC
+            "Minimum time to line crossing, median", "s", "median", "min_tlc", most=LONGEST_TLC
         ),
-        "steering_rate_rms": Metric("Steering-rate RMS", "rad/s", "mean", "steering_rate_rms"),
+        "steering_rate_rms": Metric("Steering rate, RMS", "rad/s", "mean", "steering_rate_rms"),
         "reversal_rate": Metric("Steering reversals", "1/min", "mean", "reversal_rate"),
     }
     headline: ClassVar = ("sdlp", "departure_rate", "glance_median", "off_road_share")
@@ -152,27 +167,28 @@ class LaneMeasures(Measures):
     }
     risk: ClassVar[tuple[str, ...]] = ("departure_rate",)
     units: ClassVar = {"speed": "m/s", "curvature": "1/m", "steering_gain": "1/(m·rad)"}
-    road_settings = (
-        "lane_width",
-        "shoulder",
-        "vehicle_width",
-        "steering_gain",
-        "curve_disturbance",
-        "eccentricity",
-        "gaze_shift",
-        "shortest_look",
-    )
+    road_settings: ClassVar = {
+        "lane_width": _NEEDED_COLUMNS["departed"],
+        "vehicle_width": _NEEDED_COLUMNS["departed"],
+        "shoulder": _NEEDED_COLUMNS["collided"],
+        "steering_gain": _NEEDED_COLUMNS["min_tlc"],
+    }
+    driving_settings = ("curve_disturbance", "eccentricity", "gaze_shift", "shortest_look")
+    fitted_settings = ("steering_gain",)
 
-    def of_steps(self, steps: Array, lengths: Array, collided: Array) -> Measured:
+    def of_steps(self, steps: Records, lengths: Ints, collided: Flags) -> Measured:
         settings = self.settings
         sums = np.zeros(len(lengths), record_type(_Sums))
-        sums["first"], sums["min_tlc"], sums["slowest"] = steps["offset"][0], LONGEST_TLC, np.inf
+        sums["first_offset"] = steps["offset"][0]
+        sums["min_tlc"] = LONGEST_TLC
+        sums["slowest"] = np.inf
         wheel = np.zeros((lengths.max() + 1, len(lengths)))
         widths = (settings.vehicle_width, settings.lane_width)
         _sum_up(steps, lengths, settings.steering_gain, widths, sums, wheel)
         for backwards in (False, True):
             _low_pass(wheel, lengths, _butterworth(settings.rate), backwards)
-        variance = sums["squares"] / (lengths + 1) - (sums["offset"] / (lengths + 1)) ** 2
+        samples = lengths + 1
+        variance = sums["offset_squares"] / samples - (sums["offsets"] / samples) ** 2
         measures = {
             "start_speed": steps["speed"][0].copy(),
             "sdlp": np.sqrt(np.maximum(variance, 0)),
@@ -180,7 +196,7 @@ class LaneMeasures(Measures):
             "departed": sums["departures"] > 0,
             "departures": sums["departures"].astype(np.int32),
             "min_tlc": sums["min_tlc"],
-            "steering_rate_rms": np.sqrt(sums["rate_squares"] / lengths) * settings.rate,
+            "steering_rate_rms": np.sqrt(sums["turn_squares"] / lengths) * settings.rate,
             "reversal_rate": _count_reversals(wheel, lengths) * 60 * settings.rate / lengths,
         }
         gain = np.full(len(lengths), settings.steering_gain)
@@ -191,14 +207,18 @@ class LaneMeasures(Measures):
         }
         return Measured(measures, extremes)
 
-    def samples(self, steps: Array) -> Columns:
-        turns = np.diff(steps["wheel_angle"], axis=0) * self.settings.rate
-        return {"offset": steps["offset"], "steering_rate": turns}
+    def samples(self, steps: Records) -> Columns:
+        steering_rate = np.diff(steps["wheel_angle"], axis=0) * self.settings.rate
+        return {"offset": steps["offset"], "steering_rate": steering_rate}
 
     def of_recorded(self, columns: Columns, present: set[str]) -> Columns:
-        return {name: x for name, x in columns.items() if _NEEDS.get(name, set()) <= present}
+        return {
+            name: values
+            for name, values in columns.items()
+            if _NEEDED_COLUMNS.get(name, set()) <= present
+        }
 
-    def ends_in_collision(self, last: Mapping[str, Array]) -> Array:
+    def ends_in_collision(self, last: Mapping[str, Array]) -> Flags:
         if "offset" not in last:
             return super().ends_in_collision(last)
         poses = np.broadcast(last["offset"], last.get("heading", 0.0))
@@ -211,8 +231,8 @@ class LaneMeasures(Measures):
         bends = np.interp(grid, columns["distance"], columns["curvature"])
         return {"road": bends, "road_spacing": road.RECORDED_SPACING, **self.settings.widths}
 
-    def badness(self, columns: Mapping[str, Array]) -> Array:
+    def badness(self, columns: Mapping[str, Array]) -> Floats:
         return columns["max_offset"]
 
-    def typicality(self, columns: Mapping[str, Array]) -> Array:
+    def typicality(self, columns: Mapping[str, Array]) -> Floats:
         return columns["sdlp"]

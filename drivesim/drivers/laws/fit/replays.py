@@ -144,4 +144,6 @@ class Replays:
             steps[name] = columns[name].T
         lengths, collided = np.full(count, self.settings.steps), np.zeros(count, bool)
         extremes = measures_of(self.settings).of_steps(steps, lengths, collided).extremes
-        return {name: [low.min(), high.max()] for name, (low, high) in extremes.items()}
+        return {
+            name: [float(low.min()), float(high.max())] for name, (low, high) in extremes.items()
+        }
