@@ -20,6 +20,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import drivesim
+from drivesim.data.recordings.formats import interaction
+from drivesim.data.recordings.opening import open_table
 from drivesim.reports.style import COLOURS, grid, save_png, styled, top_legend
 
 MODELS = ("aida-map", "idm", "bc-mlp", "bc-rnn")
@@ -51,14 +53,16 @@ def read_all(files: Sequence[Path]) -> pd.DataFrame:
 
 def drivers_heading(file: Path, heading: float) -> set[str]:
     """The drivers in an INTERACTION file who travel within 90° of this heading (degrees)."""
-    tracks = pd.read_csv(file, encoding_errors="replace")
-    if not {"track_id", "psi_rad"} <= set(tracks):
+    table = open_table(file, interaction.SIGNATURE)
+    if not table.has(*interaction.SIGNATURE):
         raise drivesim.DrivesimError(
             f"{file} is not an INTERACTION track file, so it does not tell which cars drove on "
             "which lanes; name the recordings of other lanes with --new-lanes"
         )
-    tracks = tracks.dropna(subset="psi_rad")  # Pedestrians have no heading.
-    names = tracks["track_id"].astype(float).astype(int).astype(str)
+    numbers = ["psi_rad", "case_id"] if table.has("case_id") else ["psi_rad"]
+    tracks = table.load(numbers, ["track_id"]).dropna()  # Pedestrians have no heading.
+    tracks = tracks[tracks["track_id"] != ""]
+    names = table.as_numbers("track_id", tracks["track_id"]).astype(int).astype(str)
     if "case_id" in tracks and tracks["case_id"].nunique() > 1:
         names = tracks["case_id"].astype(int).astype(str) + "-" + names
     alignment = np.cos(tracks["psi_rad"] - math.radians(heading)).groupby(names).mean()

@@ -42,8 +42,8 @@ def files(request, tmp_path):
     if request.param == "cases":
         tracks["case_id"] = np.where(tracks["track_id"] > 100, 2.0, 1.0)
     paths = [tmp_path / f"vehicle_tracks_00{number}.csv" for number in range(2)]
-    for path in paths:
-        tracks.to_csv(path, index=False)
+    tracks.to_csv(paths[0], index=False)
+    tracks.to_csv(paths[1], index=False, sep=";", decimal=",")  # as a spreadsheet may save it
     return list(map(str, paths))
 
 
@@ -69,7 +69,7 @@ def test_every_model_seed_and_condition_gets_a_point(files, tmp_path, monkeypatc
     scores = pd.read_csv(tmp_path / "out/scores.csv").set_index(["model", "seed", "lanes"])
     assert len(scores) == 8
     assert scores["windows"].str.endswith("of 11 s").all()  # The short tracks decide for both.
-    assert scores.loc["bc-mlp", "ade_iqm"].nunique() == 4
+    assert scores["ade_iqm"].xs("bc-mlp").nunique() == 4
     assert (tmp_path / "out/scores.png").read_bytes().startswith(b"\x89PNG")
 
     training, tests = divide(*files)
