@@ -1,4 +1,4 @@
-"""The options that several commands share, and the way from their text to values."""
+"""The options that several commands share, and how their text becomes values."""
 
 import inspect
 import json
@@ -70,7 +70,7 @@ Agents = Annotated[
     ),
 ]
 Episodes = Annotated[
-    int | None, Option(help="How many; by default 1,000, or every window of --data.")
+    int | None, Option(help="The number of episodes; by default 1,000, or every window of --data.")
 ]
 Seed = Annotated[int, Option(help="Decides the episodes and every random draw.")]
 Settings = Annotated[
@@ -80,7 +80,9 @@ Settings = Annotated[
     ),
 ]
 Data = Annotated[Path | None, Option(help="A recording, whose leads or roads are replayed.")]
-Deterministic = Annotated[bool, Option("--deterministic", help="Mean actions instead of draws.")]
+Deterministic = Annotated[
+    bool, Option("--deterministic", help="Take each agent's mean action, not a random one.")
+]
 Workers = Annotated[int | None, Option(help="Cores to use; all by default.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
@@ -125,7 +127,10 @@ def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:
 
 
 def value_of(text: str) -> Any:
-    """JSON or a number, else the text itself. Lists need brackets, since 22,2 could be either."""
+    """The text as JSON or as a number, or else the text itself.
+
+    A list needs brackets, because `22,2` could also be a number with a decimal comma.
+    """
     for parse in (json.loads, float):
         with suppress(ValueError):
             return parse(text)
@@ -134,8 +139,9 @@ def value_of(text: str) -> Any:
 
 def values_of(text: str) -> list[Any]:
     """Values with commas between them. A comma inside brackets belongs to its value."""
-    if isinstance(whole := value_of(f"[{text}]"), list):
-        return whole
+    as_json = value_of(f"[{text}]")
+    if isinstance(as_json, list):
+        return as_json
     return [value_of(part.strip()) for part in re.split(r",(?![^\[]*\])", text)]
 
 
@@ -256,7 +262,7 @@ class Printing:
             raise DrivesimError("choose one of --json, --markdown and --latex")
 
     def show(self, result: Any) -> None:
-        """Print it on standard output."""
+        """Print a result on standard output, in the chosen form."""
         if self.as_json:
             print(json.dumps(result.report, allow_nan=False))
         elif self.markdown or self.latex:
@@ -267,25 +273,27 @@ class Printing:
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer should see it, with each dataclass of options spread into its fields."""
-    own = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
-    spread = [
-        part.replace(kind=part.KEYWORD_ONLY)
-        for p in own
-        for part in (
-            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
-        )
-    ]
+    groups: dict[str, Callable[..., object]] = {}
+    parameters: list[inspect.Parameter] = []
+    for parameter in inspect.signature(command).parameters.values():
+        group = parameter.annotation
+        if isinstance(group, type) and is_dataclass(group):
+            groups[parameter.name] = group
+            parameters += inspect.signature(group).parameters.values()
+        else:
+            parameters.append(parameter)
+    # Only as keywords may parameters without a default follow parameters with one.
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
 
     def call(**given: Any) -> None:
         for name, group in groups.items():
-            given[name] = group(
-                **{key: given.pop(key) for key in inspect.signature(group).parameters}
-            )
+            fields = {field: given.pop(field) for field in inspect.signature(group).parameters}
+            given[name] = group(**fields)
         command(**given)
 
-    call.__doc__, call.__annotations__ = command.__doc__, {p.name: p.annotation for p in spread}
-    call.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    call.__doc__ = command.__doc__
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return call
 
 

@@ -1,9 +1,11 @@
-"""One episode as data: what pictures are drawn from, whether it is live, simulated or recorded."""
+"""One episode as data. Every picture is drawn from this, whether live, simulated or recorded."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from drivesim.core.types import Array, Floats
 
 
 @dataclass
@@ -13,11 +15,11 @@ class Drive:
     Attributes:
         scenario: The scenario's name.
         rate: Steps per second.
-        columns: One entry per step, the start included. `drive[name]` gives a column.
+        columns: Arrays `[steps + 1]`, since the start is included. `drive[name]` gives one.
         scenery: What does not change during the drive, such as the road.
         collided: Whether the last step is a collision.
         agent: Who drove.
-        title: Which episode this is.
+        title: A caption that says which episode this is.
 
     Example:
         drive = drivesim.evaluate("lane-keeping", "slqg").drive("worst")
@@ -26,7 +28,7 @@ class Drive:
 
     scenario: str
     rate: int
-    columns: dict[str, np.ndarray]
+    columns: dict[str, Array]
     scenery: dict[str, Any] = field(default_factory=dict)
     collided: bool = False
     agent: str = ""
@@ -35,15 +37,15 @@ class Drive:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str) -> Array:
         return self.columns[name]
 
     def __contains__(self, name: str) -> bool:
         return name in self.columns
 
     @property
-    def time(self) -> np.ndarray:
-        """Seconds since the start, at each step."""
+    def time(self) -> Floats:
+        """The seconds since the start. `[steps + 1]`"""
         return np.arange(len(self)) / self.rate
 
     @property
@@ -52,7 +54,7 @@ class Drive:
         return any(self[name].any() for name in ("gaze", "display") if name in self)
 
 
-def stretches(flags: np.ndarray) -> list[tuple[int, int]]:
+def stretches(flags: Array) -> list[tuple[int, int]]:
     """The start and the end (exclusive) of each unbroken stretch of true values."""
     edges = np.flatnonzero(np.diff(flags.astype(bool), prepend=False, append=False))
     return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]

@@ -15,16 +15,17 @@ PathLike = str | os.PathLike[str]
 TABLE_SUFFIXES = (".csv", ".parquet")
 
 LEDGER = ".drivesim-outputs"
-"""The hidden file in which drivesim notes what it wrote to a folder: a digest and a name a line."""
+"""The hidden file that lists what drivesim wrote to a folder. Each line has a digest and a name."""
 
 
 def _entry(content: Path, name: str) -> str:
+    """The ledger's line for a file with this content and this name."""
     with content.open("rb") as file:
         return f"{hashlib.file_digest(file, 'sha256').hexdigest()} {json.dumps(name)}\n"
 
 
 def sign(content: Path, destination: Path) -> None:
-    """Note that drivesim is about to move the file `content` to `destination`."""
+    """Note in the ledger that the file `content` is about to move to `destination`."""
     with destination.with_name(LEDGER).open("a", encoding="ascii") as ledger:
         ledger.write(_entry(content, destination.name))
 
@@ -41,7 +42,8 @@ def is_signed(path: Path) -> bool:
 def atomic(path: PathLike, *, signed: bool = True) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` once the block ends without an error.
 
-    Unless it is `signed`, drivesim will later take the file for the user's own.
+    A `signed` file is noted in the folder's ledger, so that drivesim may replace it later. Any
+    other file counts as the user's own, and is replaced only with `--force`.
     """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,7 +69,7 @@ def write_json(path: PathLike, content: Any, indent: int | None = 1) -> None:
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """Read one of drivesim's JSON files, checking what it is and how new."""
+    """Read one of drivesim's JSON files. It must be of this `kind`, and no newer than `version`."""
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Floats
 from drivesim.core.user_code import refuse_code
 from drivesim.data.files import PathLike, read_versioned, write_json
 
@@ -24,11 +25,11 @@ class Model:
     """A fitted driver. Give it to `evaluate` or `load_agent` as it is.
 
     Attributes:
-        kind: Which driver the numbers are for.
-        parameters: The numbers, in SI units.
+        kind: The name of the driver model, such as `idm`.
+        parameters: The fitted values by name, in SI units.
         ranges: The lowest and highest speed, gap and so on that the fit saw.
         fitted_with: The fit's data, seed and findings.
-        law: The user's function, if it was fitted in this Python. No file holds it.
+        law: The user's function, if this process fitted it. A model file never holds code.
 
     Example:
         model = drivesim.fit("idm", "following.csv")
@@ -45,7 +46,7 @@ class Model:
     def __repr__(self) -> str:
         return f"<{self.kind} model with {', '.join(self.parameters)}>"
 
-    def array(self, name: str, *shape: int | None) -> np.ndarray:
+    def array(self, name: str, *shape: int | None) -> Floats:
         """A parameter that must be finite and of this shape; `None` allows any length."""
         try:
             values = np.array(self.parameters[name], dtype=float)
@@ -59,20 +60,20 @@ class Model:
         return values
 
     def values(self, names: Iterable[str]) -> dict[str, Any]:
-        """Those of the named parameters that the model has."""
+        """The values of those named parameters that the model has."""
         values = {name: self.parameters[name] for name in names if name in self.parameters}
         refuse_code(values, "the model")
         return values
 
     def content(self) -> dict[str, Any]:
-        """What its file holds."""
+        """The content of the model's file."""
         numbers = {key: value for key, value in vars(self).items() if key != "law"}
         return {"format": "drivesim-model", "version": VERSION, **numbers}
 
     @property
     def drivers(self) -> pd.DataFrame:
         """Each driver's parameters, after a fit with `per_driver`."""
-        import pandas as pd  # slow to load
+        import pandas as pd  # pandas is slow to load.
 
         if "by_driver" not in self.parameters:
             raise DrivesimError("this model is of one driver; fit it with --per-driver for a table")
@@ -84,17 +85,22 @@ class Model:
 
     @property
     def _is_small(self) -> bool:
-        """Whether a person might read it: no parameter is a table."""
+        """Whether a person might read the file, because no parameter is a table."""
         return not any(np.ndim(value) > 1 for value in self.parameters.values())
+
+
+def _is_range(span: object) -> bool:
+    """Whether a value from a file is a list of two numbers."""
+    if not isinstance(span, list) or len(span) != 2:
+        return False
+    return all(type(end) in (int, float) for end in span)
 
 
 def read_model(path: PathLike) -> Model:
     """Open a model file. This runs no code."""
     content = read_versioned(Path(path), "model", VERSION)
     match content:
-        case {"kind": str(kind), "parameters": dict(numbers), "ranges": dict(ranges)} if all(
-            isinstance(span, list) and [type(end) in (int, float) for end in span] == [True, True]
-            for span in ranges.values()
-        ):
-            return Model(kind, numbers, ranges, content.get("fitted_with", {}))
+        case {"kind": str(kind), "parameters": dict(numbers), "ranges": dict(ranges)}:
+            if all(map(_is_range, ranges.values())):
+                return Model(kind, numbers, ranges, content.get("fitted_with", {}))
     raise DrivesimError(f"{path} is a damaged model file: it needs kind, parameters and ranges")

@@ -83,22 +83,28 @@ def _derive_lead_speed(samples: Samples, reach: int, *, known_units: bool) -> No
 def _fill_lane_width(samples: Samples) -> None:
     """A tracker that loses a line must not cost the row its other measurements."""
     width = samples.frame["lane_width"]
-    seen = width.where(width.between(*_LANE_WIDTHS))
-    if 2 * seen.count() < (width > 0).sum():
-        at = int(((width > 0) & seen.isna()).argmax())
+    plausible = width.where(width.between(*_LANE_WIDTHS))
+    measured = width > 0
+    if 2 * plausible.count() < measured.sum():
+        at = int((measured & plausible.isna()).argmax())
         problem = f"{width.iloc[at]:g} m is no lane's width; add --unit lane_width=UNIT"
         raise samples.fault("lane_width", at, problem)
-    if not seen.count():
+    holes = int(plausible.isna().sum())
+    if holes == len(width):
         samples.frame = samples.frame.drop(columns="lane_width")
         samples.remarks.append("left out lane_width, which is never measured")
-    elif unseen := int(seen.isna().sum()):
-        filled = seen.groupby(samples["episode"]).ffill().groupby(samples["episode"]).bfill()
-        samples.frame["lane_width"] = filled.fillna(seen.median())
-        samples.remarks.append(f"took the lane width of {unseen:,} rows from their neighbours")
+    elif holes:
+        episode = samples["episode"]
+        filled = plausible.groupby(episode).ffill().groupby(episode).bfill()
+        samples.frame["lane_width"] = filled.fillna(plausible.median())
+        samples.remarks.append(f"took the lane width of {holes:,} rows from their neighbours")
 
 
 def _derive_heading(samples: Samples) -> None:
-    """It must pass the checks of a recorded one, or the tidy file could not be read again."""
+    """Derive the heading from the offset's change, and keep it only if it passes the checks.
+
+    A tidy file with a heading that fails them could not be read again.
+    """
     drift = samples.slope("offset", _HEADING_REACH)
     samples.frame["heading"] = drift / np.maximum(samples["speed"], 1.0)
     if checks.heading_fits(samples):

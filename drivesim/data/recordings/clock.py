@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-_DAY, _HOUR = 86_400.0, 3_600.0  # s
+_DAY = 86_400.0  # s
+_HOUR = 3_600.0  # s
 _SAMPLE = 1000  # rows that show the decimal mark
 
 
@@ -15,9 +16,10 @@ def is_clock(cells: pd.Series) -> bool:
     """Whether a column holds dates, clock times or time spans, and not plain numbers."""
     if cells.dtype.kind in "mM":
         return True
-    if cells.dtype.kind != "O" or (first := cells.first_valid_index()) is None:
+    if cells.dtype.kind != "O":
         return False
-    return re.search(r"\d:\d\d", str(cells[first])) is not None
+    first = cells.first_valid_index()
+    return first is not None and re.search(r"\d:\d\d", str(cells[first])) is not None
 
 
 def seconds_of(text: pd.Series) -> pd.Series:
@@ -25,20 +27,21 @@ def seconds_of(text: pd.Series) -> pd.Series:
     if text.head(_SAMPLE).str.contains(",", regex=False).any():
         text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
     first = text.iloc[0]
-    if re.fullmatch(r"\d+:\d\d(\.\d+)?", first):
-        short = text.str.count(":") == 1
-        return _unwrapped(_spans(text.mask(short, "00:" + text)), _HOUR)
+    if re.fullmatch(r"\d+:\d\d(\.\d+)?", first):  # Minutes and seconds.
+        without_hours = text.str.count(":") == 1
+        return _unwrapped(_spans(text.mask(without_hours, "00:" + text)), _HOUR)
     if re.fullmatch(r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?", first):
         return _unwrapped(_spans(text), _DAY)
-    if re.match(r"\d+:\d\d", first):  # with AM, PM or a zone
+    if re.match(r"\d+:\d\d", first):  # A clock time with AM, PM or a zone.
         return _unwrapped(_dated("2000-01-01 " + text), _DAY)
     return _dated(text)
 
 
 def elapsed(stamps: pd.Series) -> pd.Series:
-    """The seconds in pandas' time spans, or those of its stamps since their first midnight."""
+    """Time spans as seconds, or time stamps as the seconds since the midnight before the first."""
     if stamps.dtype.kind == "M":
-        stamps = stamps - stamps.min().floor("D")  # so that two columns share their origin
+        # Counting from midnight gives a start column and an end column the same origin.
+        stamps = stamps - stamps.min().floor("D")
     return stamps.dt.total_seconds()
 
 
@@ -52,14 +55,17 @@ def _unwrapped(seconds: pd.Series, period: float) -> pd.Series:
 
 
 def _dated(text: pd.Series) -> pd.Series:
-    """Day or month first matters only across midnight, where the right order takes less time."""
+    """Dates with times as seconds, whether the day or the month comes first.
+
+    The order matters only across midnight, where the right order gives the shorter recording.
+    """
     if re.fullmatch(r"\d{4}-\d\d-\d\d[ T][\d:.]+(Z| ?[+-][\d:]+)?", text.iloc[0]):
         return elapsed(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
     # One format must fit every row, and writers leave out a fraction of zero.
     text = text.str.replace(r"(\d:\d\d:\d\d)($|[^.\d])", r"\1.0\2", regex=True)
     readings = []
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # pandas remarks on the order that fails
+        warnings.simplefilter("ignore", UserWarning)  # pandas warns about the wrong order.
         for dayfirst in (False, True):
             form = guess_datetime_format(text.iloc[0], dayfirst=dayfirst) or "mixed"
             stamps = pd.to_datetime(text, format=form, dayfirst=dayfirst, errors="coerce", utc=True)

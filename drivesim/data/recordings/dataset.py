@@ -2,30 +2,36 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
 from drivesim.core.outline import outline_named
+from drivesim.core.types import Array, Floats, Ints
+from drivesim.data.files import PathLike
 from drivesim.data.recordings import layout
 from drivesim.data.recordings.layout import CODED
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _SHORTER_WINDOWS = (20, 15, 10, 5, 3, 2, 1)  # s
-_LEAST_COVERAGE = 0.25
+_LEAST_COVERAGE = 0.25  # share of a recording's steps
 
 
 class Windows(NamedTuple):
     """Stretches of equal length. Each begins at the sample on which the one before ends."""
 
-    columns: dict[str, np.ndarray]  # [windows, steps + 1]
-    episodes: np.ndarray  # [windows], the index of the recording's episode
-    starts: np.ndarray  # [windows], s into that episode
+    columns: dict[str, Array]  # [windows, steps + 1]
+    episodes: Ints  # [windows], the index of the recording's episode
+    starts: Floats  # [windows], s into that episode
 
     def shuffled(self, seed: int) -> Windows:
         """These windows in a random order, which depends only on the seed and on their number."""
@@ -41,72 +47,82 @@ class Dataset:
 
     source: str
     scenario: str
-    columns: dict[str, np.ndarray]
-    first: np.ndarray  # [episodes], where each begins
-    names: list[str]
-    drivers: list[str] | None
-    files: np.ndarray  # [episodes], which of several joined files each comes from
+    columns: dict[str, Array]  # [samples]
+    first: Ints  # [episodes], the sample at which each episode begins
+    names: list[str]  # [episodes]
+    drivers: list[str] | None  # [episodes]
+    files: Ints  # [episodes], which of several joined files each episode comes from
 
     def __repr__(self) -> str:
         return repr(self.source)
 
     @classmethod
-    def of(cls, source: Any, scenario: str | None = None) -> Dataset:
-        """From a file or a DataFrame, which must be of `scenario` if that is given."""
-        from drivesim.data.recordings.reading import read_recording  # pandas is slow to load
+    def of(cls, source: Dataset | PathLike | pd.DataFrame, scenario: str | None = None) -> Dataset:
+        """Read a file or a DataFrame, which must be a recording of `scenario` if that is given."""
+        from drivesim.data.recordings.reading import read_recording  # pandas is slow to load.
 
-        if not isinstance(source, Dataset):
-            if (
-                not isinstance(source, str)
-                and not hasattr(source, "__fspath__")
-                and not hasattr(source, "columns")
-            ):
-                raise DrivesimError(f"data must be a file name or a DataFrame, not {source!r}")
-            source = cls.of_tidy(read_recording(source, scenario=scenario))
-        if scenario not in (None, source.scenario):
-            raise DrivesimError(f"{source.source} is a {source.scenario} recording, not {scenario}")
-        return source
+        if isinstance(source, Dataset):
+            dataset = source
+        elif isinstance(source, str | os.PathLike) or hasattr(source, "columns"):
+            dataset = cls.of_tidy(read_recording(source, scenario=scenario))
+        else:
+            raise DrivesimError(f"data must be a file name or a DataFrame, not {source!r}")
+        if scenario not in (None, dataset.scenario):
+            raise DrivesimError(
+                f"{dataset.source} is a {dataset.scenario} recording, not {scenario}"
+            )
+        return dataset
 
     @classmethod
-    def of_tidy(cls, table: Any) -> Dataset:
-        """From a table that `read_recording` returned, unchanged."""
+    def of_tidy(cls, table: pd.DataFrame) -> Dataset:
+        """Take over a table exactly as `read_recording` returned it."""
         first = np.flatnonzero(table["time"].to_numpy() == 0)
         columns = {
             name: (table[name].cat.codes if name in CODED else table[name]).to_numpy()
-            for name in table.columns.drop(["episode", "driver", "time"], errors="ignore")
+            for name in table.columns.drop(list(layout.KEYS), errors="ignore")
         }
-        heads = table.iloc[first]
-        drivers = heads["driver"].tolist() if "driver" in table else None
-        about = table.attrs
-        names, files = heads["episode"].tolist(), np.zeros(len(first), int)
-        return cls(about["source"], about["scenario"], columns, first, names, drivers, files)
+        first_rows = table.iloc[first]
+        return cls(
+            source=table.attrs["source"],
+            scenario=table.attrs["scenario"],
+            columns=columns,
+            first=first,
+            names=first_rows["episode"].tolist(),
+            drivers=first_rows["driver"].tolist() if "driver" in table else None,
+            files=np.zeros(len(first), int),
+        )
 
     @classmethod
     def joined(cls, parts: Sequence[Dataset]) -> Dataset:
-        """Recordings of one scenario as one. Drivers of different files count as different."""
+        """Join recordings of one scenario. Drivers of different files count as different people.
+
+        A column is kept if every part has it, or if there is a value to fill it with.
+        """
         sizes = np.array([(part.lengths + 1).sum() for part in parts])
-        people = [f"{n}/{x}" for n, part in enumerate(parts) for x in part.drivers or part.people]
         # A file without gaze has its eyes on the road and no task, whose codes are 0.
-        blanks = dict.fromkeys(layout.CODED, np.int8(0)) | {"lane_width": np.nan}
-        held = dict.fromkeys(name for part in parts for name in part.columns)
-        shared = [n for n in held if n in blanks or all(n in part.columns for part in parts)]
+        fillers = dict.fromkeys(CODED, np.int8(0)) | {"lane_width": np.nan}
+        columns = {}
+        for name in dict.fromkeys(name for part in parts for name in part.columns):
+            if name in fillers or all(name in part.columns for part in parts):
+                pieces = [
+                    part.columns[name] if name in part.columns else np.full(size, fillers[name])
+                    for part, size in zip(parts, sizes, strict=True)
+                ]
+                columns[name] = np.concatenate(pieces)
+        drivers = [
+            f"{file}/{person}"
+            for file, part in enumerate(parts)
+            for person in part.drivers or part.people
+        ]
+        offsets = sizes.cumsum() - sizes
+        firsts = [part.first + offset for part, offset in zip(parts, offsets, strict=True)]
         return cls(
             source=", ".join(part.source for part in parts),
             scenario=parts[0].scenario,
-            columns={
-                name: np.concatenate(
-                    [
-                        p.columns[name] if name in p.columns else np.full(n, blanks[name])
-                        for p, n in zip(parts, sizes, strict=True)
-                    ]
-                )
-                for name in shared
-            },
-            first=np.concatenate(
-                [p.first + at for p, at in zip(parts, sizes.cumsum() - sizes, strict=True)]
-            ),
+            columns=columns,
+            first=np.concatenate(firsts),
             names=[name for part in parts for name in part.names],
-            drivers=people if any(part.drivers for part in parts) else None,
+            drivers=drivers if any(part.drivers for part in parts) else None,
             files=np.repeat(np.arange(len(parts)), [len(part.first) for part in parts]),
         )
 
@@ -127,16 +143,17 @@ class Dataset:
 
     @classmethod
     def load(cls, path: Path) -> Dataset:
-        """Read what `save` wrote."""
+        """Read a file that `save` wrote."""
         with np.load(path) as stored:
             arrays = dict(stored)
         source, scenario, names, drivers = json.loads(arrays.pop("about").item())
-        first, files = arrays.pop("first"), arrays.pop("files")
+        first = arrays.pop("first")
+        files = arrays.pop("files")
         return cls(source, scenario, arrays, first, names, drivers, files)
 
     @cached_property
-    def lengths(self) -> np.ndarray:
-        """Steps per episode, one fewer than its samples."""
+    def lengths(self) -> Ints:
+        """The steps of each episode, which are one fewer than its samples. `[episodes]`"""
         return np.diff(self.first, append=len(next(iter(self.columns.values())))) - 1
 
     @property
@@ -150,35 +167,39 @@ class Dataset:
         missing = [name for name in needed if name not in self.columns]
         if not missing:
             return
-        # Reading derives these two once their sources are there.
-        derived = {"display"} if "gaze" in missing else set()
-        derived |= {"heading"} if {"offset", "speed"} & set(missing) else set()
-        only = "only a lead's speed, and " * self.is_lead_profile
+        # Reading derives the display from the gaze, and the heading from offset and speed, so the
+        # user need not name those two.
+        derived = set()
+        if "gaze" in missing:
+            derived.add("display")
+        if "offset" in missing or "speed" in missing:
+            derived.add("heading")
+        only = "only a lead's speed, and " if self.is_lead_profile else ""
         raise DrivesimError(
             f"{self.source} has {only}no {' or '.join(missing)}, which this needs; "
             + layout.how_to_name([name for name in missing if name not in derived])
         )
 
     @property
-    def people(self) -> np.ndarray:
-        """A number per episode that is the same for one driver's episodes."""
+    def people(self) -> Ints:
+        """A number for each episode's driver, or for its drive if drivers are unknown."""
         return np.unique(self.drivers, return_inverse=True)[1] if self.drivers else self.drives
 
     @property
-    def drives(self) -> np.ndarray:
-        """A number per episode that is the same for the pieces `name#1`, `name#2` of one drive."""
+    def drives(self) -> Ints:
+        """A number for each episode's drive, which the pieces `name#1` and `name#2` share."""
         whole = [
             f"{file}/{re.sub(r'#[0-9]+$', '', name)}"
             for file, name in zip(self.files, self.names, strict=True)
         ]
         return np.unique(whole, return_inverse=True)[1]
 
-    def episode(self, index: int) -> dict[str, np.ndarray]:
+    def episode(self, index: int) -> dict[str, Array]:
         """One episode's columns, as views."""
         rows = slice(self.first[index], self.first[index] + self.lengths[index] + 1)
         return {name: values[rows] for name, values in self.columns.items()}
 
-    def subset(self, episodes: Sequence[int] | np.ndarray) -> Dataset:
+    def subset(self, episodes: Sequence[int] | Ints) -> Dataset:
         """The episodes with these indices, in this order."""
         parts = [self.episode(index) for index in episodes]
         sizes = self.lengths[episodes] + 1
@@ -192,9 +213,13 @@ class Dataset:
         )
 
     def fitting_length(self, wanted: int, rate: int) -> int:
-        """`wanted` steps, or the longest shorter window that covers a quarter of the recording."""
+        """The longest window, of at most `wanted` steps, that covers a quarter of the recording.
+
+        `rate` is the recording's steps per second.
+        """
         lengths = self.lengths
-        for steps in (wanted, *(s * rate for s in _SHORTER_WINDOWS if s * rate < wanted)):
+        shorter = [seconds * rate for seconds in _SHORTER_WINDOWS if seconds * rate < wanted]
+        for steps in (wanted, *shorter):
             if (lengths // steps).sum() * steps >= _LEAST_COVERAGE * lengths.sum():
                 return steps
         return int(lengths.max())
@@ -209,7 +234,8 @@ class Dataset:
                 f"the longest has {self.lengths.max() / rate:g} s"
             )
         episodes = np.repeat(np.arange(len(counts)), counts)
-        offsets = (np.arange(len(episodes)) - (np.cumsum(counts) - counts)[episodes]) * stride
+        first_window = np.cumsum(counts) - counts
+        offsets = (np.arange(len(episodes)) - first_window[episodes]) * stride
         rows = (self.first[episodes] + offsets)[:, None] + np.arange(steps + 1)
         columns = {name: values[rows] for name, values in self.columns.items()}
         return Windows(columns, episodes, offsets / rate)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD, TARGETS
-from drivesim.data.recordings.layout import normalise
+from drivesim.data.recordings.layout import squeeze
 
+# The known labels of R, H, C and N, in that order.
 _WORDS = (
     ("road", "forward", "onroad", "ahead"),
     ("hud", "headup", "headupdisplay"),
@@ -29,12 +30,13 @@ def label_codes(extra: Mapping[str, str] | None = None, *, digits: bool = True) 
         if str(target).upper() not in TARGETS:
             raise DrivesimError(f"the label {label!r} must map to R, H, C or N, not {target!r}")
         own[label_key(label)] = TARGETS.index(str(target).upper())
-    digits &= not any(own.get(digit) == ROAD for digit in "123")
-    return {
-        word: code
-        for code, words in enumerate(_WORDS)
-        for word in (*words, TARGETS[code].lower(), *[str(code)] * digits)
-    } | own
+    codes: dict[str, int] = {}
+    for code, words in enumerate(_WORDS):
+        codes |= dict.fromkeys((*words, TARGETS[code].lower()), code)
+    road_has_another_number = any(own.get(digit) == ROAD for digit in "123")
+    if digits and not road_has_another_number:
+        codes |= {str(code): code for code in range(len(TARGETS))}
+    return codes | own
 
 
 def label_key(label: object) -> str:
@@ -42,7 +44,7 @@ def label_key(label: object) -> str:
     try:
         return f"{float(str(label).replace(',', '.')):g}"
     except ValueError:
-        return normalise(str(label).replace("(", "").replace("[", ""))
+        return squeeze(str(label))
 
 
 def words_in(text: str) -> list[str]:
@@ -57,7 +59,8 @@ def mentions_road(label: str) -> bool:
 
 def code_of(label: str, codes: Mapping[str, int]) -> int | None:
     """A label's code, or None. `Forward roadway` is the road, but `off road` is not known."""
-    if (key := label_key(label)) in codes:
+    key = label_key(label)
+    if key in codes:
         return codes[key]
-    plain = set(words_in(label)) <= _ROAD_WORDS | _BESIDE_ROAD_WORDS
-    return ROAD if plain and mentions_road(label) else None
+    only_road_words = set(words_in(label)) <= _ROAD_WORDS | _BESIDE_ROAD_WORDS
+    return ROAD if only_road_words and mentions_road(label) else None

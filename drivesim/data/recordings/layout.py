@@ -10,9 +10,9 @@ from drivesim.core.outline import OUTLINES, Outline
 from drivesim.data.recordings.units import BRACKETED
 
 KEYS = ("episode", "driver", "time")
-CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # the label of each code
+CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # The label of each code.
 FOLLOWING = ("gap", "speed", "lead_speed")
-_CONSTANTS = {
+_ADVICE_ON_CONSTANTS = {
     "curvature": "curvature=0 for a straight road",
     "gaze": "gaze=R if the eyes never leave the road",
     "speed": "speed=25 for a steady 25 m/s",
@@ -34,7 +34,7 @@ def normalise(name: str) -> str:
 def columns_of(scenario: type[Outline]) -> tuple[str, ...]:
     """The measurements that a recording of this scenario keeps, in the order of a file."""
     layout = scenario.recording
-    width = ["lane_width"] * ("offset" in layout.columns)
+    width = ["lane_width"] if "offset" in layout.columns else []
     marks = [name for group in layout.marks for name in group]
     return tuple(dict.fromkeys((*layout.columns, *marks, *layout.optional, *width)))
 
@@ -48,10 +48,12 @@ def tidy_names() -> tuple[str, ...]:
 def scenario_of(
     present: Collection[str], *, named: Collection[str] = (), wanted: str | None = None
 ) -> type[Outline] | None:
-    """The scenario whose marks these columns meet: the `wanted` one, else that with most marks.
+    """The scenario that a table with the `present` columns belongs to, if any.
 
-    A tie goes to the marks that the user `named`, then to the layout that is most complete, and
-    then to the scenario registered last.
+    Each scenario declares groups of columns, its marks, and fits a table that has a column of every
+    group. Of those that fit, the `wanted` scenario wins, and otherwise the one with most groups. A
+    tie goes to the marks that the user `named`, then to the layout that is most complete, and then
+    to the scenario registered last.
     """
 
     def merit(scenario: type[Outline]) -> tuple[bool, int, bool, float]:
@@ -60,12 +62,10 @@ def scenario_of(
         share = sum(name in present for name in columns) / len(columns)
         return scenario.name == wanted, len(marks), chosen, share
 
-    met = [
-        scenario
-        for scenario in reversed(OUTLINES.values())
-        if all(any(name in present for name in group) for group in scenario.recording.marks)
-    ]
-    return max(met, key=merit, default=None)
+    def fits(scenario: type[Outline]) -> bool:
+        return not any(set(group).isdisjoint(present) for group in scenario.recording.marks)
+
+    return max(filter(fits, reversed(OUTLINES.values())), key=merit, default=None)
 
 
 def is_lead_profile(measured: Collection[str]) -> bool:
@@ -76,5 +76,7 @@ def is_lead_profile(measured: Collection[str]) -> bool:
 def how_to_name(missing: Collection[str]) -> str:
     """The options that supply missing columns, worded for an error."""
     options = " ".join(f"--column {name}=HEADER" for name in missing)
-    constants = "".join(f", or {_CONSTANTS[name]}" for name in missing if name in _CONSTANTS)
+    constants = "".join(
+        f", or {_ADVICE_ON_CONSTANTS[name]}" for name in missing if name in _ADVICE_ON_CONSTANTS
+    )
     return f"name {'it' if len(missing) == 1 else 'them'} with {options}{constants}"

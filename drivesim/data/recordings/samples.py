@@ -104,21 +104,27 @@ class Samples:
         return "\n  ".join([f"{self.table.name}: {summary}", *self.details()])
 
     def put_in_order(self) -> None:
-        """Gather each episode's rows, drop repeats, and refuse what time cannot explain."""
+        """Gather each episode's rows and drop repeated ones. Time must then rise with every row."""
         self.drop(self.frame["time"].isna(), "without a time")
         self.frame = self.frame.iloc[np.argsort(pd.factorize(self["episode"])[0], kind="stable")]
-        self.drop(self.frame.duplicated(), "that repeat another")
-        steps = np.where(changes(self["episode"]), np.inf, np.diff(self["time"], prepend=0))
-        if (steps > 0).all():
+        if not self._stalls().any():  # Then no row repeats another, so the slow search is saved.
             return
-        at = int((steps <= 0).argmax())
+        self.drop(self.frame.duplicated(), "that repeat another")
+        stalls = self._stalls()
+        if not stalls.any():
+            return
+        at = int(stalls.argmax())
         before, now = self["time"][at - 1 : at + 1]
         if now < before:
             problem = f"time runs backwards, from {before:.10g} s to {now:.10g} s"
             raise self.fault("time", at, f"{problem}; separate drives need an episode column")
-        differing = next((n for n in self.measured if self[n][at] != self[n][at - 1]), "time")
+        differing = [name for name in self.measured if self[name][at] != self[name][at - 1]]
         problem = f"row {self.frame.index[at - 1]} has the same time, {now:.10g} s, but differs"
-        raise self.fault(differing, at, problem)
+        raise self.fault(differing[0] if differing else "time", at, problem)
+
+    def _stalls(self) -> Flags:
+        """The rows whose time is not later than that of the row before in their episode."""
+        return (np.diff(self["time"], prepend=0) <= 0) & ~changes(self["episode"])
 
     def cut_at_dropouts(self, rate: int, *, steady: bool = True) -> None:
         """Drop the rows with empty cells, and number the pieces between the dropouts.

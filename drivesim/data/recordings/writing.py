@@ -1,11 +1,11 @@
-"""Tables to CSV or Parquet, streamed and atomic."""
+"""Writing tables as CSV or Parquet, piece by piece, so that a file is either whole or absent."""
 
 import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from csv import writer
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,12 @@ from pyarrow import csv, parquet
 from drivesim.data.files import PathLike, atomic
 from drivesim.data.recordings.layout import CODED
 
-_ROW_GROUP = 16_384  # small, so that one row can be read back at once
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROW_GROUP = 16_384  # rows; a small group lets one row be read back quickly.
+
+type _Writer = csv.CSVWriter | parquet.ParquetWriter
 
 
 def _as_text(table: pa.Table, *, for_spreadsheets: bool) -> pa.Table:
@@ -33,26 +38,30 @@ def _as_text(table: pa.Table, *, for_spreadsheets: bool) -> pa.Table:
 def table_writer(
     path: PathLike, *, signed: bool = True
 ) -> Iterator[Callable[[Mapping[str, Any]], None]]:
-    """Yield a function that appends columns. The file appears when the block ends well."""
+    """Yield a function that appends rows, given as columns by name.
+
+    The file appears only when the block ends without an error. `signed` is as for `atomic`.
+    """
     is_csv = Path(path).suffix.lower() == ".csv"
     with atomic(path, signed=signed) as scratch, ExitStack() as stack:
-        writers: list[Any] = []
+        opened: _Writer | None = None  # The first rows decide the types of the columns.
 
         def append(columns: Mapping[str, Any]) -> None:
+            nonlocal opened
             arrays = {name: pa.array(values, from_pandas=True) for name, values in columns.items()}
             table = _as_text(pa.table(arrays), for_spreadsheets=is_csv)
-            if not writers:
-                writers.append(stack.enter_context(_open(scratch, table.schema, is_csv)))
-            writers[0].write_table(table, _ROW_GROUP)
+            if opened is None:
+                opened = stack.enter_context(_open(scratch, table.schema, is_csv))
+            opened.write_table(table, _ROW_GROUP)
 
         yield append
 
 
 @contextmanager
-def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Iterator[Any]:
+def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Iterator[_Writer]:
     if is_csv:
         with path.open("wb") as file:
-            # pyarrow would put every name in quotes, and before version 22 has no way not to.
+            # pyarrow quotes either every name or none, whereas `csv` quotes those that need it.
             header = io.StringIO()
             writer(header, lineterminator="\n").writerow(schema.names)
             file.write(header.getvalue().encode())
@@ -64,8 +73,10 @@ def _open(path: Path, schema: pa.Schema, is_csv: bool) -> Iterator[Any]:
             yield rows
 
 
-def write_table(path: PathLike, columns: Any, *, signed: bool = True) -> None:
-    """Write a DataFrame or a mapping of columns."""
+def write_table(
+    path: PathLike, columns: pd.DataFrame | Mapping[str, Any], *, signed: bool = True
+) -> None:
+    """Write a DataFrame or a mapping of columns, as CSV if the name says so, else as Parquet."""
     with table_writer(path, signed=signed) as append:
         append(columns)
 
