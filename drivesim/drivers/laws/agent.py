@@ -97,7 +97,7 @@ class LawDriver(Agent):
         self._arguments = [self._values.get(name) for name in law.arguments]
         self._places = [law.arguments.index(name) for name in law.inputs]
         late = self._drawn.get("reaction_time", self._values["reaction_time"]) * law.reacts
-        self._delay = Delay((self.size, len(law.inputs)), np.max(late), self.settings.rate)
+        self._delay = Delay((self.size, len(law.inputs)), float(np.max(late)), self.settings.rate)
         if np.max(late) and "reaction_time" in (self.trial or {}):
             self._delay.steps[:] = late * self.settings.rate
         remembers = np.max(late) > 0 or "acceleration" in law.inputs or self.settings.has_task
