@@ -60,7 +60,8 @@ def drivers_heading(file: Path, heading: float) -> set[str]:
             "which lanes; name the recordings of other lanes with --new-lanes"
         )
     numbers = ["psi_rad", "case_id"] if table.has("case_id") else ["psi_rad"]
-    tracks = table.load(numbers, ["track_id"]).dropna()  # Pedestrians have no heading.
+    headers = {header: header for header in (*numbers, "track_id")}
+    tracks = table.load(headers, texts=["track_id"]).dropna()  # Pedestrians have no heading.
     tracks = tracks[tracks["track_id"] != ""]
     names = table.as_numbers("track_id", tracks["track_id"]).astype(int).astype(str)
     if "case_id" in tracks and tracks["case_id"].nunique() > 1:
