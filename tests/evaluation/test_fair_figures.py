@@ -111,8 +111,8 @@ def test_intervals_of_few_episodes_hold_only_possible_values(episodes, speed):
         known = table[table["metric"].isin(highest)].dropna()
         reach = known[["low", "high"]].abs().max(axis=1)
         assert (reach <= known["metric"].map(highest) + 1e-6).all(), known
-    impact = result.report["agents"]["idle"]["impact_speed"]
-    assert (impact["low"] is not None) == (episodes >= 6)
+    for agent, metric in (("idle", "impact_speed"), ("r157", "jerk_sd")):
+        assert (result.report["agents"][agent][metric]["low"] is not None) == (episodes >= 6)
 
 
 def drivers_table(count):
@@ -266,3 +266,17 @@ def test_accelerations_that_are_taken_for_a_pedal_get_a_note():
         assert is_noted(drivesim.evaluate("driving", joined, episodes=9, duration=5)) == expected
     assert is_noted(drivesim.sweep("car-following", in_si_units, {"speed": [9, 20]}, episodes=9))
     assert is_noted(drivesim.validate(in_si_units, scenario="car-following"))
+
+
+def test_a_few_drivers_with_many_windows_still_get_an_interval():
+    rng = np.random.default_rng(0)
+    table = pd.concat(
+        following_table(16, episode=f"e{n}")
+        .assign(driver=f"d{n % 4}")
+        .eval(f"gap = gap + {rng.uniform(0, 10)}")
+        for n in range(80)
+    )
+    measured = drivesim.measure(table)
+    found = measured.report["agents"]["recorded"]["time_headway"]
+    headways = measured.episodes["time_headway"]
+    assert headways.min() < found["low"] < found["value"] < found["high"] < headways.max()

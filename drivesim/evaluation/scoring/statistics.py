@@ -77,8 +77,14 @@ class Grouping(NamedTuple):
         return note
 
     def contributing(self, values: Floats) -> int:
-        """How many units have a value that is not NaN."""
+        """How many units support an interval for these values, of which some may be NaN.
+
+        Fewer than six episodes support none. Their interval would stay within their own range only
+        when it happens to be too narrow.
+        """
         known = ~np.isnan(values)
+        if known.sum() < UNITS_TO_SPAN:
+            return 0
         if self.size < self.units:  # The groups are merged units.
             return min(self.units, int(known.sum()))
         return int(np.count_nonzero(np.bincount(self.groups[known])))
