@@ -13,6 +13,7 @@ from drivesim.evaluation.scoring.metrics import check_metrics
 from drivesim.evaluation.storing.writing import check_run_folder, write_run
 from drivesim.evaluation.study import load_study, merged
 from drivesim.evaluation.tables import title_of
+from drivesim.sim.needs import refuse_idle
 
 if TYPE_CHECKING:
     from drivesim.studies.result import SweepResult
@@ -103,6 +104,7 @@ def evaluate(
         seed,
         demonstrates=minari is not None,
     )
+    refuse_idle(comparison.idle)
     outputs = Outputs(scenario, agents, study.settings, keywords, force=force)
     if trajectories is not None:
         outputs.file(trajectories, TABLE_SUFFIXES)

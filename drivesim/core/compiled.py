@@ -1,7 +1,15 @@
-"""The ways in which drivesim compiles a function, and the records that compiled code reads."""
+"""The ways in which drivesim compiles a function with Numba.
 
+A *kernel* is a compiled loop that Python calls. A *formula* is a plain function that kernels
+inline, and that NumPy and JAX can call as it is.
+
+This is the only file that uses Numba's private names. `tests/core/test_compiled.py` fails when
+one of them changes.
+"""
+
+import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -15,75 +23,96 @@ from numba.extending import register_jitable
 from drivesim.core.source import module_digest
 
 Array = Any
-"""A NumPy or JAX array, or a number where the arithmetic is the same."""
-
 Record = Any
-"""One row of a structured array, whose fields compiled code reads as attributes."""
 
 _REORDERED = {"contract", "reassoc"}
 
 
 class _SourceCache(FunctionCache):
-    """Numba's own cache watches the kernel's file alone, not the formulas that it inlines."""
+    """A disk cache that is valid for as long as all of a kernel's source stays the same.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    Numba's own cache watches only the kernel's file, and not the formulas that the kernel inlines.
+    """
+
+    def __init__(self, function: Callable[..., Any], parts: Sequence[Callable[..., Any]]) -> None:
         super().__init__(function)
-        digest = module_digest(Path(inspect.getfile(function)))
+        files = [Path(inspect.getfile(source)) for source in (function, *parts)]
+        digest = "".join(map(module_digest, files))
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, digest)
 
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        # Numba would add a pickle of the closure, whose bytes may differ between processes.
+        return signature, codegen.magic_tuple()
 
-def kernel[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    """Compile a loop that Python calls: cached on disk, and without the GIL so threads scale."""
+
+def kernel[Function: Callable[..., Any]](
+    function: Function, parts: Sequence[Callable[..., Any]] = (), **options: Any
+) -> Function:
+    """Compile a loop that Python calls. It is cached on disk, and lets other threads run.
+
+    Args:
+        function: The loop.
+        parts: The formulas that the loop has in its closure. Their names tell it from other
+            kernels with the same loop, and an edit to their files compiles it again.
+        **options: Further options of `numba.njit`.
+    """
+    if parts:
+        names = " ".join(f"{part.__module__}.{part.__name__}" for part in parts)
+        function.__qualname__ += "_" + hashlib.sha256(names.encode()).hexdigest()[:12]
     compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
-    with suppress(RuntimeError, OSError):  # there is no writable folder, or no source file
-        compiled._cache = _SourceCache(function)
+    with suppress(RuntimeError, OSError):  # There is no writable folder, or no source file.
+        compiled._cache = _SourceCache(function, parts)
     return cast(Function, compiled)
 
 
-def step_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """The same for a loop that makes no array, and so need not count references to those it has.
+def step_kernel[Function: Callable[..., Any]](
+    function: Function, parts: Sequence[Callable[..., Any]] = ()
+) -> Function:
+    """Compile a kernel that makes no array, and so need not count references to its arrays.
 
-    Counting them at each call of a formula would double the time of a step.
+    Counting references at each call of a formula would double the time of a step.
     """
-    return kernel(function, _nrt=False)
+    return kernel(function, parts, _nrt=False)
 
 
 def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """The same, free to reorder its sums so that the processor can take several terms at once."""
+    """Compile a kernel that may reorder its sums, so that several terms are added at once."""
     return kernel(function, fastmath=_REORDERED)
 
 
 def formula[Function: Callable[..., Any]](function: Function) -> Function:
-    """Let kernels inline a function, which stays a plain one for NumPy and JAX."""
+    """Let kernels inline a function, which stays a plain function for NumPy and JAX."""
     return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
 
 
 def slicing_formula[Function: Callable[..., Any]](function: Function) -> Function:
-    """The body of a `step_kernel` whose formulas return slices, which that alone would refuse.
+    """Declare the body of a `step_kernel` whose formulas return slices of arrays.
 
-    Like a `fast_kernel`, it is free to reorder its sums.
+    A step kernel alone would refuse such formulas. The body may reorder its sums.
     """
     register = register_jitable(_nrt=True, fastmath=_REORDERED, error_model="numpy")
     return cast(Function, register(function))
 
 
-def record_type(declaration: Any) -> np.dtype:
+def record_type(declaration: type) -> np.dtype:
     """The structured type with the annotated fields of a class and of its bases.
 
     A field is a `float`, `int`, `bool` or NumPy scalar, `Annotated[int, NumPy's type]`, or
-    `Annotated[Array, shape]` for floats.
+    `Annotated[Floats, shape]`.
     """
     return _record_type(declaration)
 
 
-def _field_type(kind: Any, detail: Any) -> np.dtype:
+def _field_type(annotation: Any) -> np.dtype:
+    if not get_args(annotation):
+        return np.dtype(annotation)
+    kind, detail = get_args(annotation)
     return np.dtype(detail if kind is int else (float, detail))
 
 
 @cache
 def _record_type(declaration: Any) -> np.dtype:
-    fields = [
-        (name, _field_type(*get_args(kind)) if get_args(kind) else np.dtype(kind))
-        for name, kind in get_type_hints(declaration, include_extras=True).items()
-    ]
+    annotations = get_type_hints(declaration, include_extras=True)
+    fields = [(name, _field_type(annotation)) for name, annotation in annotations.items()]
+    # With the widest fields first, alignment wastes no room.
     return np.dtype(sorted(fields, key=lambda field: -field[1].alignment), align=True)

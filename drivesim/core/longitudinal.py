@@ -1,8 +1,14 @@
-"""The car along its lane: motion, pedals, looming and contact."""
+"""The car along its lane: motion, pedals, looming and contact.
+
+A formula that is generic in `N` takes one number in a kernel, and an array under NumPy or JAX.
+"""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
-from drivesim.core.compiled import Array, formula
+from drivesim.core.compiled import formula
+from drivesim.core.types import Floats
 
 MAX_BRAKING = 9.0  # m/s²
 MAX_ACCELERATION = 4.0  # m/s²
@@ -11,35 +17,43 @@ CAR_WIDTH = 1.8  # m
 
 
 @formula
-def positive(value: Array) -> Array:
-    """The value, or 0 if it is negative; the same for numbers, NumPy and JAX."""
+def positive[N: (float, Floats)](value: N) -> N:
+    """The value, or 0 if it is negative."""
     return (value + abs(value)) / 2
 
 
 @formula
-def pedal_to_acceleration(pedal: Array) -> Array:
-    """m/s² from a pedal between -1 and 1."""
+def smooth_step[N: (float, Floats)](value: N, start: float, end: float) -> N:
+    """A share that rises smoothly from 0 where the value is `start` to 1 where it is `end`."""
+    share = (value - start) / (end - start)
+    share = positive(share) - positive(share - 1)
+    return share**2 * (3 - 2 * share)
+
+
+@formula
+def pedal_to_acceleration[N: (float, Floats)](pedal: N) -> N:
+    """The acceleration (m/s²) that a pedal between -1 and 1 asks for."""
     return MAX_ACCELERATION * positive(pedal) - MAX_BRAKING * positive(-pedal)
 
 
 @formula
-def acceleration_to_pedal(acceleration: Array) -> Array:
+def acceleration_to_pedal[N: (float, Floats)](acceleration: N) -> N:
     """The pedal that gives this many m/s²."""
     return positive(acceleration) / MAX_ACCELERATION - positive(-acceleration) / MAX_BRAKING
 
 
 @formula
-def advance(speed: Array, acceleration: Array, span: Array) -> tuple[Array, Array]:
-    """The distance and the new speed after `span` seconds. A car that stops stays stopped."""
+def advance[N: (float, Floats)](speed: N, acceleration: N, span: float) -> tuple[N, N]:
+    """The distance (m) and the new speed (m/s) after `span` seconds. A car never reverses."""
     unchecked = speed + acceleration * span
     reversing = positive(-unchecked) ** 2 / (2 * abs(acceleration) + 1e-12)
     return (speed + unchecked) / 2 * span + reversing, positive(unchecked)
 
 
 @formula
-def follow(
-    gap: Array, speed: Array, demand: Array, lead_travel: Array, span: Array
-) -> tuple[Array, Array, Array]:
+def follow[N: (float, Floats)](
+    gap: N, speed: N, demand: N, lead_travel: N, span: float
+) -> tuple[N, N, N]:
     """Drive for `span` seconds behind a lead that moves `lead_travel` metres.
 
     Returns the new gap (m), the new speed (m/s) and the distance driven (m). The car gives as much
@@ -51,8 +65,8 @@ def follow(
 
 
 @formula
-def inverse_tau(gap: Array, relative_speed: Array, arctan: Array) -> Array:
-    """The growth rate of the lead's visual angle over that angle; positive when closing in.
+def inverse_tau[N: (float, Floats)](gap: N, relative_speed: N, arctan: Callable[[Any], Any]) -> N:
+    """The growth rate of the lead's visual angle over that angle (1/s); positive when closing in.
 
     `arctan` comes from the caller's array library.
     """

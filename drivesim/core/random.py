@@ -8,35 +8,29 @@ import math
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula, kernel, record_type
+from drivesim.core.compiled import formula, kernel
+from drivesim.core.types import Floats
 
 Key = np.uint64
 
-
-class Clock:
-    """Which episode a row is in, and how far."""
-
-    episode: int
-    step: int
-    root: Key  # the seed
-    key: Key  # of this episode's random streams; it follows from `root` and `episode`
-    done: bool
-    evaluation: bool  # whether the episode is one of `evaluate`'s, not of a Gymnasium loop
-
-
-CLOCK = record_type(Clock)
-
-# Streams of one episode. Its own key is the stream of per-step disturbances and sensor noise.
-START, ROUTE, GLANCES, AGENT, DRIVER = range(1, 6)
-SECOND = 6  # a second key, for the other half of an episode that has both a lane and a lead
-VARIANT, CONFLICTS = 7, 8
+# The purposes of an episode's streams. The episode's own key gives disturbances and sensor noise.
+START = 1  # The car's first state.
+ROUTE = 2  # The road's bends, or the lead's manoeuvres.
+GLANCES = 3
+AGENT = 4  # The noise in a driver's actions.
+DRIVER = 5  # Which driver of a population drives.
+SECOND = 6  # A second episode key, for the other half of an episode with both a lane and a lead.
+VARIANT = 7  # Which values are drawn from settings that are lists.
+CONFLICTS = 8  # Which of the lead's manoeuvres are hard stops.
+SIGHT = 9  # The errors with which a person sees the lead.
+EYES = 10  # Whose glance behaviour a follower borrows.
 
 _GOLDEN = Key(0x9E3779B97F4A7C15)
 _LAYERS = 256
 _TAIL = 3.6541528853610088
 
 
-def _ziggurat() -> tuple[Array, Array]:
+def _ziggurat() -> tuple[Floats, Floats]:
     """The right edges and densities of equal-area layers under exp(-x²/2), bottom first."""
     foot = math.exp(-(_TAIL**2) / 2)
     area = _TAIL * foot + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
@@ -121,42 +115,3 @@ def normal_pair(key: Key, n: int) -> tuple[float, float]:
     """Draw `n` of a stream, as two independent standard normal numbers."""
     word = bits(key, n)
     return _normal_of(word), _normal_of(word >> Key(32))
-
-
-@formula
-def begin_episode(clock: Clock) -> None:
-    """Move a clock to the start of its next episode."""
-    clock.episode += 1
-    clock.key = bits(stream(clock.root, int(clock.evaluation)), clock.episode)
-    clock.step = 0
-    clock.done = False
-
-
-@kernel
-def step_normals(clocks: Array, purpose: int, count: int) -> Array:
-    """Standard normal draws `[count, rows]` for the step that each row is at."""
-    draws = np.empty((count, len(clocks)))
-    for row in range(len(clocks)):
-        key = stream(clocks[row].key, purpose)
-        for n in range(count):
-            draws[n, row] = normal(key, clocks[row].step * count + n)
-    return draws
-
-
-@kernel
-def starting(clocks: Array) -> Array:
-    """The rows that are at the start of an episode."""
-    rows, count = np.empty(len(clocks), np.int64), 0
-    for row in range(len(clocks)):
-        rows[count] = row
-        count += clocks[row].step == 0
-    return rows[:count]
-
-
-@kernel
-def episode_choices(clocks: Array, purpose: int, count: int) -> Array:
-    """For each row's episode, a whole number below `count`."""
-    drawn = np.empty(len(clocks), np.int64)
-    for row in range(len(clocks)):
-        drawn[row] = choice(stream(clocks[row].key, purpose), 0, count)
-    return drawn

@@ -12,9 +12,10 @@ import numpy as np
 from numba.extending import overload
 
 from drivesim.core import arrays
-from drivesim.core.compiled import Array, formula
+from drivesim.core.compiled import formula
+from drivesim.core.types import Floats, Ints
 
-ROUNDING = 1e-8  # a weight that single precision could not add to the others
+ROUNDING = 1e-8  # A weight that single precision could not add to the others.
 _OPTIONS: Any = {
     "fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"},
     "error_model": "numpy",
@@ -28,11 +29,11 @@ _SERIES = tuple(np.float32(np.log(2) ** n / np.prod(range(1, n + 1))) for n in r
 class Scratch(NamedTuple):
     """The memory in which a kernel does one row's sums. Their results last until `clear`."""
 
-    vectors: Array
-    used: Array  # how much of `vectors` is
-    places: Array  # of the terms of a sum
-    weights: Array
-    negligible: np.float32  # terms with less weight are left out
+    vectors: Floats
+    used: Ints  # How much of `vectors` is in use.
+    places: Ints  # The places and the weights of the terms of a sum.
+    weights: Floats
+    negligible: np.float32  # Terms with less weight are left out.
 
 
 def scratch(length: int, terms: int = 0, negligible: float = ROUNDING) -> Scratch:
@@ -49,13 +50,15 @@ def clear(xp: Scratch) -> None:
 
 
 @formula
-def vector(xp: Scratch, length: int) -> Array:
+def vector(xp: Scratch, length: int) -> Floats:
     """A vector to fill."""
     xp.used[0] += length
     return xp.vectors[xp.used[0] - length : xp.used[0]]
 
 
-def _in_kernels(plain: Callable[..., Any]) -> Callable[[Any], Any]:
+def in_kernels(plain: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Declare the loop that kernels run in place of the array function `plain`."""
+
     def register(loop: Any) -> Any:
         overload(plain, jit_options=_OPTIONS, strict=False)(lambda *given: loop)
         return loop
@@ -64,7 +67,7 @@ def _in_kernels(plain: Callable[..., Any]) -> Callable[[Any], Any]:
 
 
 @formula
-def _exponentiate(values: Array) -> None:
+def _exponentiate(values: Floats) -> None:
     """exp in place for values up to 0. The processor can do this for many at once, unlike `exp`."""
     for n in range(len(values)):
         power = max(values[n], np.float32(-60)) * _LOG2_E
@@ -76,7 +79,7 @@ def _exponentiate(values: Array) -> None:
 
 
 @formula
-def _less_peak(out: Array, values: Array, first: int, count: int) -> None:
+def _less_peak(out: Floats, values: Floats, first: int, count: int) -> None:
     peak = values[first]
     for n in range(np.uint64(first), np.uint64(first + count)):
         peak = max(peak, values[n])
@@ -85,7 +88,7 @@ def _less_peak(out: Array, values: Array, first: int, count: int) -> None:
 
 
 @formula
-def _scale_to_one(values: Array) -> None:
+def _scale_to_one(values: Floats) -> None:
     total = np.float32(0)
     for n in range(len(values)):
         total += values[n]
@@ -93,8 +96,8 @@ def _scale_to_one(values: Array) -> None:
         values[n] = max(values[n] / total, np.float32(1e-13))
 
 
-@_in_kernels(arrays.softmax)
-def _softmax(xp: Scratch, logits: Array) -> Array:
+@in_kernels(arrays.softmax)
+def _softmax(xp: Scratch, logits: Floats) -> Floats:
     out = vector(xp, len(logits))
     _less_peak(out, logits, 0, len(out))
     _exponentiate(out)
@@ -102,8 +105,8 @@ def _softmax(xp: Scratch, logits: Array) -> Array:
     return out
 
 
-@_in_kernels(arrays.reweighted)
-def _reweighted(xp: Scratch, chances: Array, logs: Array) -> Array:
+@in_kernels(arrays.reweighted)
+def _reweighted(xp: Scratch, chances: Floats, logs: Floats) -> Floats:
     out = vector(xp, len(logs))
     _less_peak(out, logs, 0, len(out))
     _exponentiate(out)
@@ -114,7 +117,7 @@ def _reweighted(xp: Scratch, chances: Array, logs: Array) -> Array:
 
 
 @formula
-def _sum_lines(xp: Scratch, lines: Array, count: int) -> Array:
+def _sum_lines(xp: Scratch, lines: Floats, count: int) -> Floats:
     """Σ weights[n] · lines[places[n]] over n < count. Four at a time spares most of the stores."""
     out, places, weights = vector(xp, lines.shape[1]), xp.places, xp.weights
     out[:] = 0
@@ -128,8 +131,8 @@ def _sum_lines(xp: Scratch, lines: Array, count: int) -> Array:
     return out
 
 
-@_in_kernels(arrays.weighted)
-def _weighted(xp: Scratch, weights: Array, table: Array) -> Array:
+@in_kernels(arrays.weighted)
+def _weighted(xp: Scratch, weights: Floats, table: Floats) -> Floats:
     count = 0
     for i in range(len(table)):
         xp.places[np.uint64(count)], xp.weights[np.uint64(count)] = i, weights[i]
@@ -137,8 +140,8 @@ def _weighted(xp: Scratch, weights: Array, table: Array) -> Array:
     return _sum_lines(xp, table, count)
 
 
-@_in_kernels(arrays.doubly_weighted)
-def _doubly_weighted(xp: Scratch, first: Array, second: Array, table: Array) -> Array:
+@in_kernels(arrays.doubly_weighted)
+def _doubly_weighted(xp: Scratch, first: Floats, second: Floats, table: Floats) -> Floats:
     count = 0
     for i in range(len(first)):
         for j in range(len(second) if first[i] > xp.negligible else 0):
@@ -148,8 +151,8 @@ def _doubly_weighted(xp: Scratch, first: Array, second: Array, table: Array) -> 
     return _sum_lines(xp, table, count)
 
 
-@_in_kernels(arrays.mixed_softmax)
-def _mixed_softmax(xp: Scratch, weights: Array, logits: Array) -> Array:
+@in_kernels(arrays.mixed_softmax)
+def _mixed_softmax(xp: Scratch, weights: Floats, logits: Floats) -> Floats:
     count, parts = len(logits) // len(weights), vector(xp, len(logits))
     for i in range(len(weights)):
         _less_peak(parts, logits, i * count, count)
@@ -165,8 +168,18 @@ def _mixed_softmax(xp: Scratch, weights: Array, logits: Array) -> Array:
     return out
 
 
-@_in_kernels(arrays.monomials)
-def _monomials(xp: Scratch, values: Array) -> Array:
+@in_kernels(arrays.blended)
+def _blended(xp: Scratch, first: Floats, second: Floats, share: float) -> Floats:
+    if share == 0:
+        return first
+    out = vector(xp, len(first))
+    for n in range(len(out)):
+        out[n] = second[n] if share == 1 else first[n] + share * (second[n] - first[n])
+    return out
+
+
+@in_kernels(arrays.monomials)
+def _monomials(xp: Scratch, values: Floats) -> Floats:
     count = len(values)
     out, place = vector(xp, (count + 1) * (count + 2) // 2), count + 1
     out[0] = 1

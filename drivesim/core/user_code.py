@@ -12,7 +12,7 @@ import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from importlib.machinery import PathFinder, SourceFileLoader
@@ -293,3 +293,12 @@ def _import_file(path: Path) -> ModuleType:
     sys.modules[spec.name] = module = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def function_of(given: Any, setting: str) -> tuple[str, Callable[..., Any]]:
+    """The name of a user's function and the function, from itself or from `file.py:name`."""
+    function = given if callable(given) else import_reference(given, setting)[0]
+    if not callable(function):
+        raise DrivesimError(f"{setting}={given} must be a function")
+    name = given if isinstance(given, str) else getattr(given, "__name__", "function")
+    return name, function

@@ -1,17 +1,21 @@
 """What every driver has in common."""
 
 import copy
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar, Self
 
+import cloudpickle
 import numpy as np
 
 from drivesim.core.checked import Checked
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Array, Floats, Records
 from drivesim.core.user_code import UserCode
 from drivesim.data.models import Model
 from drivesim.drivers import binding
-from drivesim.drivers.variants import ByVariant
+from drivesim.sim.controller import Controller
+from drivesim.sim.needs import Need
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import observation_type
@@ -19,15 +23,15 @@ from drivesim.sim.spaces import observation_type
 KINDS: dict[str, type[Agent]] = {}
 """The class that drives each kind of model file."""
 
-_NO_WARNINGS = np.empty(0, np.float32)
 
-
-class Agent:
+class Agent(Controller):
     """A driver. Call `reset(env)` once, then `act(observation)` at every step.
 
     The env may be single or vector. The agent reads the env's clocks, so it notices by itself when
-    a row begins a new episode, and its random numbers belong to that episode. To write a driver,
-    subclass this and define `decide`.
+    a row begins a new episode, and its random numbers belong to that episode.
+
+    To write a driver model, use `@drivesim.driver`, which works in m/s² and can be fitted. Subclass
+    this only for what a function cannot do. Its `decide` returns pedal positions from -1 to 1.
 
     Args:
         model: Its fitted numbers, if it has any.
@@ -39,53 +43,50 @@ class Agent:
                 return 0.2 * self.named(observations)["relative_speed"][:, None]
     """
 
-    scenario: ClassVar[str | None] = None  # None drives any
+    scenario: ClassVar[str | None] = None  # None drives any scenario.
     options_type: ClassVar[type[Checked]] = Checked
-    kinds: ClassVar[tuple[str, ...]] = ()  # of the model files that it drives
-    is_person: ClassVar[bool] = False  # whether it stands for the person in a recording
-    reads_gaze = True  # false if, as a follower in `driving`, it takes only the plain columns
-    has_lead = False  # whether `watch_lead` will be called
-    takes_any_form = True  # whether it is translated to and from the env's form; see `reset`
-    is_learner = False  # whether tables lead with its return
-    is_scored = False  # whether it is set on the scenario's yardstick, as a user's agent is
-    plans = True  # whether what it does depends on the env's settings
-    observes: tuple[str, ...] = ("sensors",)  # the readings that it can take, by preference
-    needs_every_step = True  # false if it remembers nothing from one step to the next
+    kinds: ClassVar[tuple[str, ...]] = ()  # The kinds of model file that it drives.
+    is_person: ClassVar[bool] = False  # Whether it stands for the person in a recording.
+    observes: tuple[str, ...] = ("sensors",)  # The forms of readings that it takes, best first.
+    reads_percepts = False  # Whether the env's percepts follow the observation in its signals.
+    reads_gaze = True  # False if, as a follower in `driving`, it takes only the plain columns.
+    has_lead = False  # Whether `watch_lead` will be called.
+    takes_any_form = True  # Whether it is translated to and from the env's form; see `reset`.
+    needs_every_step = True  # False if it remembers nothing from one step to the next.
+    is_learner = False  # Whether tables lead with its return.
+    is_scored = False  # Whether it is set on the scenario's yardstick, as a user's agent is.
 
     name = "agent"
     model: Any = None
     options: Any = None
     deterministic = False
-    code = UserCode()  # where a user's agent came from
-    settings: Any
+    code = UserCode()  # Where a user's agent came from.
+    run_format: int | None = None  # That of the stored run whose episodes it drives again.
     _env: Any = None
-    _by_variant: ByVariant | None = None
 
     def __init__(self, model: Model | None = None, **options: Any) -> None:
         fitted = model.values(self.options_type.model_fields) if model else {}
-        self.model, self.options = model, self.options_type.checked(fitted | options)
+        self.model = model
+        self.options = self.options_type.checked(fitted | options)
         self.configure()
 
     def __init_subclass__(cls) -> None:
         KINDS.update(dict.fromkeys(vars(cls).get("kinds", ()), cls))
 
-    # What a driver defines
+    # What a driver defines, besides `prepare` and `begin`
 
     def configure(self) -> None:
         """Work out whatever follows from `self.model` and `self.options`."""
 
-    def prepare(self) -> None:
-        """Get ready to drive `self.size` rows under `self.settings`."""
-
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
-        """The actions of all rows. A row whose clock is at step 0 is in a new episode.
+    def decide(self, observations: Floats, clocks: Records) -> Any:
+        """The actions `[rows, width]` for the observations `[rows, columns]`.
 
         Box actions are rounded to single precision, as their space has it. Held in a float64 array,
         they reach the step without a conversion.
         """
         raise NotImplementedError
 
-    def watch_lead(self, lead: np.ndarray) -> None:
+    def watch_lead(self, lead: Records) -> None:
         """As a lane keeper in `driving`, take in the named readings of the lead before `decide`."""
 
     def inner_state(self, row: int) -> dict[str, Any]:
@@ -103,14 +104,27 @@ class Agent:
 
     def check(self, settings: Any) -> None:
         """Raise if the agent cannot drive under these settings."""
-        if self.scenario not in (None, settings.scenario):
-            own, asked = (
-                set(scenario_named(x).controls) for x in (str(self.scenario), settings.scenario)
-            )
-            hint = "; join a lane keeper and a follower with + or drivesim.Joined" * (own < asked)
-            raise DrivesimError(
-                f"{self.name} drives {self.scenario}, not {settings.scenario}{hint}"
-            )
+        if self.scenario is None or self.scenario == settings.scenario:
+            return
+        message = f"{self.name} drives {self.scenario}, not {settings.scenario}"
+        own_controls = set(scenario_named(self.scenario).controls)
+        if own_controls < set(scenario_named(settings.scenario).controls):
+            message += "; join a lane keeper and a follower with + or drivesim.Joined"
+        raise DrivesimError(message)
+
+    def needs(self, settings: Any) -> Iterator[Need]:
+        """What each of the driver's own settings needs in order to act."""
+        yield from ()
+
+    # What a driver can use
+
+    def named(self, observations: Floats) -> Records:
+        """A batch of observations as records: `named(observations)["speed"]` is a column."""
+        return np.frombuffer(np.ascontiguousarray(observations), self._signal_type)
+
+    def clocks(self) -> Records:
+        """Each row's episode and step."""
+        return self._own_clocks if self._env is None else binding.per_row(self._env, "clocks")
 
     # What its users call
 
@@ -122,36 +136,47 @@ class Agent:
         """
         core, settings = binding.unwrap(env)
         self.check(settings)
-        self._env, self.size = core, len(binding.per_row(core, "clocks"))
-        self._env_form = settings.action_form
+        own = self._own_settings(settings)
         self._reads_env = self.takes_any_form and binding.is_transformed(env, settings)
-        self.settings = own = self._own_settings(settings)
         if not self._reads_env:
             binding.refuse_observation_wrappers(self.name, env, settings)
         binding.refuse_action_wrappers(self.name, env)
-        self._shape = (self.size, *own.observation_space.shape)
-        self._kind, self._is_users = own.observation_space.dtype, self.runs_user_code
+        self._env = core
+        clocks = self.clocks()
+        self._env_form = settings.action_form
         self._translates = settings.actions != own.actions
-        self._observation_type = observation_type(own.columns)
-        self._last_steps = np.full(self.size, binding.UNSTARTED)
-        self._warned, self._single_rank = own.warns, len(settings.observation_space.shape)
-        self._by_variant = ByVariant(self, core) if own.drawn and self.plans else None
-        if self._by_variant is None:
-            with self.running():
-                self.prepare()
+        self._shape = (len(clocks), *own.observation_space.shape)
+        self._kind = own.observation_space.dtype
+        self._single_rank = len(settings.observation_space.shape)
+        self._is_users = self.runs_user_code
+        self._last_steps = np.full(len(clocks), binding.UNSTARTED)
+        self.attach(own, clocks)
+
+    def attach(
+        self, settings: Settings, clocks: Records, variants: Sequence[Settings] | None = None
+    ) -> None:
+        percepts = settings.percepts if self.reads_percepts else ()
+        self._signal_type = observation_type(settings.columns, percepts)
+        self.signal_names = self._signal_type.names or ()
+        self._own_clocks = clocks
+        with self.running():
+            super().attach(settings, clocks, variants)
 
     def _own_settings(self, settings: Settings) -> Settings:
         """The env's settings as `decide` sees them."""
-        needed, form = self.adapt(settings), {key: getattr(settings, key) for key in settings.forms}
+        needed = self.adapt(settings)
         if self.takes_any_form:
-            taken = settings.readings if settings.readings in self.observes else needed.readings
-            form = {"actions": "box", "observe": taken}
-            wrong = {"observe": taken} if taken != settings.readings else {}
+            readings = settings.readings if settings.readings in self.observes else needed.readings
+            form = {"actions": "box", "observe": readings}
+            lacking = [] if readings == settings.readings else ["observe"]
         else:
-            wrong = {key: getattr(needed, key) for key in form if getattr(needed, key) != form[key]}
-        for key, value in wrong.items():
-            raise DrivesimError(f"{self.name} needs an env made with {key}={value!r}")
-        return settings.replace(**{k: x for k, x in form.items() if getattr(settings, k) != x})
+            form = {key: getattr(needed, key) for key in settings.forms}
+            lacking = [key for key in form if form[key] != getattr(settings, key)]
+        if lacking:
+            key = lacking[0]
+            raise DrivesimError(f"{self.name} needs an env made with {key}={form[key]!r}")
+        changes = {key: value for key, value in form.items() if getattr(settings, key) != value}
+        return settings.replace(**changes)
 
     def act(self, observation: Any) -> Any:
         """The action for one observation, or a batch of actions for a batch."""
@@ -183,31 +208,20 @@ class Agent:
             actions = np.asarray(actions, np.float32)
         if not is_single:
             return actions
-        return {k: part[0] for k, part in actions.items()} if type(actions) is dict else actions[0]
+        if type(actions) is dict:
+            return {key: part[0] for key, part in actions.items()}
+        return actions[0]
 
-    def actions_for(self, observations: np.ndarray, clocks: np.ndarray) -> Any:
-        """What it decides, in the env's form."""
-        actions = (self._by_variant or self).decide(observations, clocks)
+    def actions_for(self, observations: Array, clocks: Records) -> Any:
+        """What the driver decides, in the env's form of action."""
+        signals = observations
+        if self.reads_percepts:
+            signals = np.concatenate((signals, binding.per_row(self._env, "percepts")), axis=1)
+        actions = self.control(signals, clocks)
         if not self._translates:
             return actions
-        displays = self.named(observations)["display"] if self.settings.has_gaze else None
+        displays = self.named(signals)["display"] if self.settings.has_gaze else None
         return self._env_form.of_box(actions, displays)
-
-    def driver_of(self, row: int) -> tuple[Agent, int]:
-        """Who drives this row, which is a copy where settings are drawn, and its row there."""
-        return self._by_variant.driver_of(row) if self._by_variant else (self, row)
-
-    def named(self, observations: np.ndarray) -> np.ndarray:
-        """A batch of observations as records: `named(observations)["speed"]` is a column."""
-        return np.frombuffer(np.ascontiguousarray(observations), self._observation_type)
-
-    def clocks(self) -> np.ndarray:
-        """Each row's episode and step, in the env that it is bound to."""
-        return binding.per_row(self._env, "clocks")
-
-    def warnings(self, named: np.ndarray) -> np.ndarray:
-        """The `warning` column of named observations, which is empty where nothing can warn."""
-        return named["warning"].copy() if self._warned else _NO_WARNINGS
 
     def with_options(self, **options: Any) -> Self:
         """A copy of this driver, bound to no env, with some of its settings changed."""
@@ -222,7 +236,12 @@ class Agent:
 
     def release(self) -> None:
         """Let go of the env, and of anything planned for it."""
-        self._env = self._by_variant = None
+        self._env = None
+
+    def twin(self) -> Self:
+        # A user's object may keep its memory anywhere, so it is copied whole where it can be.
+        packed = self.portable()
+        return cloudpickle.loads(packed) if isinstance(packed, bytes) else copy.copy(self)
 
     # What `evaluate` asks
 
@@ -230,6 +249,12 @@ class Agent:
     def option_names(self) -> set[str]:
         """The settings that `with_options` takes."""
         return set(self.options_type.model_fields)
+
+    def needs_under(self, settings: Settings, names: Sequence[str]) -> Iterator[list[Need]]:
+        """The needs of the named driver settings, in each condition that these settings bring."""
+        foreign = tuple(set(names) - self.option_names)
+        for variant in settings.variants:
+            yield [*self.needs(variant), Need(foreign, False, "a driver that has this setting")]
 
     @property
     def parts(self) -> tuple[Agent, ...]:
@@ -248,11 +273,14 @@ class Agent:
 
     @property
     def is_population(self) -> bool:
-        """Whether each episode has another driver, as a setting `spread` above 0 has it."""
+        """Whether each episode has another driver, as it does with a setting `spread` above 0."""
         return bool(getattr(self.options, "spread", 0))
 
-    def as_in_version_1(self) -> None:
-        """Drive as this agent did in runs of format 1."""
+    def as_in_run_format(self, run_format: int) -> None:
+        """Move the eyes as this agent did in runs of that format."""
+        self.run_format = run_format
+        for part in self.parts:
+            part.as_in_run_format(run_format)
 
     def running(self) -> AbstractContextManager[None]:
         """The context in which its methods are called."""
@@ -265,7 +293,7 @@ class Agent:
     def fingerprint(self) -> Any:
         """Plain data that changes whenever the behaviour may, or None if that cannot be known.
 
-        A user's code may read files, other modules or the environment, so it has none.
+        A user's code may read files, other modules or the environment, so it has no fingerprint.
         """
         if self.runs_user_code:
             return None

@@ -6,9 +6,10 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import ClipAction, vector
 
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.clock import CLOCK
+from drivesim.core.compiled import kernel
 from drivesim.core.errors import DrivesimError
-from drivesim.core.random import CLOCK
+from drivesim.core.types import Array, Ints, Records
 from drivesim.sim.scaler import MARK
 from drivesim.sim.settings import Settings
 
@@ -24,8 +25,8 @@ def unwrap(env: Any) -> tuple[Any, Settings]:
     return core, core.get_attr("settings")[0] if hasattr(core, "get_attr") else core.settings
 
 
-def per_row(core: Any, name: str) -> np.ndarray:
-    """An env's `clocks`, `readings` or `variants`, also where the rows are separate envs."""
+def per_row(core: Any, name: str) -> Array:
+    """An env's `clocks`, `readings` or `percepts`, also where the rows are separate envs."""
     if not hasattr(core, "get_attr"):
         return getattr(core, name)
     parts = core.get_attr(name)
@@ -58,13 +59,13 @@ def refuse_observation_wrappers(name: str, env: Any, settings: Settings) -> None
 
 
 def refuse_action_wrappers(name: str, env: Any) -> None:
-    """The same for what it would do."""
+    """Raise if the env would not get the actions that the agent means."""
     if _changes_actions(env):
         raise DrivesimError(f"{name} needs the env's own actions, without a wrapper")
 
 
 @kernel
-def keeps_pace(clocks: Array, last_steps: Array) -> bool:
+def keeps_pace(clocks: Records, last_steps: Ints) -> bool:
     """Whether every row has begun, ended or moved on by one step; if so, note where they are."""
     for row in range(len(clocks)):
         if not (clocks[row].done or clocks[row].step in (0, last_steps[row] + 1)):

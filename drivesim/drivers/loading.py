@@ -16,6 +16,7 @@ from drivesim.drivers.laws.inputs import ALL
 from drivesim.drivers.registry import drivers
 from drivesim.drivers.users.trained import Trained, is_trained, read_policy
 from drivesim.drivers.users.wrapped import Wrapped
+from drivesim.sim.needs import idle_settings, refuse_idle
 
 
 class Joined(KeeperAndFollower):
@@ -49,7 +50,7 @@ def load_agent(
         **options: The driver's own settings, in SI units. `help(driver.options)` lists them.
 
     Example:
-        env = gym.make("drivesim/CarFollowing-v1")
+        env = gym.make("drivesim/CarFollowing-v2")
         driver = drivesim.load_agent("idm", env, time_headway=1.2)
         action = driver.act(env.reset(seed=0)[0])
     """
@@ -58,6 +59,10 @@ def load_agent(
     loaded.deterministic |= deterministic
     if env is not None:
         loaded.reset(env)
+        conditions = loaded.needs_under(loaded.settings, list(options))
+        refuse_idle(
+            {f"driver.{key}": what for key, what in idle_settings(options, conditions).items()}
+        )
     return loaded
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD
+from drivesim.core.types import Floats, Records
 from drivesim.drivers.base import Agent
 from drivesim.sim.settings import Settings
 
@@ -12,7 +13,6 @@ class Recorded(Agent):
     """Does what the recorded person did. In `evaluate` the car keeps to their recorded path."""
 
     is_person = True
-    plans = False
     observes = ("sensors", "belief", "state")
     needs_every_step = False
 
@@ -30,8 +30,9 @@ class Recorded(Agent):
         if not hasattr(self._simulation, "person_controls"):
             raise DrivesimError(f"{self.name} needs a single env or drivesim's own vector env")
 
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        simulation, away = self._simulation, np.zeros(self.size, bool)
+    def decide(self, observations: Floats, clocks: Records) -> Floats:
+        simulation = self._simulation
+        away = np.zeros(self.size, bool)
         if simulation.person_gaze.size:
             step = np.minimum(clocks["step"] + 1, self.settings.steps)
             away = simulation.person_gaze[simulation.cars["track"], step] != ROAD

@@ -6,6 +6,9 @@ import numpy as np
 
 from drivesim.core.errors import DrivesimError, KeywordError, unknown
 from drivesim.core.registry import provided
+from drivesim.core.types import Array, Floats, Ints, Records
+from drivesim.envs.step_limit import with_step_limit
+from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import check_count
@@ -37,10 +40,15 @@ class Adapter:
             raise unknown("render mode", render_mode, RENDER_MODES)
         kind = scenario_named(scenario).simulation
         self._render_size = _checked_size(keywords.pop("render_size", None))
-        for key in keywords.keys() - {"base_reward", *(known := kind.settings_type.model_fields)}:
-            hint = unknown("setting", key, known)
-            raise KeywordError(f"unexpected keyword argument {key!r} ({hint})")
-        self.simulation = kind(kind.settings_type.checked(keywords), size)
+        step_limit = keywords.pop("max_episode_steps", None)
+        known = kind.settings_type.model_fields
+        if strange := keywords.keys() - {"preset", *known}:
+            hint = unknown("setting", min(strange), known)
+            raise KeywordError(f"unexpected keyword argument {min(strange)!r} ({hint})")
+        keywords = with_step_limit(keywords, step_limit, scenario_named(scenario).rate)
+        settings = kind.settings_type.checked(keywords)
+        refuse_idle(settings.idle(keywords))
+        self.simulation = kind(settings, size)
         self.metadata = self.metadata | {"render_fps": self.settings.rate}
         self.render_mode = render_mode
         self._history: list[bytes] = []
@@ -52,26 +60,26 @@ class Adapter:
         return self.simulation.settings
 
     @property
-    def clocks(self) -> np.ndarray:
+    def clocks(self) -> Records:
         """Each row's episode and step. Agents key their random numbers to it."""
         return self.simulation.clocks
 
     @property
-    def readings(self) -> np.ndarray:
+    def readings(self) -> Floats:
         """Each row's latest observation as the plain numbers that built-in drivers take."""
         return self.simulation.observations
 
     @property
-    def variants(self) -> np.ndarray:
-        """Which of `settings.variants` each row's episode has drawn."""
-        return self.simulation.variants
+    def percepts(self) -> Floats:
+        """What a person in each row's seat believes. Modelled people act on it."""
+        return self.simulation.percepts
 
     @property
     def observation_columns(self) -> tuple[Column, ...]:
         """The name and unit of each number in an observation."""
         return self.settings.columns
 
-    def _remember(self, rewritten: np.ndarray | None = None) -> None:
+    def _remember(self, rewritten: Ints | None = None) -> None:
         """Keep this step for the picture, which shows each episode from its start.
 
         A reset of some rows is no step for the others, so it only rewrites those rows.
@@ -84,7 +92,7 @@ class Adapter:
         if self.render_mode == "human":
             self._show(0)
 
-    def _show(self, row: int, size: Any = None) -> np.ndarray | None:
+    def _show(self, row: int, size: Any = None) -> Array | None:
         if not self._history:
             raise RuntimeError("call reset() before render()")
         if self._screen is None:

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 from drivesim.envs.adapter import Adapter
+from drivesim.envs.step_limit import limit_given_to_make
 from drivesim.sim.simulation import check_seed
 
 _ONLY_ROW = np.arange(1)
@@ -23,11 +24,12 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
         **settings: In SI units. `help(env.unwrapped.settings)` lists them.
 
     Example:
-        env = gym.make("drivesim/CarFollowing-v1", lead="stop-and-go")
+        env = gym.make("drivesim/CarFollowing-v2", lead="stop-and-go")
         observation, info = env.reset(seed=0)
     """
 
     def __init__(self, scenario: str, render_mode: str | None = None, **settings: Any) -> None:
+        settings.setdefault("max_episode_steps", limit_given_to_make())
         self._open(scenario, 1, render_mode, settings)
         self.observation_space = copy.deepcopy(self.settings.observation_space)
         self.action_space = self.simulation.action_form.space()
@@ -41,7 +43,7 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state.pop("_report", None)  # a copy of a view would no longer follow the state
+        state.pop("_report", None)  # A copy of a view would no longer follow the state.
         return state
 
     def reset(

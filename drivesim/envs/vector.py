@@ -33,10 +33,10 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         num_envs: How many rows, up to a million.
         render_mode: None, "rgb_array" or "human".
         autoreset_mode: "next-step", "same-step" or "disabled".
-        **settings: As for the single env.
+        **settings: As for the single env, and Gymnasium's `max_episode_steps`.
 
     Example:
-        envs = gym.make_vec("drivesim/CarFollowing-v1", 1024)
+        envs = gym.make_vec("drivesim/CarFollowing-v2", 1024)
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._resting = np.arange(0)
 
     def _masks(self, mask: np.ndarray) -> dict[str, np.ndarray]:
-        mask.flags.writeable = False  # every key shares it
+        mask.flags.writeable = False  # Every key shares this one mask.
         return {f"_{name}": mask for name in (*self.simulation.info_fields, *self.simulation.drawn)}
 
     def _info(self, masks: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -96,7 +96,7 @@ class DrivesimVecEnv(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         value, rows = getattr(self.env, attr_name), self._get_indices(indices)
-        if attr_name in ("clocks", "readings", "variants"):  # These have an entry for each row.
+        if attr_name in ("clocks", "readings", "percepts"):  # These have an entry for each row.
             return [value[row : row + 1] for row in rows]
         return [value for _ in rows]
 

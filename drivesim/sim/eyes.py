@@ -1,80 +1,110 @@
-"""The driver's eyes in a compiled step: who moves them, how long that takes, and the work done.
+"""The one owner of the gaze: where the eyes go, how long that takes, and the work that they do.
+
+An agent only asks for a glance. Imposed and recorded glances take the place of its wish. Warnings
+and threats raise an *alert*, which ends such glances here, and which modelled drivers obey through
+`gaze_action`.
 
 A glance counts from the start of the shift towards its target, as in ISO 15007.
 """
 
 import math
 
-from drivesim.core.compiled import Array, formula
+from drivesim.core.clock import Clock
+from drivesim.core.compiled import formula
 from drivesim.core.gaze import NO_TASK, ROAD
-from drivesim.core.kalman import UNSEEN, Pair
-from drivesim.core.random import GLANCES, Clock, choice, stream
-from drivesim.sim.stepping import Alert, Car, World, given_or
+from drivesim.core.random import GLANCES, choice, stream
+from drivesim.core.types import Floats, Ints
+from drivesim.sim.stepping import Car, World, given_or
+
+_ALERT_HOLD = 1.0  # Seconds for which the eyes stay on the road after an alert's cause has gone.
+_SACCADE_LATENCY = 0.2  # s
 
 
 @formula
-def plan_glance(car: Car, clock: Clock, world: World, habit: Array, wait: float) -> None:
+def _raise_alert(car: Car, world: World, now: int, response: int) -> None:
+    """Bring the eyes back at the step `response`, or prolong the alert that is on `now`."""
+    if now >= car.alert_until:
+        car.alert_from = response
+    car.alert_until = max(now, car.alert_from) + round(_ALERT_HOLD * world.rate)
+
+
+@formula
+def is_alerted(car: Car, clock: Clock) -> bool:
+    """Whether an alert holds a person's eyes on the road at this step."""
+    return car.alert_from <= clock.step < car.alert_until
+
+
+@formula
+def hear_warning(car: Car, clock: Clock, world: World) -> None:
+    """Raise an alert for the warning that is given in this step."""
+    # Imposed eyes have yet to move in this step. An agent's next choice is for the next step.
+    now = clock.step if world.imposes_gaze else clock.step + 1
+    _raise_alert(car, world, now, clock.step + 1 + world.response_steps)
+
+
+@formula
+def notice_threat(car: Car, clock: Clock, world: World) -> None:
+    """Raise an alert for a threat that the driver has seen. Recorded eyes need no help."""
+    if clock.step >= world.person_gaze_steps:
+        _raise_alert(car, world, clock.step, clock.step + round(_SACCADE_LATENCY * world.rate))
+
+
+@formula
+def gaze_action(clock: Clock, display: int, wants_task: bool) -> float:
+    """A modelled driver's gaze action: 1 for the task and -1 for the road."""
+    looks_away = wants_task & (display != NO_TASK) & (not clock.alerted)
+    return 2.0 * looks_away - 1.0
+
+
+@formula
+def _plan_glance(car: Car, clock: Clock, world: World, durations: Floats, wait: float) -> None:
     """Draw the next look at the road, unless `wait` gives it, and the glance that follows.
 
-    `habit` holds equally likely seconds: first those of looks, then those of glances.
+    `durations` holds equally likely seconds: first those of looks, and then those of glances.
     """
-    key, n, looks = stream(clock.key, GLANCES), 3 * clock.step, world.look_count
-    look = max(habit[world.habit_start + choice(key, n, looks)], world.dt)
-    glance = habit[world.habit_start + looks + choice(key, n + 1, world.glance_count)]
+    key = stream(clock.key, GLANCES)
+    draw = 3 * clock.step
+    first_glance = world.durations_start + world.look_count
+    look = max(durations[world.durations_start + choice(key, draw, world.look_count)], world.dt)
+    glance = durations[first_glance + choice(key, draw + 1, world.glance_count)]
     car.glance_start = clock.step + round(given_or(wait, look) * world.rate)
     car.glance_end = car.glance_start + round(glance * world.rate)
 
 
 @formula
-def start(car: Car, clock: Clock, world: World, habit: Array, person: Array) -> None:
-    """Put the eyes where an episode begins. `person` is the recorded gaze `[track, step]`."""
+def start(car: Car, clock: Clock, world: World, durations: Floats, person_gaze: Ints) -> None:
+    """Put the eyes where an episode begins. `person_gaze` is `[track, step]`."""
     if world.person_gaze_steps:
-        car.gaze = person[car.track, 0]
+        car.gaze = person_gaze[car.track, 0]
     if world.look_count:
-        plan_glance(car, clock, world, habit, world.first_glance)
-
-
-@formula
-def alerted(alert: Alert, warned: bool, step: int, response: int, hold: int) -> bool:
-    """Whether a warning has the eyes on the road: from `response` steps on, to `hold` after it."""
-    if warned:
-        if step >= alert.alert_until:
-            alert.alert_from = step + response
-        alert.alert_until = max(step, alert.alert_from) + hold
-    return alert.alert_from <= step < alert.alert_until
-
-
-@formula
-def _alerted(car: Car, clock: Clock, world: World) -> bool:
-    """Like an agent, imposed eyes learn of a warning one step after it is given."""
-    return alerted(car, car.warning > 0, clock.step, world.response_steps + 1, world.alert_steps)
+        _plan_glance(car, clock, world, durations, world.first_glance)
 
 
 @formula
 def _target(
-    car: Car, clock: Clock, world: World, habit: Array, person: Array, action: float
+    car: Car, clock: Clock, world: World, durations: Floats, person_gaze: Ints, action: float
 ) -> int:
-    """Imposed glances last as they are given. Those that the agent chooses have a least length."""
+    """Where the eyes go in this step."""
     if clock.step < world.person_gaze_steps:
-        own_drive = clock.step < world.person_steps
-        return (
-            ROAD
-            if _alerted(car, clock, world) and not own_drive
-            else int(person[car.track, clock.step + 1])
-        )
+        # While the person still drives, their eyes do exactly what they did.
+        if is_alerted(car, clock) and clock.step >= world.person_steps:
+            return ROAD
+        return int(person_gaze[car.track, clock.step + 1])
     if world.look_count:
-        if _alerted(car, clock, world) or clock.step >= car.glance_end:
-            plan_glance(car, clock, world, habit, math.nan)
+        if is_alerted(car, clock) or clock.step >= car.glance_end:
+            _plan_glance(car, clock, world, durations, math.nan)
         return car.display if clock.step >= car.glance_start else ROAD
     wanted = int(action) if world.hybrid else car.display * (action > 0)
     return car.gaze if car.dwell < car.shortest_dwell else wanted
 
 
 @formula
-def look(car: Car, clock: Clock, world: World, habit: Array, person: Array, action: float) -> None:
-    """Move the gaze, work on the task, and pay for both."""
-    target = _target(car, clock, world, habit, person, action)
-    # Selects and products, since a branch on a learner's random gaze is often mispredicted.
+def look(
+    car: Car, clock: Clock, world: World, durations: Floats, person_gaze: Ints, action: float
+) -> None:
+    """Move the gaze, work on the task, and set the reward's terms for both."""
+    target = _target(car, clock, world, durations, person_gaze, action)
+    # These lines multiply by flags, since a branch on a learner's random gaze is slow.
     switched = target != car.gaze
     shift = int(max(world.shift_steps[target], world.shift_steps[car.gaze]))
     car.blind_steps += switched * (shift - car.blind_steps)
@@ -87,11 +117,11 @@ def look(car: Car, clock: Clock, world: World, habit: Array, person: Array, acti
     car.reward_switch = 0.0 - world.switch_weight * switched
     car.task_steps += working
     if car.task_steps == world.task_steps and car.display != NO_TASK:
-        car.display, car.task_end = NO_TASK, clock.step + 1
+        car.display = NO_TASK
+        car.task_end = clock.step + 1
 
 
 @formula
-def blur(car: Car, noise: Array) -> Pair:
-    """The SDs of this step's two readings, from those by target. A shifting gaze sees nothing."""
-    shifting = UNSEEN * (car.dwell <= car.blind_steps)
-    return max(noise[car.gaze, 0], shifting), max(noise[car.gaze, 1], shifting)
+def is_shifting(car: Car, world: World) -> bool:
+    """Whether the gaze is on its way to a target, and so sees nothing."""
+    return world.has_gaze & (car.dwell <= car.blind_steps)

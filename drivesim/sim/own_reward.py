@@ -6,8 +6,7 @@ import numpy as np
 
 from drivesim.core.compiled import Array
 from drivesim.core.errors import AgentError
-from drivesim.core.user_code import FAILURES, ByValue, describe_failure
-from drivesim.sim.assistance import function_of
+from drivesim.core.user_code import FAILURES, ByValue, describe_failure, function_of
 
 
 class OwnReward:

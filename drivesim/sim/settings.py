@@ -1,7 +1,8 @@
 """What the settings of all scenarios have in common."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
@@ -10,13 +11,14 @@ from pydantic import Field, field_serializer, field_validator, model_validator
 
 from drivesim.core.checked import Checked, number, setting
 from drivesim.core.errors import DrivesimError
-from drivesim.core.gaze import ECCENTRICITY, TARGETS, WIDEST_VIEW, shift_time
-from drivesim.core.kalman import UNSEEN
+from drivesim.core.gaze import ECCENTRICITY, TARGETS, shift_time
 from drivesim.core.outline import outline_named
+from drivesim.core.types import Ints
 from drivesim.data.recordings.dataset import Dataset, Windows
 from drivesim.data.recordings.durations import LONGEST, read_durations
-from drivesim.sim import assistance, variants
-from drivesim.sim.presets import INSTANT_GAZE
+from drivesim.sim import presets, variants
+from drivesim.sim.assistance import systems as assistance
+from drivesim.sim.needs import Need, entries, idle_settings
 from drivesim.sim.spaces import WARNING, ActionForm, Column, observation_space
 from drivesim.sim.values import MAX_DURATION, Eyes, Glance, Moment, Noise, Pixels, Reward
 
@@ -26,14 +28,17 @@ class Settings(Checked):
 
     scenario: ClassVar[str]
     default_duration: ClassVar[float]  # s
-    window_duration: ClassVar[float]  # s, of the episodes cut from a recording
-    systems: ClassVar[Mapping[str, assistance.System]] = {}  # the built-in assistance, by name
-    needs_gaze: ClassVar[bool] = False  # whether an action without the gaze is a mistake
+    window_duration: ClassVar[float]  # Seconds in each episode that is cut from a recording.
+    systems: ClassVar[Mapping[str, assistance.System]] = {}  # The built-in assistance, by name.
+    needs_gaze: ClassVar[bool] = False  # Whether an action without the gaze is a mistake.
+    percepts: ClassVar[tuple[str, ...]] = ()  # The names of `Simulation.percepts`.
+    presets_by_run_format: ClassVar[Mapping[int, Mapping[str, Any]]] = {}
+    """For each older format of run directory, the settings that were its release's defaults."""
     forms: ClassVar[dict[str, tuple[str, ...]]] = {
         "actions": ("box", "hybrid", "discrete"),
         "observe": ("sensors", "pixels"),
     }
-    """The settings that each agent may choose for itself. Built-in ones take the first values."""
+    """The settings that each agent may choose for itself. Built-in drivers take the first form."""
 
     duration: float | None = number(None, "length of an episode", "seconds", 0.04, MAX_DURATION)
     display: Literal["H", "C", "N"] | None = setting(None, "where the task is", "H, C, N or none")
@@ -61,7 +66,7 @@ class Settings(Checked):
     shortest_look: float = number(0.2, "least length of a look after its shift", "seconds", 0, 2)
     glances: Eyes | Glance | Annotated[list[Glance], Field(min_length=1)] = setting(
         "agent",
-        "who moves the eyes, or how long the imposed glances are",
+        "lengths of glances to impose; by default the agent decides when to look away",
         f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, or a file",
     )
     road_look: float | None = number(None, "look between imposed glances", "seconds", 0.1, 1e6)
@@ -100,6 +105,9 @@ class Settings(Checked):
     )
     sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
     reward: Reward = setting(Reward(), "the reward", "weights by term, a function, or file.py:name")
+    reward_floor: float | None = number(
+        None, "least reward of a step without a collision, or none", "a reward", -1e6, 1e6
+    )
     own_reward: str | Callable[..., Any] | None = setting(
         None, "a reward of your own, which reward= takes too", "a function of info, or file.py:name"
     )
@@ -110,23 +118,23 @@ class Settings(Checked):
     @model_validator(mode="before")
     @classmethod
     def _sort_out(cls, given: Any) -> Any:
-        """`base_reward` holds the weights of an env's id, which `reward` changes one by one."""
+        """Apply an id's `preset`, read `data`, and move functions and lists to their places."""
         if not isinstance(given, Mapping):
             return given
         given = dict(given)
         if callable(reward := given.get("reward")) or (isinstance(reward, str) and ":" in reward):
             given["own_reward"] = given.pop("reward")
-        base = given.pop("base_reward", None)
-        if base and isinstance(weights := given.get("reward", {}), Mapping):
-            given["reward"] = {**base, **weights}
+        preset = given.pop("preset", {})
+        if not isinstance(preset, Mapping):
+            raise DrivesimError("preset must be a table of settings")
+        given = cls._with_data_read(presets.on_top_of(preset, given))
         if isinstance(size := given.get("image_size"), int):
             given["image_size"] = size, size
         return variants.set_lists_aside(given)
 
-    @model_validator(mode="before")
     @classmethod
-    def _read_data(cls, given: Any) -> Any:
-        if not isinstance(given, Mapping) or given.get("data") is None:
+    def _with_data_read(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if given.get("data") is None:
             return given
         data = Dataset.of(given["data"], cls.scenario)
         if not data.is_lead_profile:
@@ -154,10 +162,6 @@ class Settings(Checked):
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
-        plain = {"task_time": None, "glances": "agent", "road_look": None, "first_glance": None}
-        idle = [key for key, value in plain.items() if getattr(self, key) != value]
-        if idle and not self.has_task and "display" not in self.model_fields_set:
-            raise DrivesimError(f"{min(idle)} needs a display, such as display=N")
         if self.glances == "recorded" and not (self.data and "gaze" in self.data.columns):
             raise DrivesimError("glances=recorded needs data with a gaze column")
         if self.assist is not None:
@@ -172,6 +176,56 @@ class Settings(Checked):
             )
         return self
 
+    def needs(self) -> Iterator[Need]:
+        """What each setting needs in order to act. A scenario adds the needs of its own."""
+        a_display = "a display, such as display=N"
+        yield Need(("glances", "resume_time", "reward.glance"), self.has_task, a_display)
+        # With display=none, task_time still sets the time that the measures cover.
+        yield Need(("task_time",), self.has_task or "display" in self.model_fields_set, a_display)
+        yield Need(("after_task",), self.task_time is not None, "a task_time")
+        of_moving_eyes = ("eccentricity", "gaze_shift", "shortest_look", "warning_response")
+        yield Need((*of_moving_eyes, "reward.switch"), bool(self.glance_targets), a_display)
+        yield Need(("shortest_look",), self.glances == "agent", "glances=agent")
+        yield Need(("road_look", "first_glance"), self.has_task, a_display)
+        yield Need(
+            ("road_look", "first_glance"), self.draws_glances, "imposed glances, such as glances=2"
+        )
+        for target in TARGETS[1:]:
+            of_target = (f"eccentricity.{target}", f"sensor_noise.{target}", f"lead_noise.{target}")
+            yield Need(of_target, target in self.glance_targets, f"display={target}")
+        yield Need(("image_size",), self.observe == "pixels", "observe=pixels")
+        yield Need(("reward_floor",), self.reward.alive > 0, "a reward.alive above 0")
+        yield Need(("warning_response",), self.warns, "assistance that warns, such as assist=fcw")
+        parts = assistance.parts_of(self.assist)
+        for name in self.systems:
+            # A user's own system may read any of these settings.
+            is_read = name in parts or any(map(assistance.is_users, parts))
+            yield Need(self._settings_of_system(name), is_read, f"assist={name}")
+
+    def _settings_of_system(self, name: str) -> tuple[str, ...]:
+        return tuple(key for key in type(self).model_fields if key.startswith(f"{name}_"))
+
+    @classmethod
+    def asked(cls, keywords: Mapping[str, Any]) -> list[str]:
+        """The names of those keywords, and entries of tables, that ask for something.
+
+        A value that is the default, or that one of the scenario's older ids has, asks for nothing.
+        """
+        defaults = {key: field.default for key, field in cls.model_fields.items()}
+        defaults["reward"] = defaults["reward"].model_dump()
+        defaults["eccentricity"] = ECCENTRICITY
+        tables = defaults, *cls.presets_by_run_format.values()
+        usual = [entry for table in tables for entry in entries(table)]
+        return [
+            name
+            for name, value in entries(keywords)
+            if not (isinstance(value, Real | str | None) and (name, value) in usual)
+        ]
+
+    def idle(self, keywords: Mapping[str, Any]) -> dict[str, str]:
+        """Those of the user's keywords that cannot act under these settings, and what they need."""
+        return idle_settings(self.asked(keywords), (one.needs() for one in self.variants))
+
     def given(self) -> dict[str, Any]:
         return self.with_values(self.drawn)
 
@@ -180,19 +234,19 @@ class Settings(Checked):
         given = {key: x for key, x in super().given().items() if key != "drawn"}
         return variants.with_values(given, values)
 
-    def variant(self, values: Mapping[str, Any]) -> Self:
-        """The settings of an episode that has drawn these values."""
-        return self.checked(self.with_values(values))
-
     @cached_property
     def variants(self) -> list[Self]:
         """The settings under each combination of the values that are drawn."""
-        return list(map(self.variant, variants.combinations(self.drawn))) if self.drawn else [self]
+        if not self.drawn:
+            return [self]
+        combinations = variants.combinations(self.drawn)
+        return [self.checked(self.with_values(values)) for values in combinations]
 
     def refuse_beside_data(self, *keys: str) -> None:
         """Raise if any of these settings was given, since the recording decides them."""
-        if clash := [key for key in keys if key in self.model_fields_set]:
-            raise DrivesimError(f"{clash[0]} cannot be set together with data, which decides it")
+        for key in keys:
+            if key in self.model_fields_set:
+                raise DrivesimError(f"{key} cannot be set together with data, which decides it")
 
     @cached_property
     def steps(self) -> int:
@@ -216,10 +270,9 @@ class Settings(Checked):
     @property
     def shortened(self) -> bool:
         """Whether a recording's windows had to be shorter than usual."""
-        cut = self.data is not None and not (
-            self.data.is_lead_profile and len(self.data.names) == 1
-        )
-        return cut and self.duration is None and self.steps < self.window_duration * self.rate
+        if self.data is None or (self.data.is_lead_profile and len(self.data.names) == 1):
+            return False
+        return self.duration is None and self.steps < self.window_duration * self.rate
 
     @cached_property
     def windows(self) -> Windows | None:
@@ -229,30 +282,23 @@ class Settings(Checked):
         windows = self.data.windows(self.steps, self.rate)
         return windows if self.window_seed is None else windows.shuffled(self.window_seed)
 
-    def noise_at(self, eccentricity: float) -> Noise:
-        """The SDs of the readings with the eyes on something this many degrees from the road."""
-        return 0.0, 0.0
-
-    def usual_noise(self, target: str) -> Noise:
-        """The same for a glance target whose noise is not set. None is unseen."""
-        degrees = self.degrees_to(target)
-        return self.noise_at(degrees) if degrees <= WIDEST_VIEW else None
-
     def degrees_to(self, target: str) -> float:
-        """A glance target's eccentricity."""
+        """A glance target's eccentricity, in degrees."""
         angles: dict[Any, float] = ECCENTRICITY | self.eccentricity
         return angles.get(target, 0.0)
 
-    @cached_property
+    @property
     def noise_by_target(self) -> dict[str, Noise]:
-        """`sensor_noise`, with the usual noise for the targets that it leaves out."""
-        return {target: self.usual_noise(target) for target in TARGETS} | self.sensor_noise
+        """The SDs of the two readings for each glance target that has fixed ones."""
+        return self.sensor_noise
 
     @property
-    def shift_steps(self) -> np.ndarray:
+    def shift_steps(self) -> Ints:
         """Blind steps between the road and each target."""
-        ruled = [shift_time(self.degrees_to(target)) for target in TARGETS[1:]]
-        seconds = ruled if self.gaze_shift is None else [self.gaze_shift] * len(ruled)
+        seconds = [
+            shift_time(self.degrees_to(target)) if self.gaze_shift is None else self.gaze_shift
+            for target in TARGETS[1:]
+        ]
         return np.round(np.array([0, *seconds]) * self.rate).astype(np.int64)
 
     @property
@@ -261,9 +307,19 @@ class Settings(Checked):
         return round(self.shortest_look * self.rate)
 
     @property
-    def sensor_sd(self) -> np.ndarray:
-        """The same as an array `[target, 2]`."""
-        return np.array([self.noise_by_target[target] or (UNSEEN, UNSEEN) for target in TARGETS])
+    def draws_glances(self) -> bool:
+        """Whether the env imposes glances that it draws from a list of durations."""
+        return self.glances not in ("agent", "recorded")
+
+    @property
+    def glance_targets(self) -> set[str]:
+        """The displays that the eyes may go to."""
+        if self.actions == "hybrid" and self.glances == "agent":
+            return set(TARGETS[1:])
+        targets: set[str] = {self.display} if self.display and self.has_task else set()
+        if self.has_task and self.data is not None and "gaze" in self.data.columns:
+            targets |= {TARGETS[code] for code in np.unique(self.data.columns["gaze"]) if code}
+        return targets
 
     @property
     def has_task(self) -> bool:
@@ -325,18 +381,14 @@ class Settings(Checked):
     @property
     def warns(self) -> bool:
         """Whether there is assistance that may warn."""
-        return any(part not in assistance.ACTING_ONLY for part in assistance.parts_of(self.assist))
+        parts = assistance.parts_of(self.assist)
+        return any(part not in self.systems or self.systems[part].warning for part in parts)
 
     @property
     def runs_user_code(self) -> bool:
         """Whether the assistance or the reward is the user's own."""
         parts = assistance.parts_of(self.assist)
         return self.own_reward is not None or any(map(assistance.is_users, parts))
-
-    @property
-    def alert_steps(self) -> tuple[int, int]:
-        """Steps from a warning until modelled eyes return, and for which they then stay."""
-        return round(self.warning_response * self.rate), self.rate
 
     def unassisted(self) -> Self:
         """The same episodes and observations without the assistance."""
@@ -380,20 +432,23 @@ class Settings(Checked):
         """The settings for a run directory, with those defaults spelt out that may change."""
         keys = self.model_fields_set | self._changeable()
         given = self.model_dump(mode="json", include=keys, exclude={"data", "drawn"})
-        noise_is_drawn = any(key.startswith("eccentricity") for key in self.drawn)
-        spelt_out = ("duration",) if noise_is_drawn else ("duration", "sensor_noise")
-        given |= {key: self.describe()[key] for key in spelt_out}
+        described = self.describe()
+        given["duration"] = described["duration"]
+        if not any(key.startswith("eccentricity") for key in self.drawn):
+            given["sensor_noise"] = described["sensor_noise"]
         return variants.with_values(given, self.drawn)
 
     @classmethod
-    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        """The settings under which today's step does what these did in a run of format 1."""
-        return INSTANT_GAZE | {"glances": "agent"} | stored
+    def migrated(cls, stored: dict[str, Any], run_format: int) -> dict[str, Any]:
+        """The settings under which today's step does what these did in a run of that format."""
+        return stored | {"preset": cls.presets_by_run_format.get(run_format, {})}
 
     def _changeable(self) -> set[str]:
-        systems = ("warning", *filter(str.isalpha, map(str, assistance.parts_of(self.assist))))
-        theirs = {key for key in type(self).model_fields if key.partition("_")[0] in systems}
-        return {"reward", "gaze_shift", "shortest_look", "after_task", *theirs}
+        """The settings whose defaults a later release may change."""
+        keys = {"reward", "reward_floor", "gaze_shift", "shortest_look", "after_task"}
+        for name in self.systems.keys() & assistance.parts_of(self.assist):
+            keys.update(self._settings_of_system(name))
+        return keys | {"warning_response"}
 
     def describe(self) -> dict[str, Any]:
         """Every setting, ready for JSON."""

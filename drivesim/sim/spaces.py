@@ -10,6 +10,7 @@ from gymnasium import spaces
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import TARGETS
 from drivesim.core.outline import Control
+from drivesim.core.types import Floats, Ints
 
 
 class Column(NamedTuple):
@@ -35,9 +36,10 @@ def observation_space(columns: Sequence[Column]) -> spaces.Box:
     return spaces.Box(low, high)
 
 
-def observation_type(columns: Sequence[Column]) -> np.dtype:
-    """A structured type with which to read an observation's numbers by name."""
-    return np.dtype([(column.name, np.float32) for column in columns])
+def observation_type(columns: Sequence[Column], more: Sequence[str] = ()) -> np.dtype:
+    """A structured type with which to read these columns, and any `more` after them, by name."""
+    names = [*(column.name for column in columns), *more]
+    return np.dtype([(name, np.float32) for name in names])
 
 
 class ActionForm:
@@ -50,8 +52,11 @@ class ActionForm:
     """
 
     def __init__(self, form: str, controls: Sequence[Control], with_gaze: bool) -> None:
-        self.form, self.names = form, [control.name for control in controls]
-        levels = [control.levels for control in controls] + [(-1.0, 1.0)] * with_gaze
+        self.form = form
+        self.names = [control.name for control in controls]
+        levels = [control.levels for control in controls]
+        if with_gaze:
+            levels.append((-1.0, 1.0))
         self.width = len(levels)
         # The first control changes fastest from one choice to the next, and the gaze slowest.
         self.choices = np.array([choice[::-1] for choice in product(*levels[::-1])], float)
@@ -65,7 +70,7 @@ class ActionForm:
         parts: dict[str, Any] = {name: spaces.Box(-1, 1, (1,)) for name in self.names}
         return spaces.Dict(parts | {"gaze": spaces.Discrete(len(TARGETS))})
 
-    def decode(self, actions: Any, batch: tuple[int, ...]) -> np.ndarray:
+    def decode(self, actions: Any, batch: tuple[int, ...]) -> Floats:
         """Controls `[rows, width]` from actions of batch shape `(rows,)`, or `()` for just one."""
         if self.form == "box":
             return _numbers(actions, (*batch, self.width)).reshape(-1, self.width)
@@ -77,7 +82,7 @@ class ActionForm:
         controls = [_numbers(actions[name], (*batch, 1)).ravel() for name in self.names]
         return np.column_stack([*controls, _choices(actions["gaze"], batch, len(TARGETS))])
 
-    def of_box(self, actions: np.ndarray, displays: Any) -> Any:
+    def of_box(self, actions: Floats, displays: Any) -> Any:
         """The nearest actions of this form to Box actions, for rows with tasks on `displays`."""
         controls = np.array(actions, np.float32)
         if self.width > len(self.names):
@@ -85,7 +90,7 @@ class ActionForm:
             controls[:, -1] = away * displays if self.form == "hybrid" else np.where(away, 1, -1)
         return self.encode(controls)
 
-    def encode(self, controls: np.ndarray) -> Any:
+    def encode(self, controls: Floats) -> Any:
         """The batch of actions that `decode` turns into these controls."""
         if self.form == "hybrid":
             parts = {name: controls[:, [place]] for place, name in enumerate(self.names)}
@@ -95,7 +100,7 @@ class ActionForm:
         return controls
 
 
-def _numbers(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _numbers(actions: Any, shape: tuple[int, ...]) -> Floats:
     try:
         numbers = np.asarray(actions, np.float64, order="C")
     except (TypeError, ValueError) as error:
@@ -110,7 +115,7 @@ def _numbers(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
     return numbers
 
 
-def _choices(actions: Any, shape: tuple[int, ...], count: int) -> np.ndarray:
+def _choices(actions: Any, shape: tuple[int, ...], count: int) -> Ints:
     numbers = _numbers(actions, shape).ravel()
     if not ((numbers >= 0) & (numbers < count) & (numbers == np.floor(numbers))).all():
         raise DrivesimError(f"a discrete action must be a whole number from 0 to {count - 1}")

@@ -1,85 +1,91 @@
-"""The parts of a compiled step that all scenarios share: state, reward and ending."""
+"""The state that all scenarios share, and the parts of a compiled step that work on it."""
 
 import math
 from typing import Annotated
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula
-from drivesim.core.random import START, VARIANT, Clock, choice, stream
+from drivesim.core.clock import Clock
+from drivesim.core.compiled import formula
+from drivesim.core.random import START, choice, stream
+from drivesim.core.types import Floats
 
-BAD_ACTION = -1
-"""What a kernel returns, before it changes anything, for an action that is not finite."""
+_LOST_STEP = 0.2  # Of a collision's price, for each step that it cuts off. See `settle`.
 
 Count = Annotated[int, np.int32]
 """A whole number in half the room. Traces and `info` take only fields of the full size."""
 
 
-class Alert:
-    """The steps between which a warning holds a driver's eyes on the road."""
-
-    alert_from: Count
-    alert_until: Count
-
-
-class Car(Alert):
+class Car:
     """The state of one row. Each scenario adds its own fields, and all start an episode at 0."""
 
-    reward: float  # of the last step
+    reward: float  # Of the last step.
     total_reward: float
     reward_alive: float
     reward_glance: float
     reward_switch: float
     reward_collision: float
-    gaze: int  # the code of the glance target
-    display: int  # the code of the task's display, until the task is done
-    dwell: Count  # steps for which the gaze has had this target
-    blind_steps: Count  # how many of this look's steps the shift of gaze takes
-    shortest_dwell: Count  # steps before the agent may move the gaze again
-    glance_start: Count  # the steps of the next imposed glance
+
+    gaze: int  # The code of the glance target.
+    display: int  # The code of the task's display, until the task is done.
+    dwell: Count  # Steps for which the gaze has had this target.
+    blind_steps: Count  # How many of this look's steps the shift of gaze takes.
+    shortest_dwell: Count  # Steps before the agent may move the gaze again.
+    glance_start: Count  # The steps at which the next imposed glance starts and ends.
     glance_end: Count
-    task_steps: Count  # steps of work on the task
-    task_end: Count  # the step at which the task was done
-    warning: int  # the code of the assistance's warnings
-    intervening: int  # a bit for each control that the assistance is changing
-    warnings: Count  # how many have begun
+    alert_from: Count  # The steps between which an alert holds a person's eyes on the road.
+    alert_until: Count
+    task_steps: Count  # Steps of work on the task.
+    task_end: Count  # The step at which the task was done.
+
+    warning: int  # A bit for each warning that the assistance is giving.
+    intervening: int  # A bit for each control that the assistance has taken from the driver.
+    last_warning: Count  # The same two at the step before.
+    last_intervening: Count
+    warnings: Count  # How many warnings and interventions have begun.
     interventions: Count
-    variant: Count  # which combination of the settings that are drawn
-    track: Count  # which start, or which window of a recording
+
+    track: Count  # Which start, or which window of a recording.
     collided: bool
     terminated: bool
     truncated: bool
 
 
 class World:
-    """The settings that all rows share, as a kernel reads them. Each scenario adds its own."""
+    """One variant's settings as a kernel reads them. Each scenario adds its own fields."""
 
-    dt: float  # s per step
-    rate: float  # steps per second
+    dt: float  # Seconds per step.
+    rate: float  # Steps per second.
+    steps: int  # Of an episode.
+    track_count: int
+    recorded: bool  # Whether the tracks are the windows of a recording.
+    person_steps: int  # Steps for which the recorded person drives.
+    is_assisted: bool
+    warns: bool  # Whether observations end with the column `warning`.
+
     alive_weight: float
     glance_weight: float
     switch_weight: float
     collision_weight: float
-    sensor_sd: Annotated[Array, (4, 2)]  # by glance target
-    steps: int  # of an episode
-    task_steps: int
-    resume_steps: int
-    shift_steps: Annotated[Array, (4,)]  # between the road and each target
-    shortest_steps: int  # of a look, after its shift
+    reward_floor: float  # NaN if there is none.
+
+    has_gaze: bool  # Whether actions and observations have their columns for the eyes.
+    hybrid: bool  # Whether the gaze action is a target's code.
+    task_steps: int  # Steps of work that the task takes.
+    resume_steps: int  # Steps at the start of a glance that do no work.
+    shift_steps: Annotated[Floats, (4,)]  # Blind steps between the road and each target.
+    shortest_steps: int  # The least length of a look, after its shift.
+    response_steps: int  # From a warning until a person's eyes return.
+    imposes_gaze: bool  # Whether the eyes follow imposed or recorded glances, and not the agent.
+    person_gaze_steps: int  # Steps for which the eyes are the recorded person's.
     first_glance: float  # s
-    habit_start: int  # where its habit begins: first the looks at the road, then the glances
+    durations_start: int  # Where this variant's looks, and then its glances, begin in their table.
     look_count: int
     glance_count: int
-    response_steps: int  # see `Settings.alert_steps`
-    alert_steps: int
-    person_steps: int  # for which the recorded person drives
-    person_gaze_steps: int  # for which the eyes are the recorded person's
-    hybrid: bool  # whether the gaze action is a target's code
-    recorded: bool  # whether the tracks are the windows of a recording
 
 
 @formula
-def all_finite(controls: Array) -> bool:
+def all_finite(controls: Floats) -> bool:
     """Whether no control is NaN or infinite."""
     finite = True
     for value in controls.flat:
@@ -100,39 +106,47 @@ def given_or(given: float, default: float) -> float:
 
 
 @formula
-def pick_world(car: Car, clock: Clock, variants: int) -> int:
-    """Draw the episode's combination of the settings that were given as lists."""
-    car.variant = choice(stream(clock.key, VARIANT), 0, variants)
-    return car.variant
-
-
-@formula
-def pick_track(clock: Clock, world: World, tracks: int) -> int:
-    """Evaluation takes a recording's windows in order; all else is drawn."""
+def pick_track(clock: Clock, world: World) -> int:
+    """The track of a new episode. It is drawn, except that `evaluate` takes windows in order."""
     if clock.evaluation and world.recorded:
-        return clock.episode % tracks
-    return choice(stream(clock.key, START), 0, tracks)
+        return clock.episode % world.track_count
+    return choice(stream(clock.key, START), 0, world.track_count)
 
 
 @formula
-def settle(car: Car, clock: Clock, world: World, driving: float, ends: bool) -> None:
-    """Total the reward, of which `driving` is the scenario's own part, and close the step.
+def settle(car: Car, clock: Clock, world: World, driving: float) -> None:
+    """Total the step's reward, of which `driving` is the scenario's own part.
 
-    The pay for being on the road rises as far as it must to keep a step from going negative.
-    So no way of driving on is worse than a crash, which forfeits all that pay.
+    A learner must not gain by crashing to escape the costs of bad driving. So either a collision
+    also pays for the steps that it cuts off, or a floor keeps every other step from costing.
     """
     earned = driving + car.reward_glance + car.reward_switch
-    car.reward_alive = max(world.alive_weight, -earned) if world.alive_weight > 0 else 0.0
-    car.reward_collision = -world.collision_weight if car.collided else 0.0
+    has_floor = not math.isnan(world.reward_floor)
+    car.reward_alive = world.alive_weight
+    if has_floor and world.alive_weight > 0:
+        car.reward_alive = max(world.alive_weight, world.reward_floor - earned)
+    car.reward_collision = 0.0
+    if car.collided:
+        lost_steps = 0 if has_floor else world.steps - (clock.step + 1)
+        car.reward_collision = -world.collision_weight * (1 + _LOST_STEP * lost_steps)
     car.reward = earned + car.reward_alive + car.reward_collision
     car.total_reward += car.reward
-    tick(car, clock, world, ends)
 
 
 @formula
 def tick(car: Car, clock: Clock, world: World, ends: bool) -> None:
-    """Close the step: advance the clock, and end the episode at a crash or at its time."""
+    """Advance the clock, and end the episode if the scenario says so or its time is up."""
+    clock.person_drove = clock.step < world.person_steps
     clock.step += 1
     car.terminated = ends
     car.truncated = clock.step >= world.steps and not ends
     clock.done = car.terminated or car.truncated
+
+
+@formula
+def count_assistance(car: Car) -> None:
+    """Count the warnings and the interventions that begin in this step."""
+    car.warnings += (car.warning & ~car.last_warning) > 0
+    car.interventions += (car.intervening & ~car.last_intervening) > 0
+    car.last_warning = car.warning
+    car.last_intervening = car.intervening

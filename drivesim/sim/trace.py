@@ -5,50 +5,56 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.compiled import kernel
+from drivesim.core.fields import copy_fields, field_places
 from drivesim.core.outline import outline_named
+from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.data.drive import Drive
 from drivesim.data.recordings.layout import CODED
 from drivesim.sim.simulation import Simulation
 
-Allocate = Callable[[tuple[int, ...], Any], np.ndarray]
-"""Like `np.empty`."""
+type Allocate = Callable[[tuple[int, ...], Any], Array]
+"""A function like `np.empty`."""
 
 
 @kernel
-def _gather(words: Array, columns: Array, out: Array, step: int) -> None:
-    for row in range(len(words)):
-        for column in range(len(columns)):
-            out[step, row, column] = words[row, columns[column]]
+def _keep_step(kept: Floats, step: int, places: Ints, words: Floats) -> None:
+    rows = kept.shape[1]
+    by_field = kept[step].T
+    width = len(words) // rows
+    for row in range(rows):
+        copy_fields(by_field, places, words, width, row)
 
 
 class Trace:
-    """Chosen fields of every row at every step, as `steps[step, row]`."""
+    """Chosen fields of every row at every step, as the records `steps[step, row]`.
+
+    Each of the fields must be eight bytes wide.
+    """
 
     def __init__(
         self, simulation: Simulation, fields: Sequence[str], allocate: Allocate = np.empty
     ) -> None:
-        layout: Any = simulation.cars.dtype.fields
-        shape = (simulation.settings.steps + 1, simulation.size)
-        # Every kept field is eight bytes wide, so one kernel copies them all as raw words.
-        self._out = allocate((*shape, len(fields)), np.uint64)
-        self._words = simulation.cars.view(np.uint64).reshape(simulation.size, -1)
-        self._columns = np.array([layout[name][1] // 8 for name in fields], np.uint64)
-        self.steps = self._out.view([(name, layout[name][0]) for name in fields])[..., 0]
+        layout = simulation.cars.dtype
+        shape = (simulation.settings.steps + 1, simulation.size, len(fields))
+        self._kept = allocate(shape, np.float64)
+        self._words = simulation.cars.view(np.float64)
+        self._places = np.array(field_places(layout, fields))
+        self.steps: Records = self._kept.view([(name, layout[name]) for name in fields])[..., 0]
 
     def keep(self, step: int) -> None:
         """Copy the present state into `steps[step]`."""
-        _gather(self._words, self._columns, self._out, step)
+        _keep_step(self._kept, step, self._places, self._words)
 
 
-def history_trace(simulation: Simulation, history: Sequence[bytes], row: int) -> np.ndarray:
+def history_trace(simulation: Simulation, history: Sequence[bytes], row: int) -> Records:
     """One row's records, from snapshots of all cars."""
     width = simulation.cars.dtype.itemsize
     rows = b"".join(cars[row * width : (row + 1) * width] for cars in history)
     return np.frombuffer(rows, simulation.cars.dtype)
 
 
-def drive_of(simulation: Simulation, row: int, steps: np.ndarray) -> Drive:
+def drive_of(simulation: Simulation, row: int, steps: Records) -> Drive:
     """The drive of one row, from its kept steps."""
     fields = simulation.measured_fields + simulation.drawn_fields
     columns = {name: steps[name].copy() for name in fields}
@@ -61,16 +67,14 @@ def drive_of(simulation: Simulation, row: int, steps: np.ndarray) -> Drive:
     )
 
 
-def tidy_columns(
-    simulation: Simulation, steps: np.ndarray, lengths: np.ndarray
-) -> dict[str, Array]:
+def tidy_columns(simulation: Simulation, steps: Records, lengths: Ints) -> dict[str, Array]:
     """The kept steps `[step, row]` as the columns of a tidy recording, with gaze as codes."""
     settings = simulation.settings
     rows, times = np.nonzero(np.arange(len(steps)) <= lengths[:, None])
     columns = {"episode": simulation.clocks["episode"][rows], "time": times / settings.rate}
-    for name in (
-        *outline_named(settings.scenario).recording.columns,
-        *(CODED if settings.has_task else ()),
-    ):
+    names = outline_named(settings.scenario).recording.columns
+    if settings.has_task:
+        names = (*names, *CODED)
+    for name in names:
         columns[name] = steps[name][times, rows]
     return simulation.tidied(columns)

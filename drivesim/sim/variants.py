@@ -1,20 +1,22 @@
 """Settings that are given as lists, of which each episode draws one value."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Array, Records
+from drivesim.sim.needs import entries
 
 MAX_VARIANTS = 1000
 
-_NAMED = ("lead", "display", "curvature", "brake_at")  # those that also draw from names
-_TABLES = ("reward", "eccentricity")
-# A list means something else here, or an episode cannot have a value of its own.
+_NAMED = ("lead", "display", "curvature", "brake_at")  # These also draw from lists of names.
+_TABLES = ("reward", "eccentricity")  # The single entries of these can be drawn.
+# For these settings a list means something else, or an episode cannot have a value of its own.
 _NEVER = (
     "speed",
     "window_seed",
@@ -28,18 +30,13 @@ _NEVER = (
 
 
 def _is_list_to_draw(key: str, value: Any) -> bool:
-    if key in _NEVER or not isinstance(value, list | tuple | np.ndarray) or len(value) == 0:
+    table, _, entry = key.partition(".")
+    if key in _NEVER or (entry and table not in _TABLES):
+        return False
+    if not isinstance(value, list | tuple | np.ndarray) or len(value) == 0:
         return False
     allowed = (Real, type(None), str) if key in _NAMED else (Real, type(None))
     return all(isinstance(part, allowed) for part in value)
-
-
-def _entries(given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for key, value in given.items():
-        if key in _TABLES and isinstance(value, Mapping):
-            yield from ((f"{key}.{name}", part) for name, part in value.items())
-        else:
-            yield key, value
 
 
 def with_values(given: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,10 +49,10 @@ def with_values(given: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
 
 
 def set_lists_aside(given: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Move the lists into `drawn`. Each leaves a value behind that sizes the env for all."""
+    """Move the lists into `drawn`. Each leaves one value behind, by which the env is sized."""
     drawn = {
         key: [None if part == "none" else part for part in np.array(value, object).tolist()]
-        for key, value in _entries(given)
+        for key, value in entries(given)
         if _is_list_to_draw(key, value)
     }
     if not drawn:
@@ -78,7 +75,7 @@ def combinations(drawn: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(drawn, values, strict=True)) for values in product(*drawn.values())]
 
 
-def drawn_columns(drawn: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
+def drawn_columns(drawn: Mapping[str, Sequence[Any]]) -> dict[str, Array]:
     """What `info` says of each combination, as numbers or else as text."""
     columns = {}
     for key in drawn:
@@ -90,15 +87,21 @@ def drawn_columns(drawn: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
 
 
 class ByRow:
-    """The settings of a batch whose rows differ: each number is an array with one per row."""
+    """The settings of a batch whose rows differ. Each setting is an array with a value per row."""
 
-    def __init__(self, variants: Sequence[Any], cars: np.ndarray) -> None:
-        self._variants, self._cars = variants, cars
-        self._known: dict[str, np.ndarray] = {}
+    def __init__(self, variants: Sequence[Any], clocks: Records) -> None:
+        self._variants = variants
+        self._clocks = clocks
+        self._by_variant: dict[str, Array] = {}
 
-    def __getattr__(self, name: str) -> np.ndarray:
+    def at(self, clocks: Records) -> Self:
+        """Answer from now on for the rows with these clocks."""
+        self._clocks = clocks
+        return self
+
+    def __getattr__(self, name: str) -> Array:
         if name.startswith("_"):
             raise AttributeError(name)
-        if name not in self._known:
-            self._known[name] = np.array([getattr(variant, name) for variant in self._variants])
-        return self._known[name][self._cars["variant"]]
+        if name not in self._by_variant:
+            self._by_variant[name] = np.array([getattr(one, name) for one in self._variants])
+        return self._by_variant[name][self._clocks["variant"]]

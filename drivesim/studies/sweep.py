@@ -12,6 +12,7 @@ from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.scoring.metrics import check_metrics
 from drivesim.evaluation.study import Study, dotted, load_study, merged
+from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.studies import contrasts
 from drivesim.studies.cells import run_cells
@@ -68,6 +69,13 @@ def _baseline(given: object, original: Study, study: Study) -> dict[str, Any]:
     return own if is_baseline == {True, False} else {}
 
 
+def _refuse_idle_everywhere(comparisons: Sequence[Comparison]) -> None:
+    """In a sweep it is enough that a setting acts in some condition."""
+    acting = {name for comparison in comparisons for name in comparison.acting}
+    for comparison in comparisons:
+        refuse_idle({name: what for name, what in comparison.idle.items() if name not in acting})
+
+
 def sweep(
     scenario: PathLike | Study,
     agents: Any = None,
@@ -114,6 +122,7 @@ def sweep(
         Comparison(study.scenario, condition.settings, drivers, episodes, seed)
         for condition in conditions
     ]
+    _refuse_idle_everywhere(comparisons)
     labels = distinct_labels(conditions)
     baseline = _baseline(baseline, original, study)
     partners = contrasts.partners(labels, baseline, comparisons)

@@ -23,8 +23,10 @@ from drivesim.evaluation.episodes.controls import ControlLog
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.notes import clipping_notes
 from drivesim.evaluation.scoring.outcome import measure_batch
+from drivesim.sim.needs import idle_settings, refuse_idle
 from drivesim.sim.scenario import scenario_named, scenarios
 from drivesim.sim.scorecard import Effect, Found, Scorecard
+from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import check_seed
 from drivesim.studies.validation import FILES, Row, Validation
 
@@ -32,14 +34,19 @@ _PARTS = 10
 """Leaving out each of this many parts of the episodes in turn gives the intervals (a jackknife)."""
 
 
+def _settings_of(scenario: str, given: Mapping[str, Any]) -> Settings:
+    """The settings of one of a scorecard's conditions, which may also give its `episodes`."""
+    keywords = {key: value for key, value in given.items() if key != "episodes"}
+    return scenario_named(scenario).simulation.settings_type.checked(keywords)
+
+
 def _drive(
     agent: Agent, scenario: str, given: Mapping[str, Any], seed: int
 ) -> tuple[dict[str, Array], set[str]]:
     """The measures of each episode under one condition, and the controls that were clipped."""
     card = _scorecard(scenario)
-    keywords = dict(given)
-    episodes = range(keywords.pop("episodes", card.episodes))
-    settings = scenario_named(scenario).simulation.settings_type.checked(keywords)
+    episodes = range(given.get("episodes", card.episodes))
+    settings = _settings_of(scenario, given)
     batch = Participant.of(agent.with_options(), settings).batch(seed, episodes)
     simulation = batch.start()
     log = ControlLog(simulation)
@@ -147,6 +154,17 @@ def _drive_conditions(
     return found, notes
 
 
+def _refuse_idle_options(agent: Agent, scenario: str, options: list[str]) -> None:
+    """Refuse a driver setting that acts in none of the scorecard's conditions."""
+    conditions = (
+        needs
+        for given in _scorecard(scenario).conditions.values()
+        for needs in agent.needs_under(_settings_of(scenario, given), options)
+    )
+    idle = idle_settings(options, conditions)
+    refuse_idle({f"driver.{name}": what for name, what in idle.items()})
+
+
 def validate(
     agent: Any,
     out: PathLike | None = None,
@@ -176,6 +194,7 @@ def validate(
     seed = check_seed(seed)
     folder = None if out is None else Outputs(agent, force=force).folder(out, FILES)
     scenario = scenario or _scenario_of(loaded)
+    _refuse_idle_options(loaded, scenario, list(driver or {}))
     found, notes = _drive_conditions(loaded, scenario, seed, progress)
 
     subsets = [_without_part(found, part) for part in range(_PARTS)]

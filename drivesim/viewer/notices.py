@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from drivesim.sim.assistance import WARNINGS
+from drivesim.sim.assistance.systems import WARNINGS
 from drivesim.sim.scenario import scenario_named
 from drivesim.viewer.canvas import BACKGROUND, BELIEF, DANGER, INK, PERSON, Canvas, shortened
 from drivesim.viewer.moment import Moment

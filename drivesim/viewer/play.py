@@ -16,6 +16,7 @@ from drivesim.data.files import TABLE_SUFFIXES, PathLike
 from drivesim.data.outputs import Outputs
 from drivesim.data.recordings.writing import with_labels, write_table
 from drivesim.evaluation.study import merged, one_condition
+from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.simulation import Simulation, check_seed
 from drivesim.sim.trace import Trace, drive_of, tidy_columns
@@ -140,7 +141,9 @@ def play(
     if "data" not in given:
         defaults["duration"] = _DURATION
     simulation_type = scenario_named(described.scenario).simulation
-    simulation = simulation_type(simulation_type.settings_type.checked(defaults | given), 1)
+    checked = simulation_type.settings_type.checked(defaults | given)
+    refuse_idle(checked.idle(given))
+    simulation = simulation_type(checked, 1)
     simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])
     if open_window(WINDOW) is None:
         raise DrivesimError("there is no display to open a window on; run play on a desktop")

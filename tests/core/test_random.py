@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from drivesim.core.random import CLOCK, step_normals
+from drivesim.core.clock import CLOCK, step_normals
 from drivesim.drivers.following import mixture
 
 

@@ -1,63 +1,41 @@
 """AIDA, the active-inference driver of Wei, Garcia et al. (2023), as an agent."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from drivesim.core import rows
-from drivesim.core.checked import Checked, number, setting
-from drivesim.core.compiled import record_type
-from drivesim.core.gaze import ROAD, TARGETS
-from drivesim.core.longitudinal import MAX_BRAKING
-from drivesim.core.random import DRIVER, starting, step_normals
-from drivesim.drivers.aida import body, inference, thinking
+from drivesim.core.clock import step_normals
+from drivesim.core.gaze import TARGETS
+from drivesim.core.random import DRIVER
+from drivesim.core.rows import scratch
+from drivesim.core.types import Floats, Ints, Records
+from drivesim.drivers.aida import body, inference, kernels
+from drivesim.drivers.aida.options import AidaOptions
 from drivesim.drivers.following import delay, features, mixture
 from drivesim.drivers.following.learned import MixtureFollower
 from drivesim.drivers.following.timing import DT, RATE
+from drivesim.sim.needs import Need
+from drivesim.sim.values import Noise
 
 _FARTHEST_DRAW = 2.0  # SDs
-_UNLIKELY = 1e-6  # horizons with less weight are not worth their time
-_WEAKEST_BRAKING = 3.0  # m/s², of a drawn driver
+_UNLIKELY = 1e-6  # Horizons with less weight are not worth their time.
+_WEAKEST_BRAKING = 3.0  # m/s², of a drawn driver.
+_SLOWEST_HEADWAY = 10.0  # m/s; at lower speeds a time headway says little about a driver.
+_NO_NOISE = (0.0, 0.0)
 
 
-class AidaOptions(Checked):
-    """AIDA's settings. The defaults are those of the publication; a model file brings its own."""
-
-    horizon: int = number(..., "longest plan", "steps", 1, inference.LONGEST_HORIZON)
-    discount: float = number(1.0, "weight of each later step of a plan", "", 0, 1)
-    ambiguity_weight: float = number(
-        1.0, "weight of a state's entropy in the expected free energy", "", 0, 10
+def habits_of(options: AidaOptions, knee: float | None) -> body.Habits:
+    """The constants of AIDA's step under these settings."""
+    return body.Habits(
+        knee=knee,
+        settling=-math.expm1(-DT / options.settling_time) if options.settling_time else 1.0,
+        room_for_doubt=options.room_for_doubt if options.sight == "optical" else 0.0,
+        foot_inertia=math.exp(-DT / options.pedal_lag) if options.pedal_lag else 0.0,
+        desired_speed=options.desired_speed or 0.0,
+        has_desired_speed=options.desired_speed is not None,
     )
-    negligible: float = number(
-        rows.ROUNDING, "weight below which a term is left out of its sums", "", 0, 0.001
-    )
-    reaction_time: float = number(
-        0.0, "delay with which it sees the lead", "seconds", 0, delay.LONGEST
-    )
-    belief_hold: float = number(
-        0.0, "share of its belief that it keeps at each step while the lead is unseen", "", 0, 1
-    )
-    pedal_lag: float = number(0.0, "time constant of the foot", "seconds", 0, 2)
-    braking_limit: float = number(MAX_BRAKING, "hardest braking", "m/s²", 1, MAX_BRAKING)
-    wariness: float = number(
-        0.0, "how much sooner a lower braking limit makes it brake", "an exponent", 0, 2
-    )
-    headway_habit: float = number(
-        0.0, "how far it keeps to the headway that it starts with", "", 0, 1
-    )
-    preferred_headway: float | None = setting(
-        None, "the headway that it seeks instead", "seconds from 0.5 to 4, or none", ge=0.5, le=4
-    )
-    settling_time: float = number(
-        0.0, "time constant with which it takes up its own headway", "seconds", 0, 600
-    )
-    spread: float = number(0.0, "variety of drivers", "a factor on the three spreads", 0, 3)
-    headway_spread: float = number(
-        0.45, "how drivers differ in headway", "an SD of logarithms", 0, 1
-    )
-    reaction_spread: float = number(0.4, "how they differ in delay", "an SD of logarithms", 0, 1)
-    braking_spread: float = number(1.7, "how they differ in braking limit", "an SD in m/s²", 0, 3)
 
 
 class Aida(MixtureFollower):
@@ -66,14 +44,13 @@ class Aida(MixtureFollower):
     kinds = ("aida",)
     options_type = AidaOptions
     options: AidaOptions
+    minds_open_road = True
 
     def configure(self) -> None:
         super().configure()
-        model = self.model
-        states, actions = (
-            len(model.array("state_means", None, features.COUNT)),
-            len(self.actions.means),
-        )
+        model, options = self.model, self.options
+        states = len(model.array("state_means", None, features.COUNT))
+        actions = len(self.actions.means)
         self.parameters = inference.Parameters(
             state_means=model.array("state_means", states, features.COUNT),
             state_factors=model.array("state_factors", states, features.COUNT, features.COUNT),
@@ -84,89 +61,154 @@ class Aida(MixtureFollower):
             log_horizon=model.array("log_horizon"),
         )
         plan = inference.plan(
-            np,
-            self.parameters,
-            self.options.horizon,
-            self.options.discount,
-            self.options.ambiguity_weight,
+            np, self.parameters, options.horizon, options.discount, options.ambiguity_weight
         )
         likely = plan.horizon_weights > _UNLIKELY
         plan = plan._replace(
             values=plan.values[:, likely.repeat(actions)],
             horizon_weights=plan.horizon_weights[likely],
         )
-        self.plan = inference.Plan(*(np.ascontiguousarray(x, np.float32) for x in plan))
-        peaks = np.diag(mixture.log_joint(np, self.actions, self.actions.means))
-        self._bells = np.array([self.actions.means, np.exp(-self.actions.log_sds), peaks], "f4")
+        self.plan = inference.Plan(*(np.ascontiguousarray(table, np.float32) for table in plan))
+        self.habits = habits_of(options, self.knee)
+        self.reads_percepts = options.sight == "optical"
+
+    def needs(self, settings: Any) -> Iterator[Need]:
+        options, is_optical = self.options, self.options.sight == "optical"
+        spreads = ("headway_spread", "reaction_spread", "braking_spread")
+        yield Need(spreads, options.spread > 0, "a driver.spread above 0")
+        yield Need(("reaction_spread",), options.reaction_time > 0, "a driver.reaction_time")
+        yield Need(("room_for_doubt",), is_optical, "driver.sight=optical")
+        yield Need(("room_for_doubt", "belief_hold"), settings.has_task, "a display")
+        yield Need(("belief_hold",), not is_optical, "driver.sight=readings")
+        can_be_weak = options.braking_limit < body.FIRM_LIMIT or options.spread > 0
+        yield Need(("wariness",), can_be_weak, f"a driver.braking_limit under {body.FIRM_LIMIT}")
+        is_free = "neither a recording, a headway nor a driver.preferred_headway"
+        is_told = settings.start_says_headway
+        yield Need(("usual_headway",), not is_told and options.preferred_headway is None, is_free)
+        is_given = is_told and options.preferred_headway is None and bool(options.usual_headway)
+        yield Need(("headway_spread", "settling_time"), not is_given, is_free)
 
     def prepare(self) -> None:
         super().prepare()
         options, plan = self.options, self.plan
-        self._seats = np.zeros(self.size, record_type(thinking.Seat))
-        self._beliefs = np.zeros((self.size, len(plan.first_belief)), np.float32)
-        spread = _FARTHEST_DRAW * options.spread * options.reaction_spread
-        self._longest_delay = min(options.reaction_time * np.exp(spread), delay.LONGEST)
-        self._delay = delay.Delay(self._shape, self._longest_delay, RATE, features.COUNT)
-        noises = [*map(self.settings.noise_by_target.get, TARGETS), None]
-        by_view = [inference.blurred_weights(np, self.parameters, noise) for noise in noises]
-        evidence = np.ascontiguousarray([*by_view, plan.evidence], np.float32)
-        self._tables = self._bells, *plan._replace(evidence=evidence, first_belief=plan[2].ravel())
-        settling = -math.expm1(-DT / options.settling_time) if options.settling_time else 1.0
-        self._manner = self.knee, options.belief_hold, settling
-        pairs = len(plan.transition)  # of an action and a state
-        room = 3 * (plan.values.shape[1] + self._bells.shape[1] + len(plan.first_belief)) + len(
-            plan.evidence
-        )
-        self._scratch = rows.scratch(room, max(pairs, len(plan.evidence)), options.negligible)
-        self._fixed_views = None if self.settings.has_task else np.full(self.size, ROAD)
+        states, actions = len(plan.first_belief), len(self.actions.means)
+        self._drivers = self.remember(kernels.Driver)
+        self._beliefs = self.remember(np.float32, (states,))
+        self._lead_columns = self._columns_of_lead()
+        slowest = np.exp(_FARTHEST_DRAW * options.spread * options.reaction_spread)
+        self._longest_delay = min(options.reaction_time * slowest, delay.LONGEST)
+        shape = self.size, len(self._lead_columns)
+        self._delay = delay.Delay(shape, self._longest_delay, RATE, smooth=kernels.SEEN)
 
-    def _take_seats(self, observations: np.ndarray, clocks: np.ndarray, new: np.ndarray) -> None:
-        """Give each row that starts an episode its driver's headway, delay and braking limit."""
-        options, first = self.options, self.named(observations)[new]
-        draws = (
-            step_normals(clocks[new], DRIVER, 3).clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
-            * options.spread
-        )
+        self._weighs_views = not self.reads_percepts and self.settings.has_task
+        self._usual_views = np.zeros(self.size, np.int64)
+        self._evidence_of, evidence = self._evidence_by_view()
+        bells = mixture.bells(np, self.actions).astype(np.float32)
+        first_belief = plan.first_belief.ravel()
+        self._tables = bells, *plan._replace(evidence=evidence, first_belief=first_belief)
+        self._habit_values = tuple(self.habits)  # Numba takes a plain tuple much faster.
+        room = 5 * (plan.values.shape[1] + actions + states) + len(plan.evidence)
+        most_terms = max(states * actions, len(plan.evidence))
+        self._scratch = scratch(room, most_terms, options.negligible)
+
+    def _columns_of_lead(self) -> Ints:
+        """Where the columns of the kernels' table `lead` are among the signals."""
+        if self.reads_percepts:
+            wanted = self.settings.percepts
+        else:
+            # Plain readings have no doubt. Any column can fill its place, as it gets no weight.
+            wanted = ("gap", "relative_speed", "inverse_tau", "speed")
+            if self.settings.has_task:
+                wanted += ("seen", "gaze")
+        return np.array([self.signal_names.index(name) for name in wanted])
+
+    def _evidence_by_view(self) -> tuple[Ints, Floats]:
+        """The place of the weights for each `[variant, view]`, and all the distinct weights.
+
+        A noisy reading widens every state. A belief has been filtered, so it needs no widening.
+        """
+        places: dict[Noise, int] = {}
+        evidence_of = []
+        for variant in self.variants:
+            fixed = {} if self.reads_percepts else variant.noise_by_target
+            noises = [*(fixed.get(target, _NO_NOISE) for target in TARGETS), None, _NO_NOISE]
+            evidence_of.append([places.setdefault(noise, len(places)) for noise in noises])
+        weights = [inference.blurred_weights(np, self.parameters, noise) for noise in places]
+        return np.array(evidence_of), np.ascontiguousarray(weights, np.float32)
+
+    def _styles(
+        self, rows: Ints, first: Records, clocks: Records, own_draw: Floats
+    ) -> tuple[Floats, Floats]:
+        """The style with which each of these rows starts, and the style that it settles on."""
+        options = self.options
         found = first["gap"], first["relative_speed"], first["speed"]
-        style = at_start = body.style_at_start(np, *found, options.headway_habit)
+        at_start = body.style_at_start(np, *found, options.headway_habit)
+        variation = options.headway_spread * own_draw
         if options.preferred_headway is not None:
-            style = body.style_for(np, options.preferred_headway)
-        seats, own_scale = self._seats, np.exp(-style - options.headway_spread * draws[0])
-        seats["own_gap_scale"][new] = own_scale
-        seats["gap_scale"][new] = np.exp(-at_start) if options.settling_time else own_scale
-        reaction = options.reaction_time * np.exp(options.reaction_spread * draws[1])
-        self._delay.steps[new] = np.minimum(reaction, self._longest_delay) * RATE
-        weakest = min(_WEAKEST_BRAKING, options.braking_limit)
-        limit = np.maximum(options.braking_limit + options.braking_spread * draws[2], weakest)
-        seats["braking_limit"][new] = limit
-        seats["alarm"][new] = body.alarm_for(np, limit, options.wariness)
+            return at_start, body.style_for(np, options.preferred_headway) + variation
+        if options.usual_headway is None:
+            return at_start, at_start + variation
+        own = body.style_for(np, options.usual_headway) + variation
+        told = self.settings_by_row(clocks[rows])
+        is_told, headways = told.start_says_headway, np.array(told.headway, float)
+        as_set = body.style_for(np, headways, np.maximum(first["speed"], _SLOWEST_HEADWAY))
+        at_start = np.where(np.isnan(headways), at_start, as_set)
+        return at_start, np.where(is_told, at_start, own)
 
-    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        if len(new := starting(clocks)):
-            self._take_seats(observations, clocks, new)
-        seen, delayed = self.named(observations), self.named(self._delay(observations, clocks))
-        views = self._fixed_views
-        if views is None:
-            views = thinking.views_of(delayed, clocks, self._delay.steps)
-        state = self._seats, self._beliefs, clocks
+    def begin(self, rows: Ints, signals: Floats, clocks: Records) -> None:
+        """Give each of these rows its driver's headway, delay and braking limit."""
+        options, drivers = self.options, self._drivers
+        normals = step_normals(clocks[rows], DRIVER, 3).clip(-_FARTHEST_DRAW, _FARTHEST_DRAW)
+        for_headway, for_delay, for_braking = normals * options.spread
+
+        at_start, own = self._styles(rows, self.named(signals)[rows], clocks, for_headway)
+        drivers["own_gap_scale"][rows] = np.exp(-own)
+        drivers["gap_scale"][rows] = np.exp(-at_start if options.settling_time else -own)
+
+        reaction_time = options.reaction_time * np.exp(options.reaction_spread * for_delay)
+        self._delay.steps[rows] = np.minimum(reaction_time, self._longest_delay) * RATE
+
+        weakest = min(_WEAKEST_BRAKING, options.braking_limit)
+        limit = np.maximum(options.braking_limit + options.braking_spread * for_braking, weakest)
+        drivers["braking_limit"][rows] = limit
+        drivers["alarm"][rows] = body.alarm_for(np, limit, options.wariness)
+
+    def choose(self, observations: Floats, clocks: Records) -> Floats:
+        self._lead = self._delay(observations.take(self._lead_columns, axis=1), clocks)
+        views = self._usual_views
+        if self._weighs_views:
+            views = kernels.views_of(self._lead, clocks, self._delay.steps)
         chances = np.empty((self.size, len(self.actions.means)), np.float32)
-        thinking.think(
-            self._scratch, chances, *state, seen, delayed, views, *self._manner, *self._tables
+        kernels.think(
+            self._scratch,
+            chances,
+            self._drivers,
+            self._beliefs,
+            clocks,
+            self.named(observations),
+            self._lead,
+            views,
+            self._evidence_of,
+            self.options.belief_hold,
+            self._habit_values,
+            *self._tables,
         )
         return chances
 
-    def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
         wanted = super().accelerate(observations, clocks)
-        return thinking.press(self._seats, wanted, self.options.pedal_lag)
+        return kernels.press(self._drivers, clocks, self._lead, wanted, self._habit_values)
 
     def inner_state(self, row: int) -> dict[str, Any]:
+        driver = self._drivers[row]
+        mood = body.Mood(float(driver["gap_scale"]), float(driver["unease"]))
         believed = {
             "state_belief": self._beliefs[row].copy(),
-            "gap_factor": 1 / self._seats["gap_scale"][row],
+            "gap_factor": 1 / body.gap_scale(self.habits, mood),
         }
         return super().inner_state(row) | believed
 
     def legend(self) -> dict[str, Any]:
-        """A state's true gap is its own times the driver's `gap_factor`."""
+        """A state's true gap is its own gap times the driver's `gap_factor`."""
         gap, opening, _, speed = features.unwarp(np, self.parameters.state_means.T, self.knee)
         return super().legend() | {"states": np.column_stack([gap, opening, speed])}

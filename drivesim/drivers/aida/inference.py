@@ -5,7 +5,8 @@ row's vectors.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +21,8 @@ from drivesim.core.arrays import (
     softmax,
     weighted,
 )
-from drivesim.core.compiled import Array, formula
-from drivesim.core.types import Namespace
+from drivesim.core.compiled import formula
+from drivesim.core.types import Floats, Namespace
 from drivesim.drivers.following import features
 
 LONGEST_HORIZON = 30
@@ -32,31 +33,31 @@ _NARROWEST = 0.05  # SD of any state along any feature
 class Parameters(NamedTuple):
     """The learned parameters, all unconstrained."""
 
-    state_means: Array  # [states, 4], in warped features
-    state_factors: Array  # [states, 4, 4], L of the covariance LLᵀ
-    transition_logits: Array  # [actions, state, next state]
-    preference_logits: Array  # [states]
-    first_logits: Array  # [states]
-    default_logits: Array  # [actions], the policy that planning starts from
-    log_horizon: Array  # the log of the Poisson rate of planning horizons
+    state_means: Floats  # [states, 4], in warped features
+    state_factors: Floats  # [states, 4, 4], L of the covariance LLᵀ
+    transition_logits: Floats  # [actions, state, next state]
+    preference_logits: Floats  # [states]
+    first_logits: Floats  # [states]
+    default_logits: Floats  # [actions], the policy that planning starts from
+    log_horizon: Floats  # the log of the Poisson rate of planning horizons
 
 
 class Plan(NamedTuple):
     """Everything that follows from the parameters and does not depend on what is seen."""
 
-    evidence: Array  # [15, states], see `evidence_weights`
-    transition: Array  # [actions · states, next state]
-    first_belief: Array  # [states, 1]
-    values: Array  # [states, horizons · actions], Q plus the log of the default policy
-    horizon_weights: Array  # [horizons]
+    evidence: Floats  # [15, states], see `evidence_weights`
+    transition: Floats  # [actions · states, next state]
+    first_belief: Floats  # [states, 1]
+    values: Floats  # [states, horizons · actions], Q plus the log of the default policy
+    horizon_weights: Floats  # [horizons]
 
 
-def covariances(xp: Namespace, model: Parameters) -> Array:
+def covariances(xp: Namespace, model: Parameters) -> Floats:
     """Each state's covariance `[states, 4, 4]` in warped features."""
     return model.state_factors @ model.state_factors.mT + _NARROWEST**2 * xp.eye(features.COUNT)
 
 
-def evidence_weights(xp: Namespace, model: Parameters, noise: Array = None) -> Array:
+def evidence_weights(xp: Namespace, model: Parameters, noise: Floats | None = None) -> Floats:
     """Each state's Gaussian log density as weights on the monomials of the features.
 
     `noise` is the SD with which each feature is sensed, beyond what the states already allow for.
@@ -71,19 +72,19 @@ def evidence_weights(xp: Namespace, model: Parameters, noise: Array = None) -> A
     return xp.concatenate([-constant[..., None] / 2, linear, -quadratic], axis=-1).mT
 
 
-def blurred_weights(xp: Namespace, model: Parameters, noise: tuple[float, float] | None) -> Array:
-    """The same for a lead seen with these SDs on log gap and relative speed, or not at all."""
+def blurred_weights(xp: Namespace, model: Parameters, noise: tuple[float, float] | None) -> Floats:
+    """`evidence_weights` for a lead seen with these SDs on log gap and relative speed, or not."""
     gaps = features.unwarp(xp, model.state_means.T)[0]
     return evidence_weights(xp, model, features.warped_noise(xp, noise, gaps))
 
 
 @formula
-def log_evidence(xp: Namespace, weights: Array, seen: Array) -> Array:
+def log_evidence(xp: Namespace, weights: Floats, seen: Floats | Sequence[Any]) -> Floats:
     """log p(features | state)."""
     return weighted(xp, monomials(xp, seen), weights)
 
 
-def expected_free_energy(xp: Namespace, model: Parameters, ambiguity_weight: float = 1.0) -> Array:
+def expected_free_energy(xp: Namespace, model: Parameters, ambiguity_weight: float = 1.0) -> Floats:
     """`[actions, states]`: the divergence of the next state from the preferred, plus ambiguity."""
     log_next = log_softmax(xp, model.transition_logits, -1)
     entropy = xp.linalg.slogdet(2 * math.pi * math.e * covariances(xp, model))[1] / 2
@@ -104,7 +105,7 @@ def plan(
         xp, model, ambiguity_weight
     )
 
-    def back_up(value: Array) -> tuple[Array, Array]:
+    def back_up(value: Floats) -> tuple[Floats, Floats]:
         action_value = reward + discount * transition @ value
         value = logsumexp(xp, action_value)
         # A shift that all actions share changes no policy, and this one saves precision.
@@ -122,18 +123,18 @@ def plan(
 
 
 @formula
-def predict(xp: Namespace, plan: Plan, belief: Array, action: Array) -> Array:
+def predict(xp: Namespace, plan: Plan, belief: Floats, action: Floats) -> Floats:
     """The belief about the next state, after an action given as probabilities."""
     return doubly_weighted(xp, action, belief, plan.transition)
 
 
 @formula
-def infer(xp: Namespace, predicted: Array, evidence: Array) -> Array:
+def infer(xp: Namespace, predicted: Floats, evidence: Floats) -> Floats:
     """Bayes' rule, from the log evidence, so that an outlier cannot empty the belief."""
     return reweighted(xp, predicted, evidence)
 
 
 @formula
-def policy(xp: Namespace, plan: Plan, belief: Array) -> Array:
+def policy(xp: Namespace, plan: Plan, belief: Floats) -> Floats:
     """The softmax policies of all horizons on Q(b, a) = Σ b(s)·Q(s, a), mixed."""
     return mixed_softmax(xp, plan.horizon_weights, weighted(xp, belief, plan.values))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from drivesim.core.compiled import Array
+from drivesim.core.types import Floats
 from drivesim.drivers.laws.declaring import driver
 
-_FREE_SPEED = 40.0  # m/s, for the laws that have no desired speed of their own
+_TOP_SPEED = 40.0  # m/s
 
 
 @driver(
@@ -16,15 +16,15 @@ _FREE_SPEED = 40.0  # m/s, for the laws that have no desired speed of their own
     deceleration=(1, 4, "comfortable braking (m/s²)"),
 )
 def idm(
-    gap: Array,
-    relative_speed: Array,
-    speed: Array,
+    gap: Floats,
+    relative_speed: Floats,
+    speed: Floats,
     desired_speed: float,
     time_headway: float,
     standstill_gap: float,
     acceleration: float,
     deceleration: float,
-) -> Array:
+) -> Floats:
     """The Intelligent Driver Model (Treiber, Hennecke and Helbing 2000)."""
     braking = -relative_speed / (2 * np.sqrt(acceleration * deceleration))
     desired_gap = standstill_gap + np.maximum(speed * (time_headway + braking), 0)
@@ -39,16 +39,16 @@ def idm(
     matching=(0.05, 2, "pull towards the lead's speed (1/s)"),
 )
 def fvd(
-    gap: Array,
-    relative_speed: Array,
-    speed: Array,
+    gap: Floats,
+    relative_speed: Floats,
+    speed: Floats,
     time_headway: float,
     standstill_gap: float,
     relaxation: float,
     matching: float,
-) -> Array:
+) -> Floats:
     """The full velocity difference model (Jiang, Wu and Zhu 2001), with a linear target speed."""
-    optimal = np.minimum(np.maximum(gap - standstill_gap, 0) / time_headway, _FREE_SPEED)
+    optimal = np.minimum(np.maximum(gap - standstill_gap, 0) / time_headway, _TOP_SPEED)
     return relaxation * (optimal - speed) + matching * relative_speed
 
 
@@ -60,17 +60,18 @@ def fvd(
     lead_deceleration=(0.5, 8, "hardest braking that it expects (m/s²)"),
 )
 def gipps(
-    gap: Array,
-    lead_speed: Array,
-    speed: Array,
+    gap: Floats,
+    lead_speed: Floats,
+    speed: Floats,
     foresight: float,
     standstill_gap: float,
     acceleration: float,
     deceleration: float,
     lead_deceleration: float,
-) -> Array:
+    desired_speed: float = _TOP_SPEED,
+) -> Floats:
     """Gipps (1981): head for the highest speed from which it could still stop behind the lead."""
-    share = speed / _FREE_SPEED
+    share = speed / desired_speed
     free = 2.5 * acceleration * (1 - share) * np.sqrt(0.025 + share)
     lead_stop = np.maximum(lead_speed, 0) ** 2 / lead_deceleration
     room = 2 * (gap - standstill_gap) - speed * foresight + lead_stop
@@ -87,18 +88,18 @@ def gipps(
     noise=0.04,
 )
 def two_point(
-    offset: Array,
-    heading: Array,
-    heading_rate: Array,
-    speed: Array,
-    curvature: Array,
-    curvature_ahead: Array,
+    offset: Floats,
+    heading: Floats,
+    heading_rate: Floats,
+    speed: Floats,
+    curvature: Floats,
+    curvature_ahead: Floats,
     on_far: float = 5.0,
     on_near: float = 1.2,
     on_near_angle: float = 0.7,
     near: float = 6.0,
     far_time: float = 2.0,
-) -> Array:
+) -> Floats:
     """Salvucci and Gray (2004): hold a near and a far point still, and the near one straight ahead.
 
     Both lie on the lane's centre, `near` metres and `far_time` seconds ahead.

@@ -6,12 +6,12 @@ approaches a lead that is merely slow or standing, so by default neither driver 
 
 import numpy as np
 
-from drivesim.core.checked import Checked, number
-from drivesim.core.compiled import formula, kernel, record_type
+from drivesim.core.checked import number
+from drivesim.core.compiled import formula, kernel
 from drivesim.core.gaze import ROAD
 from drivesim.core.longitudinal import MAX_BRAKING
 from drivesim.core.types import Flags, Floats, Record, Records
-from drivesim.drivers.following.follower import Follower
+from drivesim.drivers.following.follower import Follower, FollowerOptions
 from drivesim.drivers.following.timing import DT
 
 _NO_HAZARD = -1.0
@@ -27,7 +27,7 @@ _COASTING = ("deceleration while the foot moves to the brake", "m/s²", 0, 1)
 _CRITICAL_BRAKING = ("braking by the lead that is a hazard, where 0 is any", "m/s²", 0, 20)
 
 
-class ReferenceOptions(Checked):
+class ReferenceOptions(FollowerOptions):
     """The numbers of the regulation's driver."""
 
     critical_braking: float = number(5.0, *_CRITICAL_BRAKING)
@@ -122,8 +122,8 @@ class Reference(Follower):
 
     def prepare(self) -> None:
         super().prepare()
-        self._memories = np.zeros(self.size, record_type(_Memory))
-        self._numbers = tuple(self.options.model_dump().values())
+        self._memories = self.remember(_Memory)
+        self._numbers = tuple(self.options.model_dump(exclude={"desired_speed"}).values())
 
     def accelerate(self, observations: Floats, clocks: Records) -> Floats:
         seen = self.named(observations)

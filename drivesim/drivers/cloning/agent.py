@@ -6,18 +6,18 @@ import numpy as np
 
 from drivesim.core import rows
 from drivesim.core.arrays import softmax
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.compiled import kernel
 from drivesim.core.errors import DrivesimError
-from drivesim.core.random import starting
+from drivesim.core.types import Floats, Ints, Records
 from drivesim.drivers.cloning import networks
 from drivesim.drivers.following import features
 from drivesim.drivers.following.learned import MixtureFollower
 
-_FEW = 8  # rows; for so few, calling NumPy costs more than its faster tanh saves
+_FEW = 8  # For so few rows, calling NumPy costs more than its faster tanh saves.
 
 
 @kernel
-def _features(observations: Array, knee: float | None) -> Array:
+def _features(observations: Records, knee: float | None) -> Floats:
     out = np.empty((features.COUNT, len(observations)), np.float32)
     for row in range(len(observations)):
         seen = observations[row]
@@ -27,7 +27,7 @@ def _features(observations: Array, knee: float | None) -> Array:
 
 
 @kernel
-def _chances(xp: Any, logits: Array) -> Array:
+def _chances(xp: Any, logits: Floats) -> Floats:
     """Probabilities `[rows, actions]` from logits `[actions, rows]`."""
     out = np.empty(logits.shape[::-1], np.float32)
     for row in range(len(out)):
@@ -39,7 +39,7 @@ def _chances(xp: Any, logits: Array) -> Array:
 
 
 @kernel
-def _respond(memory: Array, seen: Array, arrays: tuple[Array, ...]) -> tuple[Array, Array]:
+def _respond(memory: Floats, seen: Floats, arrays: tuple[Floats, ...]) -> tuple[Floats, Floats]:
     layers = networks.Layers(arrays[0:2], arrays[2:4], arrays[4:6], arrays[6:8], arrays[8:10])
     return networks.respond(np, layers, memory, seen)
 
@@ -52,7 +52,9 @@ class Cloned(MixtureFollower):
     def configure(self) -> None:
         super().configure()
         model = self.model
-        layers = ("first", "second", "output", *("perceive", "recall") * (model.kind == "bc-rnn"))
+        layers = ["first", "second", "output"]
+        if model.kind == "bc-rnn":
+            layers += ["perceive", "recall"]
         network = {name: model.array(name, None, None).astype(np.float32) for name in layers}
         self._units = len(network.get("recall", ())) // 3
         self.layers = networks.layers_of(network)
@@ -66,11 +68,12 @@ class Cloned(MixtureFollower):
     def prepare(self) -> None:
         super().prepare()
         self._scratch = rows.scratch(len(self.actions.means))
-        self._memory = np.zeros((self._units, self.size), np.float32)
+        self._memory = np.zeros((self._units, self.size), np.float32)  # The network has rows last.
 
-    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        if self._units and len(new := starting(clocks)):
-            self._memory[:, new] = 0
+    def begin(self, rows: Ints, signals: Floats, clocks: Records) -> None:
+        self._memory[:, rows] = 0
+
+    def choose(self, observations: Floats, clocks: Records) -> Floats:
         seen = _features(self.named(observations), self.knee)
         if self.size <= _FEW:
             self._memory, logits = _respond(self._memory, seen, self._arrays)

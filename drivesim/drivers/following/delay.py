@@ -4,15 +4,16 @@ import math
 
 import numpy as np
 
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.compiled import kernel
+from drivesim.core.types import Floats, Records
 
 LONGEST = 3.0  # s
 
 
 @kernel
 def _look_back(
-    past: Array, clocks: Array, observations: Array, delays: Array, smooth: int
-) -> Array:
+    past: Floats, clocks: Records, observations: Floats, delays: Floats, smooth: int
+) -> Floats:
     delayed, depth = np.empty_like(observations), past.shape[1]
     for row in range(len(observations)):
         step = clocks[row].step
@@ -29,7 +30,7 @@ def _look_back(
 
 
 class Delay:
-    """Holds each row's recent observations. Before its first, a row sees that one.
+    """Holds each row's recent observations. Until the delay has passed, it gives the first.
 
     Args:
         shape: Rows and columns of the observations.
@@ -42,11 +43,12 @@ class Delay:
         self, shape: tuple[int, ...], longest: float, rate: int, smooth: int | None = None
     ) -> None:
         self.steps = np.full(shape[0], float(longest * rate))
-        self.is_active, self._smooth = longest > 0, shape[1] if smooth is None else smooth
+        self.is_active = longest > 0
+        self._smooth = shape[1] if smooth is None else smooth
         depth = math.ceil(longest * rate) + 1
         self._past = np.zeros((shape[0], depth, shape[1]), np.float32) if longest else None
 
-    def __call__(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def __call__(self, observations: Floats, clocks: Records) -> Floats:
         if self._past is None:
             return observations
         return _look_back(self._past, clocks, observations, self.steps, self._smooth)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula
-from drivesim.core.types import Namespace
+from drivesim.core.compiled import formula
+from drivesim.core.types import Floats, Namespace
 
-NAMES = ("gap", "relative_speed", "inverse_tau", "speed")  # the observations behind them
+NAMES = ("gap", "relative_speed", "inverse_tau", "speed")  # The readings behind the features.
 COUNT = len(NAMES)
-KNEE = 3.0  # m/s, for new fits; see `warp`
+KNEE = 3.0  # m/s, for new fits; see `warped`.
 _LOOMING = 5.0  # s
 # Fixed, so that a feature means the same in every model. They suit 0 to 35 m/s.
 _CENTRE = (2.8, 0.0, 0.0, 2.2)
@@ -21,7 +21,9 @@ _LEAD_UNSEEN = np.array([1e3, 1e3, 1e3, 0.0], np.float32)
 
 
 @formula
-def warped(xp: Namespace, readings: Sequence[Array], knee: float | None) -> tuple[Array, ...]:
+def warped[N: (float, Floats)](
+    xp: Namespace, readings: Sequence[N], knee: float | None
+) -> tuple[N, N, N, N]:
     """Four features of about unit spread, from gap, relative speed, inverse tau and speed.
 
     Gap and speed are logarithmic, so that a constant time headway is nearly a straight line.
@@ -38,19 +40,19 @@ def warped(xp: Namespace, readings: Sequence[Array], knee: float | None) -> tupl
     )
 
 
-def warp(xp: Namespace, readings: Sequence[Array], knee: float | None = None) -> Array:
-    """The same as one array `[4, ...]`."""
+def warp(xp: Namespace, readings: Sequence[Floats], knee: float | None = None) -> Floats:
+    """The features of `warped` as one array `[4, ...]`."""
     return xp.stack(warped(xp, readings, knee))
 
 
-def unwarp(xp: Namespace, features: Array, knee: float | None = None) -> tuple[Array, ...]:
+def unwarp(xp: Namespace, features: Floats, knee: float | None = None) -> tuple[Floats, ...]:
     """Gap (m), relative speed (m/s), inverse tau (1/s) and speed (m/s)."""
     raw = [x * sd + mean for x, mean, sd in zip(features, _CENTRE, _SCALE, strict=True)]
     opening = raw[1] if knee is None else knee * xp.sinh(raw[1] / knee)
     return xp.expm1(raw[0]), opening, xp.sinh(raw[2]) / _LOOMING, xp.exp(raw[3]) - _CREEP
 
 
-def warped_noise(xp: Namespace, sensor_noise: tuple[float, float] | None, gap: Array) -> Array:
+def warped_noise(xp: Namespace, sensor_noise: tuple[float, float] | None, gap: Floats) -> Floats:
     """Feature SDs `[gaps, 4]` to first order, from SDs on log gap and relative speed, if seen."""
     if sensor_noise is None:
         return _LEAD_UNSEEN

@@ -1,24 +1,47 @@
 """What the car-following drivers share."""
 
+import math
+from typing import Any
+
 import numpy as np
 
-from drivesim.core.compiled import Array, kernel
+from drivesim.core.checked import Checked, number
+from drivesim.core.compiled import kernel
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING, acceleration_to_pedal
+from drivesim.core.types import Floats, Records
 from drivesim.drivers.base import Agent
-from drivesim.drivers.slqg.danger import urgency_levels
+from drivesim.drivers.following.open_road import with_open_road
 from drivesim.drivers.slqg.eyes import BorrowedEyes
 from drivesim.scenarios.car_following import CarFollowing
 from drivesim.sim.settings import Settings
+from drivesim.sim.values import MAX_SPEED
+
+
+def desired_speed_setting() -> Any:
+    """Declare the setting `desired_speed`. With none, the model of following decides alone."""
+    return number(None, "speed on an open road, or none", "m/s", 1, MAX_SPEED)
+
+
+class FollowerOptions(Checked):
+    """The setting that every follower has."""
+
+    desired_speed: float | None = desired_speed_setting()
 
 
 @kernel
-def pedal_actions(accelerations: Array, width: int) -> Array:
-    """Box actions `[rows, width]` that ask for these accelerations (m/s²)."""
+def _pedal_actions(
+    accelerations: Floats, observations: Floats, desired_speed: float, width: int
+) -> Floats:
+    """Box actions `[rows, width]` for these accelerations (m/s²). A NaN desired speed is none."""
     actions = np.zeros((len(accelerations), width))
     for row in range(len(accelerations)):
-        wanted = accelerations[row]  # NaN goes through, for the step to refuse
-        possible = min(max(wanted, -MAX_BRAKING), MAX_ACCELERATION) if wanted == wanted else wanted
-        actions[row, 0] = np.float32(acceleration_to_pedal(possible))
+        wanted = accelerations[row]
+        if not math.isnan(wanted):  # A NaN goes through, for the step to refuse.
+            wanted = min(max(wanted, -MAX_BRAKING), MAX_ACCELERATION)
+        if not math.isnan(desired_speed):
+            gap, relative_speed, _, speed = observations[row, :4]
+            wanted = with_open_road(wanted, gap, relative_speed, speed, desired_speed)
+        actions[row, 0] = np.float32(acceleration_to_pedal(wanted))
     return actions
 
 
@@ -26,28 +49,32 @@ class Follower(Agent):
     """Chooses an acceleration. It moves its eyes as the SLQG driver would, unless the env does."""
 
     scenario = CarFollowing.name
-    chooses_glances = True
-    _eyes: BorrowedEyes | None = None
+    options_type = FollowerOptions
+    minds_open_road = False  # Whether `accelerate` itself keeps to the desired speed.
 
-    def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
         """The acceleration (m/s²) that each row asks for."""
         raise NotImplementedError
 
     def adapt(self, settings: Settings) -> Settings:
         return settings.replace(actions="box", observe="sensors")
 
-    def as_in_version_1(self) -> None:
-        self.chooses_glances = False
+    @property
+    def desired_speed(self) -> float:
+        """The speed (m/s) on an open road, or NaN if the driver has none."""
+        return self.options.desired_speed or math.nan
 
     def prepare(self) -> None:
-        own = self.chooses_glances
-        self._eyes = BorrowedEyes.for_rows(self.settings, self.size, self._eyes) if own else None
+        # In runs of format 1, followers never looked away by themselves.
+        self._eyes = None if self.run_format == 1 else BorrowedEyes.of(self)
         self._width = self.settings.action_form.width
+        self._open_road_speed = math.nan if self.minds_open_road else self.desired_speed
 
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def decide(self, observations: Floats, clocks: Records) -> Floats:
         accelerations = np.asarray(self.accelerate(observations, clocks), np.float64)
-        actions = pedal_actions(accelerations, self._width)
+        actions = _pedal_actions(accelerations, observations, self._open_road_speed, self._width)
         if self._eyes is not None:
             seen = self.named(observations)
-            self._eyes.choose(seen, urgency_levels(seen), self.warnings(seen), clocks, actions)
+            self._eyes.watch_lead(seen)
+            actions[:, -1] = self._eyes.control(seen, clocks)
         return actions

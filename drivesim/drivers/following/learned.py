@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Floats, Records
 from drivesim.data.models import Model
 from drivesim.drivers.following import mixture
 from drivesim.drivers.following.follower import Follower
@@ -25,15 +26,15 @@ class MixtureFollower(Follower):
         self.actions = mixture.Mixture(*(part.astype(np.float32) for part in parts))
         self._table = mixture.distribution_table(parts[0], parts[1])
 
-    def choose(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def choose(self, observations: Floats, clocks: Records) -> Floats:
         """Probabilities `[rows, actions]`."""
         raise NotImplementedError
 
     def prepare(self) -> None:
         super().prepare()
-        self._draws = np.zeros((self.size, 2))
+        self._draws = self.remember(float, (2,))
 
-    def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
         self.chances = self.choose(observations, clocks)
         if self.deterministic:
             return self.chances @ self.actions.means

@@ -1,21 +1,24 @@
 """A law as a follower or as a lane keeper."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from drivesim.core.clock import episode_choices, step_normals
 from drivesim.core.errors import DrivesimError
-from drivesim.core.random import AGENT, DRIVER, episode_choices, starting, step_normals
+from drivesim.core.random import AGENT, DRIVER
+from drivesim.core.types import Floats, Ints, Records
 from drivesim.data.models import Model
 from drivesim.drivers.base import Agent
 from drivesim.drivers.following.delay import Delay
 from drivesim.drivers.following.follower import Follower
 from drivesim.drivers.laws import inputs
 from drivesim.drivers.laws.calling import batched
-from drivesim.drivers.laws.declaring import Law
-from drivesim.drivers.slqg import danger
+from drivesim.drivers.laws.declaring import Law, arguments_of
 from drivesim.drivers.slqg.eyes import BorrowedEyes
 from drivesim.scenarios.lane_keeping import LaneKeeping
+from drivesim.sim.needs import Need
 from drivesim.sim.settings import Settings
 
 
@@ -29,17 +32,19 @@ class LawDriver(Agent):
     """
 
     law: Law
-    tracked: ClassVar[dict[str, float]]  # what a fit matches, with the size of a usual error
-    moved: ClassVar[str]  # what must vary in a recording for a fit to learn anything
-    trial: dict[str, np.ndarray] | None = None  # a fit's values for each row
+    tracked: ClassVar[dict[str, float]]  # What a fit matches, with the size of a usual error.
+    moved: ClassVar[str]  # What must vary in a recording for a fit to learn anything.
+    trial: dict[str, Floats] | None = None  # The values that a fit tries, for each row.
 
     def __init__(
         self, model: Model | None = None, *, law: Law | None = None, **options: Any
     ) -> None:
         self.law = law = law or self.law
-        self.name, self._overridden = law.name, set(options)
+        self.name = law.name
+        self._overridden = set(options)
         self.options_type = law.options_type  # type: ignore[misc]
-        if model and (foreign := model.parameters.keys() - {"by_driver", *law.defaults}):
+        foreign = model.parameters.keys() - {"by_driver", *self.option_names} if model else ()
+        if foreign:
             raise DrivesimError(f"{law.name} has no parameter {min(foreign)}, as the model has")
         super().__init__(model, **options)
 
@@ -49,8 +54,9 @@ class LawDriver(Agent):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        """The class of its options is made on the spot, and so is the batched function."""
+        """The class of its options and the batched function are left out, and made again."""
         plain = {"options": self.options.given(), "options_type": None, "_function": None}
+        plain["_inputs"] = None
         return vars(self) | plain
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -87,47 +93,86 @@ class LawDriver(Agent):
         known = super().fingerprint()
         return known and [self.law.name, sorted(self._overridden), known]
 
+    def needs(self, settings: Any) -> Iterator[Need]:
+        if self.law.errs:
+            yield Need(("noise",), not self.deterministic, "actions that are not --deterministic")
+
     def prepare(self) -> None:
         super().prepare()
-        law, self._values = self.law, self.options.model_dump() | (self.trial or {})
-        self._drawn = {k: x for k, x in self._population.items() if k not in self._overridden}
-        self._values |= {name: np.zeros(self.size) for name in self._drawn}
-        self._function, self._noise = batched(law), self.options.noise * law.errs
+        law = self.law
+        self._function = batched(law)
+        self._noise = self.options.noise if law.errs else 0.0
+        self._drawn = {
+            name: values
+            for name, values in self._population.items()
+            if name not in self._overridden
+        }
+        # The parameters, and then the state and the inputs, each as a number or an array by row.
+        self._values = self.options.model_dump() | (self.trial or {})
+        self._values |= {name: self.remember() for name in (*self._drawn, *law.state)}
         self._inputs = {name: inputs.BY_SCENARIO[law.scenario][name] for name in law.inputs}
-        self._arguments = [self._values.get(name) for name in law.arguments]
-        self._places = [law.arguments.index(name) for name in law.inputs]
-        late = self._drawn.get("reaction_time", self._values["reaction_time"]) * law.reacts
-        self._delay = Delay((self.size, len(law.inputs)), float(np.max(late)), self.settings.rate)
-        if np.max(late) and "reaction_time" in (self.trial or {}):
-            self._delay.steps[:] = late * self.settings.rate
-        remembers = np.max(late) > 0 or "acceleration" in law.inputs or self.settings.has_task
-        self.needs_every_step = bool(remembers or self._drawn)
 
-    def _take_seats(self, clocks: np.ndarray) -> None:
-        if len(new := starting(clocks)):
-            drivers = episode_choices(clocks[new], DRIVER, len(next(iter(self._drawn.values()))))
-            for name, values in self._drawn.items():
-                self._values[name][new] = values[drivers]
-            if self.law.reacts and "reaction_time" in self._drawn:
-                self._delay.steps[new] = self._values["reaction_time"][new] * self.settings.rate
+        delays = self._drawn.get("reaction_time", self._values["reaction_time"])
+        longest_delay = float(np.max(delays)) if law.reacts else 0.0
+        self._delay = Delay((self.size, len(law.inputs)), longest_delay, self.settings.rate)
+        remembers = bool(law.state or self._drawn) or "acceleration" in law.inputs
+        self.needs_every_step = bool(remembers or longest_delay > 0 or self.settings.has_task)
 
-    def control(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        """What the law gives for each row."""
+    def current_settings(self) -> Any:
+        """The settings of the episodes that are being driven. See `settings_by_row`."""
+        return self.settings_by_row(self._clocks)
+
+    def begin(self, rows: Ints, signals: Floats, clocks: Records) -> None:
+        self._clocks = clocks
         if self._drawn:
-            self._take_seats(clocks)
-        self._clocks, seen = clocks, self.named(observations)
-        given = {name: read(seen, self) for name, read in self._inputs.items()}
+            count = len(next(iter(self._drawn.values())))
+            drivers = episode_choices(clocks[rows], DRIVER, count)
+            for name, values in self._drawn.items():
+                self._values[name][rows] = values[drivers]
         if self._delay.is_active:
-            delayed = self._delay(np.column_stack(list(given.values())).astype(np.float32), clocks)
-            given = dict(zip(given, delayed.T, strict=True))
-        for place, column in zip(self._places, given.values(), strict=True):
-            self._arguments[place] = column.astype(float)
-        result = self._function(*self._arguments)
-        if self.trial is not None:  # a fit also tries values at which the law breaks down
+            delays = np.broadcast_to(self._values["reaction_time"], self.size)
+            self._delay.steps[rows] = delays[rows] * self.settings.rate
+        for name, first in self.law.state.items():
+            self._values[name][rows] = self._first_values(first, rows, self.named(signals))
+
+    def _first_values(self, first: Any, rows: Ints, seen: Records) -> float | Floats:
+        """What one part of the state is at the start of these rows' episodes."""
+        if not callable(first):
+            return first
+        arguments = []
+        for name in arguments_of(first):
+            if name in self.law.defaults:
+                values = self._values[name]
+            elif name == "acceleration":
+                values = 0.0  # Nothing has been felt yet.
+            else:
+                values = inputs.BY_SCENARIO[self.law.scenario][name](seen, self)
+            arguments.append(np.broadcast_to(values, self.size)[rows].astype(float))
+        return np.vectorize(first, otypes=[float])(*arguments) if arguments else first()
+
+    def apply_law(self, observations: Floats, clocks: Records) -> Floats:
+        """The control that the law gives for each row."""
+        self._clocks = clocks
+        law, values, seen = self.law, self._values, self.named(observations)
+        columns: Any = [read(seen, self) for read in self._inputs.values()]
+        if self._delay.is_active:
+            columns = self._delay(np.column_stack(columns).astype(np.float32), clocks).T
+        for name, column in zip(law.inputs, columns, strict=True):
+            values[name] = column.astype(float)
+        result = self._function(*[values[name] for name in law.arguments])
+        if law.state:
+            # The copy matters where the function hands back one of its own arguments.
+            result, *new_state = np.array(result)
+            for name, new in zip(law.state, new_state, strict=True):
+                values[name][:] = new
+        if self.trial is not None:  # A fit also tries values at which the law breaks down.
             return np.nan_to_num(result)
         if self._noise and not self.deterministic:
             return result + self._noise * step_normals(clocks, AGENT, 1)[0]
         return result
+
+    def inner_state(self, row: int) -> dict[str, Any]:
+        return {f"state_{name}": self._values[name][row] for name in self.law.state}
 
 
 class LawFollower(LawDriver, Follower):
@@ -137,16 +182,18 @@ class LawFollower(LawDriver, Follower):
     moved = "speed"
 
     def prepare(self) -> None:
+        self.minds_open_road = self.law.minds_open_road
         super().prepare()
-        self._speed = np.zeros(self.size, np.float32)
+        self._speed: Floats = np.zeros(self.size, np.float32)
 
-    def felt_acceleration(self, speed: np.ndarray) -> np.ndarray:
-        """That of the last step, in m/s²."""
-        change, self._speed = speed - self._speed, speed.copy()
+    def felt_acceleration(self, speed: Floats) -> Floats:
+        """The car's acceleration in the last step, in m/s²."""
+        change = speed - self._speed
+        self._speed = speed.copy()
         return np.where(self._clocks["step"] > 0, change * self.settings.rate, 0)
 
-    def accelerate(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        return self.control(observations, clocks)
+    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
+        return self.apply_law(observations, clocks)
 
 
 class LawKeeper(LawDriver):
@@ -156,7 +203,6 @@ class LawKeeper(LawDriver):
     observes = ("belief", "state")
     tracked: ClassVar = {"offset": 0.1, "wheel_angle": 0.02}
     moved = "wheel_angle"
-    _eyes: BorrowedEyes | None = None
 
     def adapt(self, settings: Settings) -> Settings:
         observe = "state" if settings.shows_true_state else "belief"
@@ -164,18 +210,17 @@ class LawKeeper(LawDriver):
 
     def prepare(self) -> None:
         super().prepare()
-        self._urgency = np.zeros(self.size, np.int64)
-        self._eyes = BorrowedEyes.for_rows(self.settings, self.size, self._eyes)
+        self._eyes = BorrowedEyes.of(self)
 
-    def watch_lead(self, lead: np.ndarray) -> None:
-        self._urgency = danger.urgency_levels(lead)
-
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        actions = np.full((self.size, 2), -1.0)
-        actions[:, 0] = self.control(observations, clocks).clip(-1, 1).astype(np.float32)
+    def watch_lead(self, lead: Records) -> None:
         if self._eyes is not None:
-            seen = self.named(observations)
-            self._eyes.choose(seen, self._urgency, self.warnings(seen), clocks, actions)
+            self._eyes.watch_lead(lead)
+
+    def decide(self, observations: Floats, clocks: Records) -> Floats:
+        actions = np.full((self.size, 2), -1.0)
+        actions[:, 0] = self.apply_law(observations, clocks).clip(-1, 1).astype(np.float32)
+        if self._eyes is not None:
+            actions[:, 1] = self._eyes.control(self.named(observations), clocks)
         return actions
 
 

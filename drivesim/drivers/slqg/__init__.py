@@ -6,3 +6,6 @@ SHIPPED = Path(__file__).with_name("slqg.json")
 PAPERS = Path(__file__).with_name("slqg-2017.json")
 METHODS = ("regression", "guessed-sensors", "fixed-policy", "steering", "joint")
 """The estimation methods, in the order of the paper's numbers."""
+
+OF_RUN_FORMAT_2 = SHIPPED.with_name("slqg-0.2.json")
+"""The driver whose eyes followers borrowed in runs of format 2, which are driven again with it."""

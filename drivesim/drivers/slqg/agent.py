@@ -1,5 +1,7 @@
 """The SLQG driver of Schmitt et al. (2017), alone or drawn from a population."""
 
+import math
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -7,22 +9,25 @@ import numpy as np
 from scipy.special import ndtri
 
 from drivesim.core.checked import Checked, number
-from drivesim.core.compiled import Array
+from drivesim.core.clock import episode_choices, step_normals
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import NAVIGATION
-from drivesim.core.random import DRIVER, episode_choices, starting, step_normals
+from drivesim.core.random import DRIVER
+from drivesim.core.types import Floats, Ints, Numbers, Records
 from drivesim.data.models import Model
 from drivesim.drivers.slqg import danger, glances, policy, steering
-from drivesim.drivers.slqg.linear import LinearDriver, Tables, gain_table
+from drivesim.drivers.slqg.linear import LinearDriver, Plan, Scene, Tables, gain_table
 from drivesim.scenarios.lane_keeping import PAPER
 from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
+from drivesim.sim.needs import Need
 from drivesim.sim.settings import Settings
 
 _FARTHEST_DRAW = 3.0  # SDs
-_POOL = 256  # drivers behind a lead, where a plan for each episode would cost more than its drive
-_SHORT_SIDE = 0.25  # the spread towards shorter looks and glances, over that towards longer
+_SHORT_SIDE = 0.25  # The spread towards shorter looks and glances, over that towards longer.
 _SLOWEST_IF_WATCHFUL = 5.0  # m/s
-_PLANNED_AT_ONCE = 100_000  # entries of a population's tables; more would leave the cache
+_PLANNED_AT_ONCE = 100_000  # Entries of a population's tables; more would leave the cache.
+
+type _Basis = tuple[steering.Steering, policy.Glances]
 
 
 def _cost(of: str) -> Any:
@@ -67,13 +72,13 @@ class SlqgOptions(Checked):
 class Drivers(NamedTuple):
     """What differs between the drivers of a population."""
 
-    care: Array  # a factor on all steering costs
-    glance_utility: Array
-    switch_cost: Array
-    watchfulness: Array
+    care: Numbers  # A factor on all steering costs.
+    glance_utility: Numbers
+    switch_cost: Numbers
+    watchfulness: Numbers
 
 
-def switch_table(odds: Array) -> Array:
+def switch_table(odds: Floats) -> Floats:
     """Probabilities `[..., d]` from the log odds `[d, ...]`."""
     return np.moveaxis(glances.switch_chance(odds), 0, -1)
 
@@ -99,7 +104,8 @@ class HumanLaneKeeper(LinearDriver):
 
     def check(self, settings: Any) -> None:
         super().check(settings)
-        if (slowest := settings.speeds.min()) < self.slowest - 0.01:
+        slowest = settings.speeds.min()
+        if slowest < self.slowest - 0.01:
             raise DrivesimError(
                 f"{self.name} models open-road driving and needs a speed of at least "
                 f"{self.slowest:.1f} m/s ({self.slowest * 3.6:.0f} km/h), not {slowest:.1f} m/s"
@@ -114,6 +120,8 @@ class Slqg(HumanLaneKeeper):
     kinds = ("slqg",)
     options_type = SlqgOptions
     options: SlqgOptions
+    # Behind a lead, a plan for each episode would cost more than its drive, so there is a pool.
+    pool_size = 256
 
     def configure(self) -> None:
         super().configure()
@@ -128,63 +136,78 @@ class Slqg(HumanLaneKeeper):
     @property
     def usual_conditions(self) -> policy.Conditions:
         """The car that the driver was fitted in, and its own eyes."""
+        return self._conditions(self.sensor_noise)
+
+    def _conditions(self, sensor_noise: Any) -> policy.Conditions:
         car = self.model.values(("steering_gain", "disturbance"))
-        eyes = {"sensor_noise": self.sensor_noise} | ({} if any(self.rewards[6:]) else PAPER)
+        options = self.options
+        has_extensions = options.smoothness or options.room_exponent or options.watchfulness
+        eyes = {"sensor_noise": sensor_noise} | ({} if has_extensions else PAPER)
         return policy.Conditions.of(LaneKeepingSettings.checked(car | eyes))
 
-    def gains(self, wheel: steering.Steering) -> Array:
+    def gains(self, wheel: steering.Steering) -> Floats:
         """The last axis of `Tables.gains`."""
         return gain_table(wheel, policy.steering_sd(wheel) * (not self.deterministic))
 
-    def _tables(self, drivers: Drivers) -> Tables:
-        """Care scales all steering costs alike, which leaves the gains as they are."""
+    def needs(self, settings: Any) -> Iterator[Need]:
+        of_glances = ("glance_utility", "switch_cost", "watchfulness", "caution")
+        of_glances += ("lead_watchfulness", "utility_spread", "look_spread", "watch_spread")
+        yield Need(of_glances, settings.has_task, "a display, such as display=N")
+        yield Need(of_glances, settings.glances == "agent", "glances=agent")
+        yield Need(("lead_watchfulness",), self.has_lead, "the scenario driving")
+        spreads = ("care_spread", "utility_spread", "look_spread", "watch_spread")
+        yield Need(spreads, self.options.spread > 0, "a driver.spread above 0")
+        has_other_room = not math.isclose(settings.room, LaneKeepingSettings.checked({}).room)
+        yield Need(("room_exponent",), has_other_room, "another lane_width or vehicle_width")
+
+    def _tables(self, basis: _Basis, drivers: Drivers) -> Tables:
+        """The tables of some drivers. Care scales all steering costs alike, so the gains stay."""
         care, utility, switch_cost, watchfulness = (
-            np.reshape(x, (-1, 1, 1, 1, 1)) for x in drivers
+            np.reshape(trait, (-1, 1, 1, 1, 1)) for trait in drivers
         )
-        wheel, brought = self._planned
+        wheel, brought = basis
         # A lead is one more thing to watch, so it adds to the cost of being away.
         urgencies = danger.URGENCIES if self.has_lead else danger.URGENCIES[:1]
         watchfulness = watchfulness + self.options.lead_watchfulness * urgencies
         per_glance = policy.Glances._make(
-            [*(x[:, None, ..., None] for x in brought[:-1]), brought.look[:, None]]
+            [*(part[:, None, ..., None] for part in brought[:-1]), brought.look[:, None]]
         )
         worth = per_glance.worth(utility, watchfulness, care)
         odds = glances.stationary_odds(np, worth, switch_cost, per_glance.look)
         feedback, preview = (
-            np.repeat(x[None, None, :, 0, 0], len(care), axis=0) for x in wheel[:2]
+            np.repeat(part[None, None, :, 0, 0], len(care), axis=0) for part in wheel[:2]
         )
         varied = steering.Steering(feedback, preview, care[..., 0, 0] * wheel.stiffness[:, 0, 0])
-        return Tables(self.gains(varied), switch_table(odds)[:, None], brought.look)
+        return Tables(self.gains(varied), switch_table(odds)[:, None], brought.look, basis)
 
-    def plan(self) -> Tables:
-        self._planned = policy.plan(np, self.rewards, self.conditions, self.situation)
-        if not (self.options.spread and self.has_lead):
-            return self._tables(Drivers(1.0, *self.rewards[4:6], self.rewards.watchfulness))
-        levels = np.tile(ndtri((np.arange(_POOL) + 0.5) / _POOL), (4, 1))
+    def plan(self, scene: Scene) -> Tables:
+        basis = policy.plan(np, self.rewards, scene.conditions, scene.situation)
+        options = self.options
+        if not (options.spread and self.has_lead):
+            typical = Drivers(
+                1.0, options.glance_utility, options.switch_cost, options.watchfulness
+            )
+            return self._tables(basis, typical)
+        # The pool is a Latin hypercube, so that it covers each trait's range evenly.
+        size = self.pool_size
+        levels = np.tile(ndtri((np.arange(size) + 0.5) / size), (4, 1))
         normals = np.random.default_rng(0).permuted(levels, axis=1)
-        parts = [self._tables(self.drawn(some)) for some in np.split(normals, _POOL // 8, axis=1)]
-        gains, switches, looks = zip(*parts, strict=True)
+        parts = [self._tables(basis, self.drawn(few)) for few in np.split(normals, size // 8, 1)]
+        gains, switches, looks, _ = zip(*parts, strict=True)
         return Tables(np.concatenate(gains), np.concatenate(switches), looks[0])
 
-    def prepare(self) -> None:
-        super().prepare()
-        if self.options.spread and not self.has_lead:
-            gains, switches = (np.repeat(table[:1], self.size, 0) for table in self.tables[:2])
-            self.tables = Tables(gains, switches, self.tables.looks)
-            self.memories["driver"] = np.arange(self.size)
-
     @cached_property
-    def _reference(self) -> tuple[policy.Glances, Array]:
-        """What glances bring, and the odds of looking away, at 80 km/h with a task at N."""
+    def _reference(self) -> tuple[policy.Glances, Floats]:
+        """What glances bring, and the odds of looking away, at 80 km/h with the road unseen."""
         given = (
             np,
             self.rewards,
-            self.usual_conditions,
+            self._conditions({"N": None} | self.sensor_noise),
             policy.Situation(np.array([80 / 3.6]), NAVIGATION),
         )
         return policy.plan(*given)[1], policy.stationary_policy(*given)[1][0]
 
-    def drawn(self, normals: np.ndarray) -> Drivers:
+    def drawn(self, normals: Floats) -> Drivers:
         """Drivers that are log-normal about the model, from draws `[4, drivers]`.
 
         The switch cost follows from a drawn length of the looks at the road. Drawn by itself, it
@@ -207,20 +230,23 @@ class Slqg(HumanLaneKeeper):
         switch_cost = glances.switch_cost_for(worth, brought.look, leave_odds - logs[2])
         return Drivers(care, utility, switch_cost, watchfulness)
 
-    def watch_lead(self, lead: np.ndarray) -> None:
-        self.memories["lead_level"] = danger.urgency_levels(lead)
+    def watch_lead(self, lead: Records) -> None:
+        self.urgencies = danger.urgency_levels(lead)
 
-    def _take_seats(self, clocks: np.ndarray, new: np.ndarray) -> None:
-        """Draw the drivers of the rows that start an episode."""
+    def seat_drivers(self, rows: Ints, clocks: Records, plan: Plan) -> Plan:
+        if not self.options.spread:
+            return super().seat_drivers(rows, clocks, plan)
         if self.has_lead:
-            self.memories["driver"][new] = episode_choices(clocks[new], DRIVER, _POOL)
-            return
-        pieces = 1 + self.tables.switches[0].size * len(new) // _PLANNED_AT_ONCE
-        for rows in np.array_split(new, pieces):
-            drivers = self.drawn(step_normals(clocks[rows], DRIVER, 4))
-            self.tables.gains[rows], self.tables.switches[rows], _ = self._tables(drivers)
-
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
-        if self.options.spread and len(new := starting(clocks)):
-            self._take_seats(clocks, new)
-        return super().decide(observations, clocks)
+            self.memories["driver"][rows] = episode_choices(clocks[rows], DRIVER, self.pool_size)
+            return plan
+        # Without a lead, every row has tables of its own, which are planned for its episode.
+        tables = plan.tables
+        if any(plan is shared for shared in self._plans.values()):
+            gains, switches = (np.zeros((self.size, *table.shape[1:])) for table in tables[:2])
+            tables = tables._replace(gains=gains, switches=switches)
+        self.memories["driver"][rows] = rows
+        pieces = 1 + tables.switches[0].size * len(rows) // _PLANNED_AT_ONCE
+        for few in np.array_split(rows, pieces):
+            drawn = self._tables(tables.basis, self.drawn(step_normals(clocks[few], DRIVER, 4)))
+            tables.gains[few], tables.switches[few] = drawn.gains, drawn.switches
+        return plan._replace(tables=tables)

@@ -4,23 +4,22 @@ import math
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula, kernel
-from drivesim.core.longitudinal import positive
+from drivesim.core.compiled import formula, kernel
+from drivesim.core.longitudinal import positive, smooth_step
+from drivesim.core.types import Floats, Ints, Records
 
 _FORESIGHT = 0.5  # s
-_SAFE_SHARE = 0.7  # of the room to the line, within which nothing feels dangerous
+_SAFE_SHARE = 0.7  # Within this share of the room to the line, nothing feels dangerous.
 
 URGENCIES = np.array([0.0, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16])
 """The levels of `urgency` that glances are planned for."""
 
 
 @formula
-def near_line(offset: Array, lateral_speed: Array, room: Array) -> Array:
+def near_line[N: (float, Floats)](offset: N, lateral_speed: N, room: N | float) -> N:
     """From 0 well inside the lane to 1 with a tyre on the line, now or in half a second."""
     now, soon = abs(offset), abs(offset + _FORESIGHT * lateral_speed)
-    share = ((now + positive(soon - now)) / room - _SAFE_SHARE) / (1 - _SAFE_SHARE)
-    share = positive(share) - positive(share - 1)
-    return share**2 * (3 - 2 * share)
+    return smooth_step((now + positive(soon - now)) / room, _SAFE_SHARE, 1.0)
 
 
 @formula
@@ -37,8 +36,8 @@ def urgency_level(gap: float, inverse_tau: float, speed: float) -> int:
 
 
 @kernel
-def urgency_levels(readings: Array) -> Array:
-    """The same for each of some named readings."""
+def urgency_levels(readings: Records) -> Ints:
+    """The `urgency_level` of each row's named readings."""
     return np.array([urgency_level(seen.gap, seen.inverse_tau, seen.speed) for seen in readings])
 
 

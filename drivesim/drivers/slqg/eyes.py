@@ -1,102 +1,130 @@
 """The SLQG driver's glance policy, lent to drivers who have none of their own."""
 
-import copy
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array, kernel, record_type
-from drivesim.core.gaze import NO_TASK, ROAD, TARGETS
-from drivesim.core.random import GLANCES, stream, uniform
-from drivesim.drivers.registry import drivers
+from drivesim.core.clock import episode_choices
+from drivesim.core.compiled import kernel
+from drivesim.core.gaze import ROAD, TARGETS
+from drivesim.core.random import EYES, GLANCES, stream, uniform
+from drivesim.core.types import Floats, Ints, Records
+from drivesim.data.models import read_model
+from drivesim.drivers import slqg
+from drivesim.drivers.base import Agent
+from drivesim.drivers.slqg import danger
 from drivesim.drivers.slqg.agent import Slqg
-from drivesim.drivers.slqg.linear import nearest_speed
+from drivesim.drivers.slqg.linear import Scene, nearest_speed
 from drivesim.drivers.slqg.steering import RATE
-from drivesim.scenarios.driving.settings import PLANNED_SPEEDS as SPEEDS
+from drivesim.scenarios.driving.settings import PLANNED_SPEEDS
 from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
-from drivesim.sim.eyes import alerted
-from drivesim.sim.settings import Settings
-from drivesim.sim.stepping import Alert
+from drivesim.sim.controller import Controller
+from drivesim.sim.eyes import gaze_action
+
+_POOL = 64  # Drivers whose eyes a population borrows.
 
 
-class Gaze(Alert):
+class _Gaze:
     """What borrowed eyes carry from one step to the next."""
 
-    dwell: int  # steps away
+    driver: int  # Whose eyes they are.
+    steps_away: int
 
 
 @kernel
 def _choose(
-    gazes: Array,
-    clocks: Array,
-    observations: Array,
-    levels: Array,
-    warnings: Array,
-    alert: tuple[int, int],
-    switches: Array,
-    actions: Array,
-) -> None:
+    gazes: Records, clocks: Records, seen: Records, levels: Ints, plan_of: Ints, switches: Floats
+) -> Floats:
+    """Each row's gaze action, by the chances `switches[plan, driver, speed, urgency, steps]`."""
+    actions = np.empty(len(gazes))
     for row in range(len(gazes)):
-        gaze, seen, step = gazes[row], observations[row], clocks[row].step
-        if step == 0:
-            gaze.dwell = gaze.alert_until = 0
-        away = seen.gaze != ROAD
-        gaze.dwell = min(gaze.dwell + 1, switches.shape[3] - 1) * away
-        display = min(max(int(seen.display) - 1, 0), len(switches) - 1)
-        chance = switches[display, nearest_speed(SPEEDS, seen.speed), levels[row], gaze.dwell]
-        look_away = seen.display != NO_TASK and away != (
-            uniform(stream(clocks[row].key, GLANCES), 3 * step) < chance
-        )
-        if len(warnings):
-            look_away &= not alerted(gaze, warnings[row] > 0, step, alert[0], alert[1])
-        actions[row, -1] = 1.0 if look_away else -1.0
+        gaze, clock, display = gazes[row], clocks[row], int(seen[row].display) & 3
+        is_away = seen[row].gaze != ROAD
+        gaze.steps_away = min(gaze.steps_away + 1, switches.shape[-1] - 1) if is_away else 0
+        plan = plan_of[clock.variant, display]
+        speed = nearest_speed(PLANNED_SPEEDS, seen[row].speed)
+        chance = switches[plan, gaze.driver, speed, levels[row], gaze.steps_away]
+        switches_now = uniform(stream(clock.key, GLANCES), 3 * clock.step) < chance
+        actions[row] = gaze_action(clock, display, is_away != switches_now)
+    return actions
 
 
-def _at_rate(switches: Array, rate: int) -> Array:
-    """Chances `[..., d]` per step of a slower scenario, for glances of the same lengths."""
-    ratio, steps = RATE / rate, np.arange(switches.shape[-1])
+def _at_rate(switches: Floats, rate: int) -> Floats:
+    """Chances `[..., steps away]` per step of a slower scenario, for equally long glances."""
+    ratio = RATE / rate
+    steps = np.arange(switches.shape[-1])
     lasted = np.cumprod(np.where(steps > 0, 1 - switches, 1), axis=-1)
     # A glance ends at the step that is nearest to its drawn length.
     edges = np.append(0, np.arange(1.5 * ratio, steps[-1] + ratio, ratio) - 0.5)
-    lasted = np.apply_along_axis(lambda shares: np.interp(edges, steps, shares), -1, lasted)
-    back = 1 - lasted[..., 1:] / np.maximum(lasted[..., :-1], 1e-300)
-    return np.concatenate([1 - (1 - switches[..., :1]) ** ratio, back], axis=-1)
+    interpolation = np.array([np.interp(edges, steps, unit) for unit in np.eye(len(steps))])
+    lasted = lasted @ interpolation
+    looking_back = 1 - lasted[..., 1:] / np.maximum(lasted[..., :-1], 1e-300)
+    return np.concatenate([1 - (1 - switches[..., :1]) ** ratio, looking_back], axis=-1)
 
 
-class BorrowedEyes:
+@lru_cache(16)
+def _planned(lender: tuple[Any, float], display: str, eyes: tuple[Any, ...], rate: int) -> Floats:
+    """The chances `[driver, speed, urgency, steps away]` of switching, on a straight road."""
+    model_file, spread = lender
+    driver = Slqg(read_model(model_file), spread=spread)
+    driver.has_lead = True
+    driver.pool_size = _POOL
+    eccentricity, gaze_shift, shortest_look = eyes
+    settings = LaneKeepingSettings.checked(
+        {"display": display, "speed": PLANNED_SPEEDS, "curvature": 0}
+        | {"eccentricity": dict(eccentricity), "gaze_shift": gaze_shift}
+        | {"shortest_look": shortest_look}
+    )
+    switches = driver.plan(Scene.of(driver.adapt(settings))).switches
+    return _at_rate(switches[:, 0, :, 0, 0], rate)
+
+
+class BorrowedEyes(Controller):
     """Weighs the task against the lead, and against keeping a straight lane.
 
+    Its signals are named observations, and its control is the gaze action.
+
     Args:
-        settings: The env's, for its displays and the limits of its eyes.
+        lender: The SLQG driver's model file, and the `spread` of its population.
     """
 
-    gazes: Array
-
-    def __init__(self, settings: Settings) -> None:
-        eyes = settings.model_dump(include={"eccentricity", "gaze_shift", "shortest_look"})
-        tables = []
-        for display in (settings.display,) if settings.data is None else TARGETS[1:]:
-            driver = drivers()["slqg"].build()
-            assert isinstance(driver, Slqg)
-            driver.has_lead = True
-            road = {"display": display, "speed": SPEEDS, "curvature": 0}
-            driver.plan_for(LaneKeepingSettings.checked(eyes | road))
-            tables.append(_at_rate(driver.tables.switches[0, 0, :, 0, 0], settings.rate))
-        self.settings, self._switches = settings, np.array(tables)
+    def __init__(self, lender: tuple[Any, float]) -> None:
+        self.lender = lender
 
     @classmethod
-    def for_rows(
-        cls, settings: Settings, size: int, earlier: BorrowedEyes | None
-    ) -> BorrowedEyes | None:
-        """Fresh eyes that keep an `earlier` plan, or None if the env moves them or has no task."""
-        if not (settings.has_task and settings.glances == "agent"):
+    def of(cls, driver: Agent) -> BorrowedEyes | None:
+        """Eyes for a driver who is being attached, or None if there is no glance to choose."""
+        if not (driver.settings.has_task and driver.settings.glances == "agent"):
             return None
-        eyes = copy.copy(earlier) if earlier and earlier.settings is settings else cls(settings)
-        eyes.gazes = np.zeros(size, record_type(Gaze))
+        if driver.run_format == 2:
+            eyes = cls((slqg.OF_RUN_FORMAT_2, 0.0))
+        else:
+            eyes = cls((slqg.SHIPPED, float(driver.is_population)))
+        eyes.attach(driver.settings, driver.clocks(), driver.variants)
         return eyes
 
-    def choose(
-        self, observations: Array, levels: Array, warnings: Array, clocks: Array, actions: Array
-    ) -> None:
-        """Fill in the gaze of `actions`, from named observations and the leads' urgency levels."""
-        alert = self.settings.alert_steps
-        _choose(self.gazes, clocks, observations, levels, warnings, alert, self._switches, actions)
+    def prepare(self) -> None:
+        self._gazes = self.remember(_Gaze)
+        self._levels: Ints = np.zeros(self.size, np.int64)
+        self._plan_of = np.zeros((len(self.variants), len(TARGETS)), np.int64)
+        plans: dict[tuple[Any, ...], int] = {}
+        for number, variant in enumerate(self.variants):
+            eyes = tuple(variant.eccentricity.items()), variant.gaze_shift, variant.shortest_look
+            for code, display in enumerate(TARGETS[1:], 1):
+                # With a recording, each episode may have its task on another display.
+                if variant.data is not None or display == variant.display:
+                    self._plan_of[number, code] = plans.setdefault((display, eyes), len(plans))
+        self._switches = np.array(
+            [_planned(self.lender, *key, self.settings.rate) for key in plans]
+        )
+
+    def begin(self, rows: Ints, signals: Records, clocks: Records) -> None:
+        self._gazes["driver"][rows] = episode_choices(clocks[rows], EYES, self._switches.shape[1])
+
+    def watch_lead(self, lead: Records) -> None:
+        """Take in the named readings of the lead before the next decision."""
+        self._levels = danger.urgency_levels(lead)
+
+    def decide(self, signals: Records, clocks: Records) -> Floats:
+        return _choose(self._gazes, clocks, signals, self._levels, self._plan_of, self._switches)

@@ -8,11 +8,11 @@ from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.drivers.slqg import cycle, steering
 from drivesim.drivers.slqg.glances import LONGEST_GLANCE
-from drivesim.drivers.slqg.linear import LinearDriver, Tables, gain_table
+from drivesim.drivers.slqg.linear import LinearDriver, Scene, Tables, gain_table
 from drivesim.drivers.slqg.policy import Situation
 from drivesim.drivers.slqg.schedule import best_schedule
 
-# Of the offset, per unit of the price of a departure
+# What is added to the cost of the offset, per unit of the price of a departure.
 _EXTRA_COSTS = (0.0, 0.015, 0.03, 0.05, 0.08, 0.13, 0.2, 0.4, 1.0, 3.0)
 
 
@@ -26,22 +26,24 @@ class EyesOnRoad(LinearDriver):
                 f"{self.name} needs a speed of at least 1 m/s and a reward.steering_rate above 0"
             )
 
-    def schedule(self, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
+    def schedule(self, scene: Scene, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
         """Steps on the road and steps away in one cycle, with this steering."""
         return 1, 0
 
-    def _best(self, places: list[Situation]) -> tuple[steering.Steering, list[tuple[int, int]]]:
+    def _best(
+        self, scene: Scene, places: list[Situation]
+    ) -> tuple[steering.Steering, list[tuple[int, int]]]:
         """The steering for one speed, and a schedule for each bend and display.
 
         The price of a departure is not quadratic. It acts as a higher cost of the offset would, so
         several are planned for, and the plan that earns most under the true reward wins.
         """
-        settings, speed = self.settings, np.array(places[0].speed)
+        settings, speed = scene.settings, np.array(places[0].speed)
         weights, plans = cycle.steering_weights(settings, speed), []
         for extra in _EXTRA_COSTS if settings.reward.departure else (0.0,):
             raised = (weights[0] + extra * settings.reward.departure, *weights[1:])
             wheel = steering.stationary(np, raised, speed, settings.steering_gain)
-            plans.append((wheel, [self.schedule(wheel, at) for at in places]))
+            plans.append((wheel, [self.schedule(scene, wheel, at) for at in places]))
 
         def earned(plan: Any) -> float:
             pairs = zip(places, plan[1], strict=True)
@@ -49,17 +51,20 @@ class EyesOnRoad(LinearDriver):
 
         return max(plans, key=earned) if len(plans) > 1 else plans[0]
 
-    def plan(self) -> Tables:
-        everywhere = np.broadcast_arrays(*self.situation)
+    def plan(self, scene: Scene) -> Tables:
+        everywhere = np.broadcast_arrays(*scene.situation)
         looks, gains = np.zeros(everywhere[0].shape, int), []
         switches = np.zeros((*looks.shape, LONGEST_GLANCE + 1))
-        for speed in range(len(self.speeds)):
+        for speed in range(len(scene.speeds)):
             places = [(speed, *rest) for rest in np.ndindex(looks.shape[1:])]
-            wheel, cycles = self._best([Situation(*(x[at] for x in everywhere)) for at in places])
+            wheel, cycles = self._best(
+                scene, [Situation(*(x[at] for x in everywhere)) for at in places]
+            )
             gains.append(gain_table(wheel, np.zeros(())))
             for place, (look, glance) in zip(places, cycles, strict=True):
                 looks[place] = look
-                switches[place][max(glance, 1) :], switches[place][0] = look > 0, glance > 0
+                switches[place][max(glance, 1) :] = look > 0
+                switches[place][0] = glance > 0
         return Tables(np.array(gains)[None, None], switches[None, None, ..., None, :], looks)
 
 
@@ -68,10 +73,10 @@ class Optimal(EyesOnRoad):
 
     is_scored = True
 
-    def schedule(self, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
+    def schedule(self, scene: Scene, wheel: steering.Steering, at: Situation) -> tuple[int, int]:
         if at.display == NO_TASK:
             return 1, 0
-        settings, eyes = self.settings, self.conditions
+        settings, eyes = scene.settings, scene.conditions
         look, glance, _ = best_schedule(
             float(at.speed),
             eyes.pushes(at.speed, at.sharpness),

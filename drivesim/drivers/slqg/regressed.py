@@ -5,7 +5,7 @@ import numpy as np
 from drivesim.core import lateral
 from drivesim.drivers.slqg.agent import HumanLaneKeeper, switch_table
 from drivesim.drivers.slqg.glances import LONGEST_GLANCE
-from drivesim.drivers.slqg.linear import Tables
+from drivesim.drivers.slqg.linear import Scene, Tables
 from drivesim.drivers.slqg.steering import DT
 
 
@@ -22,13 +22,13 @@ class Regressed(HumanLaneKeeper):
         )
         self._gaze_odds = model.array("gaze_odds", 3, 3)
 
-    def plan(self) -> Tables:
-        gains = np.tile(
-            np.insert(self._gains, 3, 0.0), (len(self.speeds), 1)
-        )  # none on the last rate
-        gains[:, 1] *= self.speeds  # the regression is on lateral speed
-        gains[:, -1] *= not self.deterministic
-        leave, back, growth = self._gaze_odds[self.situation.display - 1].T
+    def plan(self, scene: Scene) -> Tables:
+        # The regression has no gain on the last wheel rate.
+        gains = np.tile(np.insert(self._gains, 3, 0.0), (len(scene.speeds), 1))
+        gains[:, 1] *= scene.speeds  # The regression is on the lateral speed.
+        if self.deterministic:
+            gains[:, -1] = 0
+        leave, back, growth = self._gaze_odds[scene.situation.display - 1].T
         odds = np.vstack([leave, back + growth * np.arange(1, LONGEST_GLANCE)[:, None] * DT])
-        shape = (1, 1, len(self.speeds), np.size(self.situation.sharpness), 1, 1, 1)
+        shape = (1, 1, len(scene.speeds), len(scene.bends), 1, 1, 1)
         return Tables(gains[None, None], np.tile(switch_table(odds)[:, None], shape), 1)

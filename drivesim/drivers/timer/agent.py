@@ -6,6 +6,7 @@ import numpy as np
 
 from drivesim.core.checked import Checked, number
 from drivesim.core.longitudinal import acceleration_to_pedal
+from drivesim.core.types import Floats, Records
 from drivesim.drivers.base import Agent
 from drivesim.scenarios.driving import Driving
 from drivesim.scenarios.lane_keeping import LaneKeeping
@@ -27,7 +28,7 @@ class TimerOptions(Checked):
 
 
 class DrivingTimerOptions(TimerOptions):
-    """Those of the steering and the eyes, and those of the pedal."""
+    """The numbers of the steering and the eyes, and those of the pedal."""
 
     headway: float = _gain("headway that it keeps", "seconds")
     standstill_gap: float = _gain("gap in a queue", "metres")
@@ -50,25 +51,28 @@ class Timer(Agent):
         return settings.replace(actions="box", observe="belief")
 
     def prepare(self) -> None:
-        self._away, self._dwell = np.zeros(self.size, bool), np.zeros(self.size, np.int64)
+        self._away = np.zeros(self.size, bool)
+        self._dwell = np.zeros(self.size, np.int64)
 
-    def _gaze(self, seen: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def _gaze(self, seen: Records, clocks: Records) -> Floats:
         """The timer starts anew whenever the gaze moves."""
         away, own = seen["gaze"] > 0, self.options
         self._dwell = np.where(clocks["step"] > 0, self._dwell * (away == self._away) + 1, 0)
-        self._away, lengths = away, np.where(away, own.glance, own.look)
+        self._away = away
+        lengths = np.where(away, own.glance, own.look)
         return np.where(away != (self._dwell >= np.round(lengths * self.settings.rate)), 1.0, -1.0)
 
-    def pedals(self, seen: np.ndarray) -> list[np.ndarray]:
+    def pedals(self, seen: Records) -> list[Floats]:
         """The controls between the wheel and the gaze."""
         return []
 
-    def decide(self, observations: np.ndarray, clocks: np.ndarray) -> np.ndarray:
+    def decide(self, observations: Floats, clocks: Records) -> Floats:
         seen, own = self.named(observations), self.options
         pull = -own.on_offset * seen["offset"] - own.on_drift * seen["speed"] * seen["heading"]
         bend = (seen["curvature_0s"] + seen["curvature_0.5s"]) / 2
         bend += pull / (seen["speed"] ** 2 + own.slowest**2 + 1e-6)
-        turn = own.on_wheel * (bend / self.settings.steering_gain - seen["wheel_angle"])
+        gain = self.settings_by_row(clocks).steering_gain
+        turn = own.on_wheel * (bend / gain - seen["wheel_angle"])
         gaze = self._gaze(seen, clocks)
         return np.column_stack([turn, *self.pedals(seen), gaze]).clip(-1, 1).astype(np.float32)
 
@@ -80,7 +84,7 @@ class DrivingTimer(Timer):
     kinds = ("timer-driving",)
     options_type = DrivingTimerOptions
 
-    def pedals(self, seen: np.ndarray) -> list[np.ndarray]:
+    def pedals(self, seen: Records) -> list[Floats]:
         own, gap, opening = self.options, seen["gap"], seen["relative_speed"]
         spare = gap - own.standstill_gap - own.headway * seen["speed"]
         needed = np.minimum(opening, 0) ** 2 / (2 * np.maximum(gap - 1, 0.1))

@@ -10,9 +10,9 @@ import numpy as np
 from drivesim.core.checked import Checked, number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Records
+from drivesim.core.user_code import function_of
 from drivesim.drivers.base import Agent
 from drivesim.drivers.users.rewrapping import FrameStack, Rewrapped
-from drivesim.sim.assistance import function_of
 from drivesim.sim.settings import Settings
 
 _SIZE_NAMES = ("n", "size", "batch", "batch_size", "num_envs", "n_envs")
@@ -31,7 +31,7 @@ class Wrapped(Agent):
     """Runs the user's code on a batch. Attributes `observe` and `actions` on it choose its form."""
 
     options_type = WrappedOptions
-    takes_any_form = plans = False
+    takes_any_form = False
     is_learner = True
     needs_every_step = False  # Only the agent's author knows whether it remembers anything.
 

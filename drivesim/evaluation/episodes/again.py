@@ -39,7 +39,7 @@ class Unavailable(Agent):
 class Playback(Agent):
     """Repeats the kept controls `[steps, controls]` of one episode."""
 
-    takes_any_form = plans = False
+    takes_any_form = False
 
     def __init__(self, controls: Floats) -> None:
         super().__init__()
@@ -60,8 +60,7 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
 
     def keep_inner_states(*_: object) -> None:
         for row, states in inner_states.items():
-            driver, drivers_row = agent.driver_of(row)
-            states.append(driver.inner_state(drivers_row))
+            states.append(agent.inner_state(row))
 
     with batch.driver() as agent, threadpool_limits(1):
         fields = simulation.measured_fields + simulation.drawn_fields
@@ -77,6 +76,6 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
         drive = drive_of(simulation, row, steps[:samples, row])
         for name in states[0]:
             drive.columns[name] = np.array([state[name] for state in states[:samples]])
-        drive.scenery |= agent.driver_of(row)[0].legend()
+        drive.scenery |= agent.legend()
         found[batch.episodes[row]] = drive, float(simulation.cars["total_reward"][row])
     return found

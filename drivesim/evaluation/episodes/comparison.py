@@ -15,6 +15,7 @@ from drivesim.drivers.users.wrapped import Wrapped
 from drivesim.evaluation.episodes.batch import Batch, batch_spans
 from drivesim.evaluation.names import unused_name
 from drivesim.evaluation.scoring.statistics import Grouping
+from drivesim.sim.needs import Need, idle_settings
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import Simulation, check_count, check_seed
@@ -144,6 +145,8 @@ class Comparison:
         yardsticks: The agents whose returns are 0 and 1 on the scale of the score, if there is one.
         companions: For each agent with assistance, its drives without it and in ordinary driving.
         participants: All of the above, by name.
+        idle: The user's settings that act for none of the named agents, with what each needs.
+        acting: The user's other settings.
     """
 
     def __init__(
@@ -173,6 +176,7 @@ class Comparison:
         }
         self._refuse_unused_true_state()
         self._refuse_assisted_person()
+        self._find_idle(env_keywords, list(keywords.get("driver", {})))
 
         self.person = self._add_person()
         self.shown = list(self.participants)
@@ -180,6 +184,29 @@ class Comparison:
         self.companions: dict[str, Companions] = {}
         if self.settings.assist is not None:
             self._add_companions()
+
+    def _find_idle(self, keywords: Mapping[str, Any], options: list[str]) -> None:
+        """Sort the user's settings into those that act for some agent, and those that do not."""
+        named = list(self.participants.values())
+        asked = self.settings.asked(keywords)
+        conditions = (
+            [*variant.needs(), *self._needs_of_forms(participant)]
+            for participant in named
+            for variant in participant.settings.variants
+        )
+        self.idle = idle_settings(asked, conditions)
+        conditions = (
+            needs for one in named for needs in one.agent.needs_under(one.settings, options)
+        )
+        idle_options = idle_settings(options, conditions)
+        self.idle |= {f"driver.{name}": what for name, what in idle_options.items()}
+        self.acting = {*asked, *(f"driver.{name}" for name in options)} - self.idle.keys()
+
+    def _needs_of_forms(self, participant: Participant) -> Iterator[Need]:
+        """A built-in driver takes its own form of observations and actions, whatever is set."""
+        for key in self.settings.forms:
+            is_taken = getattr(participant.settings, key) == getattr(self.settings, key)
+            yield Need((key,), is_taken, "an agent of your own, or --minari")
 
     def _refuse_unused_true_state(self) -> None:
         is_used = any(one.settings.shows_true_state for one in self.participants.values())

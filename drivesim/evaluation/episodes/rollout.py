@@ -1,4 +1,8 @@
-"""The one loop through which every agent drives."""
+"""The one loop through which every agent drives.
+
+Each turn runs driver → assistants → arbitrate → move → score → sense. `Simulation.advance` does all
+but the first.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.errors import AgentError, DrivesimError
+from drivesim.core.types import Ints, Records
 from drivesim.core.user_code import FAILURES, describe_failure
 from drivesim.drivers.base import Agent
 from drivesim.sim.measures import Intervene
@@ -19,14 +24,17 @@ def roll_out(
     fields: Sequence[str],
     intervene: Intervene | None = None,
     allocate: Allocate = np.empty,
-) -> np.ndarray:
+) -> Records:
     """Drive every row to the end of its episode; return `fields` as records `[step, row]`.
 
-    Entries after a row's last step, `simulation.clocks["step"]`, mean nothing.
+    Entries after a row's last step, `simulation.clocks["step"]`, mean nothing. `intervene` sees
+    the driver's controls at each step, and may return the recorded person's in their place.
     """
     trace = Trace(simulation, fields, allocate)
     trace.keep(0)
-    running, batch, step = simulation.size, (simulation.size,), 0
+    running = simulation.size
+    batch = (simulation.size,)
+    step = 0
     controls: Any = None
     try:
         agent.reset(simulation)
@@ -38,6 +46,8 @@ def roll_out(
             controls = simulation.action_form.decode(actions, batch)
             replaced = intervene(step, controls) if intervene else None
             running -= simulation.advance(controls if replaced is None else replaced)
+            if replaced is not None:
+                simulation.clocks["person_drove"] = True
             step += 1
             trace.keep(step)
     except FAILURES as error:
@@ -48,10 +58,12 @@ def roll_out(
 
 
 def _blame(
-    agent: Agent, error: BaseException, step: int, episodes: np.ndarray, controls: Any
+    agent: Agent, error: BaseException, step: int, episodes: Ints, controls: Any
 ) -> AgentError:
     if controls is not None and not (sound := np.isfinite(controls).all(axis=1)).all():
         episodes = episodes[~sound][:1]
-    where = f"episode {episodes[0]}" + f" (in a batch of {len(episodes)})" * (len(episodes) > 1)
+    where = f"episode {episodes[0]}"
+    if len(episodes) > 1:
+        where += f" (in a batch of {len(episodes)})"
     what = str(error) if isinstance(error, DrivesimError) else describe_failure(error)
     return AgentError(f"your agent {agent.name} failed at step {step} of {where}: {what}")

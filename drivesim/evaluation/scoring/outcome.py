@@ -54,7 +54,7 @@ def measures_of(settings: Settings) -> Measures:
 
 def _steps_of_work(simulation: Simulation) -> Ints:
     """How many steps of work each episode's task takes."""
-    return simulation.world["task_steps"][simulation.cars["variant"]]
+    return simulation.world["task_steps"][simulation.variants]
 
 
 def _measured_ends(simulation: Simulation) -> tuple[Ints, Flags]:

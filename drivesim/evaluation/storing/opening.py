@@ -119,15 +119,12 @@ def _open_result(folder: Path, run: dict[str, Any]) -> Result:
     data = {"data": Dataset.load(folder / "data.npz")} if scenario["data"] else {}
 
     def settings_of(stored: dict[str, Any]) -> Settings:
-        if version == 1:
-            stored = settings_type.from_version_1(stored)
-        return settings_type.checked(stored | data)
+        return settings_type.checked(settings_type.migrated(stored, version) | data)
 
     records = {}
     for index, (name, entry) in enumerate(run["agents"].items()):
         agent = _open_agent(folder, str(index), entry)
-        if version == 1:
-            agent.as_in_version_1()
+        agent.as_in_run_format(version)
         counts = entry["glance_counts"]
         records[name] = AgentRecord(
             participant=Participant(agent, settings_of(entry["settings"])),

@@ -1,16 +1,21 @@
 """Car following, at 10 Hz."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from drivesim.core.outline import Control, Layout
 from drivesim.core.registry import late
-from drivesim.sim.presets import INSTANT_GAZE
+from drivesim.sim.presets import FLOORED_REWARD, INSTANT_GAZE
 from drivesim.sim.scenario import Scenario
 
-# -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s²
+# The discrete levels ask for -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s².
 PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75), 0.25)
-FIRST_REWARD = {"jerk": 0}
-"""The weights that the `-v0` id has, unless others are set."""
+
+FIXED_LEAD_NOISE = {"R": (0, 0), "H": (0.05, 0.5), "C": (0.15, 1.5), "N": None}
+V1: dict[str, Any] = FLOORED_REWARD | {"sensor_noise": FIXED_LEAD_NOISE, "threat_looming": None}
+"""The preset of `CarFollowing-v1`: readings with fixed noise, and a reward with a floor."""
+
+V0 = V1 | INSTANT_GAZE | {"glances": "agent", "reward": {"jerk": 0}}
+"""The preset of `CarFollowing-v0`, which also has the paper's eyes and no price on jerk."""
 
 
 class CarFollowing(Scenario):
@@ -30,11 +35,11 @@ class CarFollowing(Scenario):
     controls = (PEDAL,)
     recording = Layout(("gap", "speed", "lead_speed"), marks=(("gap", "lead_speed"),))
     env_ids: ClassVar = {
-        "drivesim/CarFollowing-v1": {},
-        "drivesim/CarFollowing-v0": INSTANT_GAZE
-        | {"glances": "agent", "base_reward": FIRST_REWARD},
+        "drivesim/CarFollowing-v2": {},
+        "drivesim/CarFollowing-v1": {"preset": V1},
+        "drivesim/CarFollowing-v0": {"preset": V0},
     }
-    training_id = "drivesim/CarFollowing-v1"
+    training_id = "drivesim/CarFollowing-v2"
     demo: ClassVar = {
         "agents": ["aida", "idm"],
         "episode": "typical",

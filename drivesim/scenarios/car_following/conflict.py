@@ -61,9 +61,10 @@ def _draw(key: Key, n: int, mean: float, sd: float) -> float:
 def draw_lead(key: Key) -> tuple[float, float, float]:
     """The lead's speed at the start and at the end (m/s), and its deceleration (m/s²)."""
     speed = max(_draw(key, 1, FITTED.root_lead_speed, FITTED.root_lead_speed_sd), 1.0) ** 2
-    speed *= uniform(key, 2) >= FITTED.standing
-    kept = uniform(key, 3) * (uniform(key, 4) >= FITTED.stopping)
-    final = speed * kept if uniform(key, 5) < FITTED.braking else speed
+    if uniform(key, 2) < FITTED.standing:
+        speed = 0.0
+    kept_share = 0.0 if uniform(key, 4) < FITTED.stopping else uniform(key, 3)
+    final = speed * kept_share if uniform(key, 5) < FITTED.braking else speed
     deceleration = math.exp(_draw(key, 6, FITTED.log_deceleration, FITTED.log_deceleration_sd))
     return speed, final, min(deceleration, MAX_BRAKING)
 

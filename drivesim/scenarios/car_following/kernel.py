@@ -1,44 +1,36 @@
-"""The compiled start and step of car following."""
+"""Car following for one row: the start, the motion and the reward."""
 
 import math
 
-import numpy as np
-
 from drivesim.core import longitudinal
-from drivesim.core.compiled import Array, Record, formula, step_kernel
+from drivesim.core.clock import Clock
+from drivesim.core.compiled import formula
 from drivesim.core.gaze import ROAD
-from drivesim.core.kalman import UNSEEN, Pair
-from drivesim.core.random import (
-    GLANCES,
-    ROUTE,
-    START,
-    Clock,
-    Key,
-    begin_episode,
-    normal_pair,
-    stream,
-    uniform,
-)
-from drivesim.scenarios.car_following import conflict, lead
+from drivesim.core.random import GLANCES, ROUTE, START, stream, uniform
+from drivesim.core.types import Floats, Record, Records
+from drivesim.scenarios.car_following import conflict, lead, sight
 from drivesim.scenarios.car_following.settings import FollowingReward
-from drivesim.sim import eyes, stepping
-from drivesim.sim.reporting import Report, raw_views
+from drivesim.sim import stepping
+from drivesim.sim.reporting import Report
+from drivesim.sim.shell import compile_kernels
 from drivesim.sim.stepping import given_or
+
+type StartTables = tuple[Records, Records, Floats]
+"""The lead's script, the tracks, and the percepts."""
+
+type StepTables = tuple[Records, Floats]
+"""The lead's script, and the percepts."""
 
 STANDSTILL_GAP = 2.0  # m
 START_HEADWAYS = (1.2, 2.6)  # s
 REWARDED_HEADWAY = 1.8  # s
-_INSTANT = 1e-9  # s; times closer than this are one moment
+_INSTANT = 1e-9  # s; times closer than this are one moment.
 
 
-class Car(stepping.Car, lead.Lead):
+class Car(sight.Car):
     """The follower and its lead."""
 
-    gap: float  # m
-    speed: float  # m/s
-    lead_speed: float  # m/s
     acceleration: float  # m/s²
-    distance: float  # m
     impact_time: float  # s
     impact_speed: float  # m/s
     reward_headway: float
@@ -49,7 +41,7 @@ class Car(stepping.Car, lead.Lead):
     impact_step: int
 
 
-class World(stepping.World):
+class World(sight.World):
     """The lead and the start, in the units of the settings of the same names."""
 
     headway_weight: float
@@ -61,12 +53,11 @@ class World(stepping.World):
     headway: float
     lead_speed: float
     deceleration: float
-    brake_at: float  # inf waits for a glance
+    brake_at: float  # Infinity waits for a glance.
     brake_to: float
     lead: int
     display: int
-    has_gaze: bool  # whether actions and observations have their columns for the eyes
-    through_contact: bool  # whether an episode goes on after a collision
+    through_contact: bool  # Whether an episode goes on after a collision.
 
 
 class Track:
@@ -81,41 +72,6 @@ REPORT = Report(
     Car,
     (*STATE_INFO, "gaze", "collided", *(f"reward_{term}" for term in FollowingReward.model_fields)),
 )
-_report = REPORT.write
-
-
-@formula
-def _arctan(value: float) -> float:
-    return np.arctan(np.float32(value))  # observations are single precision, and this is faster
-
-
-@formula
-def see_lead(out: Array, row: int, first: int, car: Car, noise: Pair, key: Key, step: int) -> bool:
-    """Put the lead's three readings into the columns from `first`; return whether it is seen.
-
-    An unseen lead keeps its last readings, so that agents without memory act on those.
-    """
-    if noise[0] >= UNSEEN:
-        return False
-    gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
-    if noise[0] > 0 or noise[1] > 0:
-        blur = normal_pair(key, step)
-        gap *= math.exp(noise[0] * blur[0])
-        relative_speed += noise[1] * blur[1]
-    out[row, first], out[row, first + 1] = gap, relative_speed
-    out[row, first + 2] = longitudinal.inverse_tau(gap, relative_speed, _arctan)
-    return True
-
-
-@formula
-def _observe(out: Array, row: int, car: Car, world: World, clock: Clock) -> None:
-    noise = world.sensor_sd[ROAD, 0], world.sensor_sd[ROAD, 1]
-    if world.has_gaze:
-        noise = eyes.blur(car, world.sensor_sd)
-    seen = see_lead(out, row, 0, car, noise if clock.step else (0.0, 0.0), clock.key, clock.step)
-    out[row, 3] = car.speed
-    if world.has_gaze:
-        out[row, 4], out[row, 5], out[row, 6] = seen, car.gaze, car.display
 
 
 @formula
@@ -124,18 +80,21 @@ def _meet(car: Car, clock: Clock, world: World, demand: float, now: float, span:
     acceleration = demand if car.speed > 0 else max(demand, 0.0)
     if car.speed + acceleration * span < 0:
         span = car.speed / -acceleration
-    opening, spreading = car.lead_motion - car.speed, car.lead_acceleration - acceleration
+    opening = car.lead_motion - car.speed
+    spreading = car.lead_acceleration - acceleration
     contact = longitudinal.first_contact(car.gap, opening, spreading, span)
     if contact > span:
         return span
-    car.collided, car.impact_step = True, clock.step + 1
-    car.impact_time, car.impact_speed = now + contact, max(-(opening + spreading * contact), 0.0)
+    car.collided = True
+    car.impact_step = clock.step + 1
+    car.impact_time = now + contact
+    car.impact_speed = max(-(opening + spreading * contact), 0.0)
     return span if world.through_contact else contact
 
 
 @formula
 def _drive(
-    car: Car, clock: Clock, world: World, script: Array, demand: float, in_path: bool
+    car: Car, clock: Clock, world: World, script: Records, demand: float, in_path: bool
 ) -> None:
     """Move both cars through a step, in pieces over which the lead's acceleration is constant."""
     now, end = clock.step * world.dt, (clock.step + 1) * world.dt
@@ -145,7 +104,7 @@ def _drive(
         if now >= end - _INSTANT:
             return
         span = min(end, car.segment_end) - now
-        # No step shrinks the gap faster than this. Mostly that rules contact out at a glance.
+        # No step shrinks the gap faster than this. That mostly rules contact out cheaply.
         fastest = car.speed + 1 + max(-car.lead_motion, 0.0) + abs(car.lead_acceleration) * span
         if car.gap <= fastest * span and in_path and not car.collided:
             span = _meet(car, clock, world, demand, now, span)
@@ -163,7 +122,7 @@ def _drive(
 
 @formula
 def line_up(
-    car: Car, clock: Clock, world: World, script: Array, track: Track, given: Record
+    car: Car, clock: Clock, world: World, script: Records, track: Track, given: Record
 ) -> None:
     """Set the lead off, and put the follower behind it as the track and the `given` options say."""
     key = stream(clock.key, START)
@@ -194,15 +153,16 @@ def time_braking(car: Car, clock: Clock, world: World) -> None:
 
 @formula
 def work_pedal(
-    car: Car, clock: Clock, world: World, script: Array, pedal: float, in_path: bool
+    car: Car, clock: Clock, world: World, script: Records, pedal: float, in_path: bool
 ) -> bool:
     """Move both cars through a step, and return whether a contact ends the episode.
 
     The cars can only touch if the lead is `in_path`.
     """
     if car.gaze != ROAD and car.segment == 1 and car.segment_end == world.brake_at == math.inf:
-        car.segment_end = clock.step * world.dt  # it was waiting for the agent's first glance
-    demand, speed_before = longitudinal.pedal_to_acceleration(stepping.clip(pedal, 1.0)), car.speed
+        car.segment_end = clock.step * world.dt  # The lead was waiting for the first glance.
+    demand = longitudinal.pedal_to_acceleration(stepping.clip(pedal, 1.0))
+    speed_before = car.speed
     if clock.step < world.person_steps:
         demand = script[car.track, clock.step].person_acceleration
     _drive(car, clock, world, script, demand, in_path)
@@ -211,89 +171,70 @@ def work_pedal(
         car.gap = 0.0
     car.lead_speed = car.lead_motion + car.lead_bias
     acceleration = demand if ends else (car.speed - speed_before) * world.rate
-    car.jerk, car.acceleration = (acceleration - car.acceleration) * world.rate, acceleration
+    car.jerk = (acceleration - car.acceleration) * world.rate
+    car.acceleration = acceleration
     return ends
 
 
 @formula
 def pay(car: Car, world: World) -> float:
     """Set the terms of the reward for following, and return their sum."""
-    gap, wanted = max(car.gap, 0.0), STANDSTILL_GAP + REWARDED_HEADWAY * car.speed
+    gap = max(car.gap, 0.0)
+    wanted = STANDSTILL_GAP + REWARDED_HEADWAY * car.speed
     closing = max(car.speed - car.lead_speed, 0.0) / (gap + 1)
     car.reward_headway = -world.headway_weight * ((gap - wanted) / (gap + wanted)) ** 2
     car.reward_closing = -world.closing_weight * closing**2
     car.reward_acceleration = -world.acceleration_weight * car.acceleration**2
-    car.reward_jerk = -world.jerk_weight * abs(car.jerk)  # its sum is the same at any rate of steps
+    # Unlike its square, the size of the jerk sums to the same cost at any rate of steps.
+    car.reward_jerk = -world.jerk_weight * abs(car.jerk)
     return car.reward_headway + car.reward_closing + car.reward_acceleration + car.reward_jerk
 
 
-@step_kernel
-def start(
-    cars: Array,
-    clocks: Array,
-    worlds: Array,
-    script: Array,
-    habit: Array,
-    person_gaze: Array,
-    observations: Array,
-    words: Array,
-    flags: Array,
-    tracks: Array,
-    rows: Array,
-    options: Array,
+@formula
+def _place(
+    row: int, car: Car, clock: Clock, world: World, options: Record, tables: StartTables
 ) -> None:
-    """Begin the next episode in each of `rows`."""
-    raw = raw_views(cars)
-    given = options[0]
-    for row in rows:
-        car, clock = cars[row], clocks[row]
-        begin_episode(clock)
-        world = worlds[stepping.pick_world(car, clock, len(worlds))]
-        car.track = stepping.pick_track(clock, world, len(tracks))
-        line_up(car, clock, world, script, tracks[car.track], given)
-        car.display = world.display
-        eyes.start(car, clock, world, habit, person_gaze)
-        time_braking(car, clock, world)
-        _observe(observations, row, car, world, clock)
-        _report(words, flags, raw, row)
+    script, tracks, _ = tables
+    line_up(car, clock, world, script, tracks[car.track], options)
+    car.display = world.display
 
 
-@step_kernel
-def step(
-    cars: Array,
-    clocks: Array,
-    worlds: Array,
-    script: Array,
-    habit: Array,
-    person_gaze: Array,
-    observations: Array,
-    words: Array,
-    flags: Array,
-    controls: Array,
-    ended: Array,
-    first: int,
-    stop: int,
-) -> int:
-    """Advance the unfinished rows from `first` to `stop`. See `Simulation.run_step`."""
-    if not stepping.all_finite(controls):
-        return stepping.BAD_ACTION
-    raw = raw_views(cars)
-    finished = 0
-    for row in range(stop):  # from 0, which spares every check for a negative index
-        car, clock = cars[row], clocks[row]
-        if row < first or clock.done:
-            continue
-        world = worlds[np.uint64(car.variant)]
-        if world.has_gaze:
-            eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
-        had_collided = car.collided
-        ends = work_pedal(car, clock, world, script, controls[row, 0], True)
-        if had_collided:
-            stepping.tick(car, clock, world, False)
-        else:
-            stepping.settle(car, clock, world, pay(car, world), ends)
-        _observe(observations, row, car, world, clock)
-        _report(words, flags, raw, row)
-        ended[first + finished] = row
-        finished += clock.done
-    return finished
+@formula
+def _show_own_state(out: Floats, row: int, car: Car, world: World, is_seen: bool) -> None:
+    out[row, 3] = car.speed
+    if world.has_gaze:
+        out[row, 4], out[row, 5], out[row, 6] = is_seen, car.gaze, car.display
+
+
+@formula
+def _first_sight(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, tables: StartTables
+) -> None:
+    time_braking(car, clock, world)
+    sight.see_at_start(out, tables[2], row, 0, car)
+    _show_own_state(out, row, car, world, True)
+
+
+@formula
+def _move(
+    controls: Floats, row: int, car: Car, clock: Clock, world: World, tables: StepTables
+) -> tuple[bool, int]:
+    return work_pedal(car, clock, world, tables[0], controls[row, 0], True), 0
+
+
+@formula
+def _score(car: Car, world: World, motion: int) -> float:
+    return pay(car, world)
+
+
+@formula
+def _sense(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, motion: int, tables: StepTables
+) -> None:
+    is_seen = sight.see_lead(out, tables[1], row, 0, car, clock, world, clock.key)
+    _show_own_state(out, row, car, world, is_seen)
+
+
+KERNELS = compile_kernels(
+    REPORT, place=_place, first_sight=_first_sight, move=_move, score=_score, sense=_sense
+)

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from drivesim.core.compiled import Array, Record, formula, record_type
+from drivesim.core.compiled import formula, record_type
 from drivesim.core.random import CONFLICTS, ROUTE, START, Key, normal, stream, uniform
+from drivesim.core.types import Floats, Record, Records
 from drivesim.scenarios.car_following import CarFollowing, conflict
 from drivesim.sim.stepping import given_or
 
@@ -17,7 +18,7 @@ TOP_SPEED = 35.0  # m/s, of traffic
 BRAKE_TIMES = (3.0, 8.0)  # s
 HARD_STOPS = (3.0, 8.0)  # m/s², assumed
 
-_RATE = CarFollowing.rate  # of the lead's manoeuvres, in every scenario
+_RATE = CarFollowing.rate  # The lead manoeuvres at this rate in every scenario.
 _DT = 1 / _RATE
 
 
@@ -34,8 +35,8 @@ class Lead:
     manoeuvre_to: float  # m/s
     manoeuvre_steps: float
     manoeuvre_step: float
-    segment: int  # how many have begun
-    in_conflict: bool  # whether the manoeuvre is a hard stop
+    segment: int  # How many segments have begun.
+    in_conflict: bool  # Whether the manoeuvre is a hard stop.
 
 
 class Segment:
@@ -51,7 +52,7 @@ class Segment:
 SEGMENT = record_type(Segment)
 
 
-def script_of_knots(knots: Array) -> np.ndarray:
+def script_of_knots(knots: Floats) -> Records:
     """Segments `[1, n]` for a speed that is linear between knots and constant outside them."""
     times = np.union1d(0.0, knots[:, 0])
     speeds = np.interp(times, *knots.T)
@@ -62,7 +63,7 @@ def script_of_knots(knots: Array) -> np.ndarray:
     return script
 
 
-def script_of_recording(recorded: dict[str, np.ndarray], dt: float) -> np.ndarray:
+def script_of_recording(recorded: dict[str, Floats], dt: float) -> Records:
     """Segments `[windows, n]`, one per step of `dt` seconds.
 
     The lead is at the person's position plus the recorded gap. That differs a little from the
@@ -110,7 +111,8 @@ def _continue_manoeuvre(car: Lead, kind: int, conflict_share: float, key: Key) -
         car.manoeuvre_to, seconds = _draw_manoeuvre(
             kind, car.manoeuvre_from, stream(key, ROUTE), 4 * car.segment
         )
-        rare, n = stream(key, CONFLICTS), 2 * car.segment
+        rare = stream(key, CONFLICTS)
+        n = 2 * car.segment
         car.in_conflict = uniform(rare, n) < conflict_share and car.lead_motion > 1
         if car.in_conflict:
             braking = uniform(rare, n + 1, HARD_STOPS[0], HARD_STOPS[1])
@@ -119,16 +121,17 @@ def _continue_manoeuvre(car: Lead, kind: int, conflict_share: float, key: Key) -
     car.manoeuvre_step += 1
     share = car.manoeuvre_step / car.manoeuvre_steps
     change = (car.manoeuvre_to - car.manoeuvre_from) * share**2 * (3 - 2 * share)
-    if car.in_conflict:  # it brakes at once, without easing in
+    if car.in_conflict:  # The lead brakes at once, without easing in.
         change = -car.manoeuvre_from * share
     car.lead_acceleration = (car.manoeuvre_from + change - car.lead_motion) * _RATE
     car.segment_end = (car.segment + 1) * _DT
 
 
 @formula
-def start(car: Record, world: Record, script: Array, key: Key, speed: float) -> None:
+def start(car: Record, world: Record, script: Records, key: Key, speed: float) -> None:
     """Set the lead off. `speed` is the follower's in m/s, or NaN."""
-    car.lead_deceleration, final = world.deceleration, world.brake_to
+    car.lead_deceleration = world.deceleration
+    final = world.brake_to
     if world.lead == CONFLICT:
         car.lead_motion, final, car.lead_deceleration = conflict.draw_lead(stream(key, ROUTE))
     elif world.lead != SCRIPTED:
@@ -140,7 +143,7 @@ def start(car: Record, world: Record, script: Array, key: Key, speed: float) -> 
 
 
 @formula
-def next_segment(car: Record, world: Record, script: Array, key: Key) -> None:
+def next_segment(car: Record, world: Record, script: Records, key: Key) -> None:
     """Give the lead its next acceleration, and the time until which it holds."""
     if world.lead == SCRIPTED:
         segment = script[car.track if world.recorded else 0, car.segment]

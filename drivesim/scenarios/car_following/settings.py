@@ -1,6 +1,6 @@
 """The keywords, reset options and observations of car following."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,7 +11,8 @@ from drivesim.core.checked import number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.scenarios.car_following import FIRST_REWARD, CarFollowing, assistance, ordinary
+from drivesim.scenarios.car_following import V0, V1, CarFollowing, assistance, ordinary
+from drivesim.sim.needs import Need
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.sim.values import (
@@ -40,12 +41,6 @@ COLUMNS = (
 _SPEED = f"m/s from 0 to {MAX_SPEED:g}"
 
 
-def lead_noise(eccentricity: float) -> tuple[float, float]:
-    """Assumed SDs on log gap and relative speed, with the eyes this many degrees off the lead."""
-    blur = (1 + eccentricity) / 16 if eccentricity else 0.0
-    return blur / 10, blur
-
-
 class FollowingReward(Reward):
     """The weights of the reward's terms, per step and in SI units."""
 
@@ -68,7 +63,14 @@ class CarFollowingSettings(Settings):
     scenario = CarFollowing.name
     default_duration = 30.0
     window_duration = 15.0
-    systems: ClassVar = {"fcw": assistance.warn_of_collision, "aeb": assistance.brake}
+    systems: ClassVar = assistance.SYSTEMS
+    percepts: ClassVar[tuple[str, ...]] = (
+        "believed_gap",
+        "believed_relative_speed",
+        "believed_inverse_tau",
+        "doubt",
+    )
+    presets_by_run_format: ClassVar = {1: V0, 2: V1}
 
     lead: Literal["traffic", "constant", "brake", "stop-and-go", "conflict"] | SpeedKnots = setting(
         "traffic",
@@ -92,18 +94,23 @@ class CarFollowingSettings(Settings):
     conflict_share: float = number(
         0.0, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
     )
+    threat_looming: float | None = number(
+        0.2, "believed inverse tau that draws a person's eyes to the road, or none", "1/s", 0.01, 10
+    )
     fcw_ttc: float = number(2.4, "time to collision at which fcw warns", "seconds", 0, 10)
-    fcw_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    fcw_latency: float = number(0.1, "delay before fcw warns", "seconds", 0, 5)
     fcw_speed: float = number(10 / 3.6, "least speed at which fcw works", "m/s", 0, MAX_SPEED)
-    aeb_ttc: float = number(1.2, "time to collision at which aeb brakes", "seconds", 0, 10)
-    aeb_latency: float = number(0.3, "how long that takes", "seconds", 0, 5)
+    aeb_ttc: float | None = number(
+        None, "time to collision at which aeb brakes; none rises with the speed", "seconds", 0, 10
+    )
+    aeb_latency: float = number(0.3, "delay before aeb brakes", "seconds", 0, 5)
     aeb_deceleration: float = number(
         8.0, "how hard aeb brakes", "m/s²", 0, longitudinal.MAX_BRAKING
     )
     aeb_speed: float = number(10 / 3.6, "least speed at which aeb begins", "m/s", 0, MAX_SPEED)
     sensor_noise: dict[Target, LeadNoise | None] = setting(
         {},
-        "error of each reading of the lead, by where the eyes are",
+        "fixed errors of the lead's readings, in place of side vision",
         "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
     )
     reward: FollowingReward = setting(
@@ -112,7 +119,6 @@ class CarFollowingSettings(Settings):
 
     @model_validator(mode="after")
     def _lead_is_consistent(self) -> Self:
-        given = self.model_fields_set
         if self.data is not None:
             self.refuse_beside_data("lead", "lead_speed")
             if not self.data.is_lead_profile:
@@ -125,14 +131,11 @@ class CarFollowingSettings(Settings):
             raise DrivesimError("lead_speed cannot be set together with a lead profile")
         if self.lead == "conflict" and self.lead_speed is not None:
             raise DrivesimError("lead=conflict draws the lead's speed, so it takes no lead_speed")
-        leads = self.drawn.get("lead", [self.lead])
-        timing = set() if "conflict" in leads else {"brake_at"}
-        if "brake" not in leads and (idle := given & {"deceleration", "brake_to", *timing}):
-            raise DrivesimError(f"{min(idle)} needs lead=brake")
-        drawn_none = "display" in self.model_fields_set and self.brake_at != "glance"
-        needs_display = self.actions == "hybrid" or self.brake_at == "glance"
-        if self.display is None and needs_display and not drawn_none:
-            raise DrivesimError("hybrid actions and brake_at=glance need a display")
+        if self.display is None and self.brake_at == "glance":
+            raise DrivesimError("brake_at=glance needs a display, such as display=N")
+        # A display that is set to none may be one value of a list, whose others have a gaze.
+        if self.actions == "hybrid" and not (self.display or "display" in self.model_fields_set):
+            raise DrivesimError("hybrid actions need a display, such as display=N")
         return self
 
     @property
@@ -147,22 +150,45 @@ class CarFollowingSettings(Settings):
         unset = self.has_task and self.glances == "agent" and "glances" not in self.model_fields_set
         return self.replace(glances="slqg") if unset else self
 
-    def noise_at(self, eccentricity: float) -> Noise:
-        return lead_noise(eccentricity)
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        lead = self.lead if self.data is None else None
+        yield Need(("deceleration", "brake_to"), lead == "brake", "lead=brake")
+        yield Need(("brake_at",), lead in ("brake", "conflict"), "lead=brake or lead=conflict")
+        in_traffic = lead in ("traffic", "stop-and-go")
+        yield Need(("conflict_share",), in_traffic, "lead=traffic or lead=stop-and-go")
+        can_look_back = self.has_task and self.glances != "recorded"
+        yield Need(("threat_looming",), can_look_back, "a display, and glances not recorded")
+
+    @property
+    def start_says_headway(self) -> bool:
+        """Whether the start tells the driver's own headway, by a recording or by `headway`."""
+        return self.has_person or self.headway is not None
+
+    @property
+    def fixed_lead_noise(self) -> dict[Target, LeadNoise | None]:
+        """The glance targets from which the lead is read with fixed SDs, and not by its optics."""
+        return {"R": (0.0, 0.0)} | self.sensor_noise
+
+    @property
+    def noise_by_target(self) -> dict[Any, Noise]:
+        return dict(self.fixed_lead_noise)
 
     @classmethod
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
         """A recording with glances imposes them."""
         looks = np.bincount(data.columns.get("gaze", [ROAD]), minlength=len(TARGETS))[1:]
-        others = str(given.get("glances", "recorded")) != "recorded"
-        if not looks.any() or others or given.get("display", "") is None:
+        has_other_glances = str(given.get("glances", "recorded")) != "recorded"
+        if not looks.any() or has_other_glances or given.get("display", "") is None:
             return {}
         return {"glances": "recorded", "display": TARGETS[1 + looks.argmax()]}
 
     @classmethod
-    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        given = {"display": None, "base_reward": FIRST_REWARD} | super().from_version_1(stored)
-        return given if given["display"] else given | {"sensor_noise": {}}  # it had no effect
+    def migrated(cls, stored: dict[str, Any], run_format: int) -> dict[str, Any]:
+        if run_format == 1 and not stored.get("display"):
+            # That release ignored both a recording's glances and any noise without a display.
+            stored = stored | {"display": None, "sensor_noise": {}}
+        return super().migrated(stored, run_format)
 
     def in_ordinary_driving(self) -> Self:
         return ordinary.in_ordinary_driving(self)
@@ -174,14 +200,5 @@ class CarFollowingSettings(Settings):
         only_conflicts = all(lead == "conflict" for lead in self.drawn.get("lead", [self.lead]))
         return [*super().remarks(), per_conflict] if only_conflicts else super().remarks()
 
-    def variant(self, values: Mapping[str, Any]) -> Self:
-        """What only a braking lead takes is left out where another one is drawn."""
-        lead, given = values.get("lead", self.lead), self.with_values(values)
-        idle = {"deceleration", "brake_to", *["brake_at"] * (lead != "conflict")}
-        return self.checked({k: x for k, x in given.items() if lead == "brake" or k not in idle})
-
     def _changeable(self) -> set[str]:
-        return super()._changeable() | {
-            "conflict_share",
-            *["deceleration"] * (self.lead == "brake"),
-        }
+        return super()._changeable() | {"conflict_share", "deceleration", "threat_looming"}

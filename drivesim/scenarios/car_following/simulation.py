@@ -5,12 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import Array, record_type
-from drivesim.core.gaze import display_code
+from drivesim.core.compiled import record_type
+from drivesim.core.gaze import TARGETS, display_code, side_vision_factor
+from drivesim.core.kalman import UNSEEN
 from drivesim.core.longitudinal import acceleration_to_pedal
+from drivesim.core.types import Array, Floats, Ints
 from drivesim.scenarios.car_following import assistance, kernel, lead
 from drivesim.scenarios.car_following.pixels import PAINTERS
 from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingOptions
+from drivesim.sim.assistance.arbiter import Equipment
 from drivesim.sim.pixels import Painter
 from drivesim.sim.simulation import Simulation
 
@@ -26,6 +29,8 @@ class CarFollowingSimulation(Simulation):
     car = kernel.Car
     world_fields = kernel.World
     report = kernel.REPORT
+    kernels = kernel.KERNELS
+    equipment = Equipment(assistance.Sensors, assistance.Thresholds, assistance.read_radar)
     painters: ClassVar[Sequence[Painter]] = PAINTERS
     measured_fields: ClassVar[tuple[str, ...]] = ("gap", "speed", "lead_speed", "gaze")
     drawn_fields: tuple[str, ...] = ("display", "distance", "acceleration")
@@ -56,7 +61,7 @@ class CarFollowingSimulation(Simulation):
         self.configure(
             lead=kind,
             display=display_code(settings.display),
-            has_gaze=settings.has_gaze,
+            track_count=len(self.starts),
             conflict_share=settings.conflict_share,
             gap=settings.gap,
             headway=settings.headway,
@@ -65,38 +70,56 @@ class CarFollowingSimulation(Simulation):
             brake_at=np.inf if settings.brake_at == "glance" else settings.brake_at,
             brake_to=settings.brake_to,
         )
+        self._configure_sight()
 
-    def join_variants(self, variants: Sequence[Any]) -> None:
-        super().join_variants(variants)
-        self.configure(has_gaze=self.settings.has_gaze)
+    def _configure_sight(self) -> None:
+        settings = self.settings
+        fixed = settings.fixed_lead_noise
+        noise = np.full((len(TARGETS), 2), np.nan)
+        for target, pair in fixed.items():
+            noise[TARGETS.index(target)] = UNSEEN if pair is None else pair
+        may_see_threats = settings.has_task and settings.threat_looming is not None
+        self.configure(
+            lead_sd=noise,
+            side_factors=[side_vision_factor(settings.degrees_to(target)) for target in TARGETS],
+            threat_looming=settings.threat_looming,
+            keeps_belief=may_see_threats or not settings.glance_targets <= fixed.keys(),
+            shows_truth=settings.shows_true_state,
+        )
+
+    def _allocate(self, size: int) -> None:
+        super()._allocate(size)
+        self._percepts = np.zeros((size, len(self.settings.percepts)), np.float32)
+        self._is_asked_for_percepts = False
+
+    @property
+    def percepts(self) -> Floats:
+        """The filter behind these costs time, so it starts to run when a driver first asks."""
+        if not self._is_asked_for_percepts:
+            self._is_asked_for_percepts = True
+            self.configure(keeps_belief=True)
+        return self._percepts
 
     def prepare_for_scoring(self, *, person_drives: bool) -> None:
         """Behind a recorded lead the drive goes on after a contact, so ADE covers all of it."""
         super().prepare_for_scoring(person_drives=person_drives)
         self.configure(through_contact=self.settings.has_person)
 
-    def person_controls(self) -> np.ndarray:
+    def person_controls(self) -> Floats:
         segments = self.script[self.cars["track"], self.clocks["step"]]
         return acceleration_to_pedal(segments["person_acceleration"])[:, None]
-
-    def sensors(self) -> dict[str, Array]:
-        return super().sensors() | assistance.lead_sensors(self.cars)
 
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
         return super().tidied(columns) | {"gap": np.maximum(columns["gap"], 0)}
 
-    def _state(self, *rest: Array) -> tuple[Any, ...]:
-        tables = self.world, self.script, self.habit, self.person_gaze
-        return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
+    def start_tables(self) -> tuple[Array, ...]:
+        return self.script, self.starts, self._percepts
 
-    def start_rows(self, rows: Array, options: Array) -> None:
-        kernel.start(*self._state(self.starts, rows, options))
-
-    def step_rows(self, controls: Array) -> int:
-        return self.run_step(kernel.step, self._state(controls))
+    def step_tables(self) -> tuple[Array, ...]:
+        return self.script, self._percepts
 
     @property
-    def lengths(self) -> np.ndarray:
+    def lengths(self) -> Ints:
         return np.where(self.cars["collided"], self.cars["impact_step"], self.clocks["step"])
 
     def scenery(self, row: int) -> dict[str, Any]:

@@ -4,11 +4,14 @@ from typing import ClassVar
 
 from drivesim.core.outline import Layout
 from drivesim.core.registry import late
-from drivesim.scenarios.car_following import PEDAL, CarFollowing
-from drivesim.scenarios.lane_keeping import STEERING, LaneKeeping
+from drivesim.scenarios.car_following import FIXED_LEAD_NOISE, PEDAL, CarFollowing
+from drivesim.scenarios.lane_keeping import STEERING, V1, LaneKeeping
 from drivesim.sim.scenario import Scenario
 
 _LANE, _FOLLOWING = LaneKeeping.recording, CarFollowing.recording
+
+V0 = V1 | {"lead_noise": FIXED_LEAD_NOISE, "threat_looming": None}
+"""The preset of `Driving-v0`: readings with fixed noise, and a reward with a floor."""
 
 
 class Driving(Scenario):
@@ -30,8 +33,8 @@ class Driving(Scenario):
         tuple(dict.fromkeys((*_LANE.columns[:-2], *_FOLLOWING.columns, *_LANE.columns))),
         marks=_LANE.marks + _FOLLOWING.marks,
     )
-    env_ids: ClassVar = {"drivesim/Driving-v0": {}}
-    training_id = "drivesim/Driving-v0"
+    env_ids: ClassVar = {"drivesim/Driving-v1": {}, "drivesim/Driving-v0": {"preset": V0}}
+    training_id = "drivesim/Driving-v1"
     # With more conflicts than by default, to learn from.
     training_settings: ClassVar = {"observe": "belief", "conflict_share": 0.03}
     teacher = "timer-driving"

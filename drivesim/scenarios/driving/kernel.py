@@ -1,22 +1,28 @@
-"""The compiled start and step of driving, from the parts of lane keeping and car following."""
+"""Driving for one row, from the parts of lane keeping and of car following."""
 
-from typing import Annotated
-
-import numpy as np
-
-from drivesim.core.compiled import Array, formula, step_kernel
+from drivesim.core.clock import Clock
+from drivesim.core.compiled import formula
 from drivesim.core.lateral import overlaps_lead
 from drivesim.core.longitudinal import CAR_LENGTH, MAX_ACCELERATION
-from drivesim.core.random import SECOND, Clock, begin_episode, stream
+from drivesim.core.random import SECOND, stream
+from drivesim.core.types import Floats, Record, Records
 from drivesim.scenarios.car_following import kernel as following
+from drivesim.scenarios.car_following import sight
 from drivesim.scenarios.driving.settings import DrivingReward
 from drivesim.scenarios.lane_keeping import kernel as lane
-from drivesim.sim import eyes, stepping
-from drivesim.sim.reporting import Report, raw_views
+from drivesim.scenarios.lane_keeping.kernel import Motion
+from drivesim.sim.reporting import Report
+from drivesim.sim.shell import compile_kernels
 from drivesim.sim.values import MAX_SPEED
 
-NEXT_LEAD = 200.0  # m ahead of a lead that has been passed
-_TOP_SPEED = MAX_SPEED - MAX_ACCELERATION / 10  # m/s; the roads are laid out for no more
+NEXT_LEAD = 200.0  # Metres ahead of a lead that has been passed.
+_TOP_SPEED = MAX_SPEED - MAX_ACCELERATION / 10  # m/s; the roads are laid out for no more.
+
+type StartTables = tuple[Records, Floats, Floats, Records, Records]
+"""The lead's script, the roads, the percepts, the lane's tracks and the follower's tracks."""
+
+type StepTables = tuple[Records, Floats, Floats, Records]
+"""The lead's script, the roads, the percepts and the recorded person."""
 
 
 class Car(lane.Car, following.Car):
@@ -28,111 +34,83 @@ class Car(lane.Car, following.Car):
 class World(lane.World, following.World):
     """The road, the car and the lead."""
 
-    lead_sd: Annotated[Array, (4, 2)]  # by glance target
-    lead_column: int  # where the lead's readings begin in an observation
+    lead_column: int  # Where the lead's readings begin in an observation.
 
 
 _STATE_INFO = (*lane.STATE_INFO, *following.STATE_INFO, "hit_lead")
 REPORT = Report(Car, (*_STATE_INFO, *(f"reward_{term}" for term in DrivingReward.model_fields)))
-_report = REPORT.write
 
 
 @formula
-def gap_ahead(gap: Array) -> Array:
-    """Metres to the lead that counts: while the car passes its own, that is the next one."""
+def gap_ahead[N: (float, Floats)](gap: N) -> N:
+    """Metres to the lead that counts: while the car passes its own lead, that is the next one."""
     return gap + NEXT_LEAD * (gap < 0)
 
 
 @formula
-def _see_lead(out: Array, row: int, car: Car, clock: Clock, world: World) -> None:
-    blurred = clock.step > 0 and world.observe != lane.STATE
-    noise = eyes.blur(car, world.lead_sd) if blurred else (0.0, 0.0)
-    first, key = world.lead_column, stream(clock.key, SECOND)
-    out[row, first + 3] = following.see_lead(out, row, first, car, noise, key, clock.step)
-    out[row, first + 4], out[row, first + 5] = car.acceleration, car.dwell * world.dt
-
-
-@step_kernel
-def start(
-    cars: Array,
-    clocks: Array,
-    worlds: Array,
-    script: Array,
-    roads: Array,
-    habit: Array,
-    person_gaze: Array,
-    observations: Array,
-    words: Array,
-    flags: Array,
-    tracks: Array,
-    starts: Array,
-    rows: Array,
-    options: Array,
+def _place(
+    row: int, car: Car, clock: Clock, world: World, options: Record, tables: StartTables
 ) -> None:
-    """Begin the next episode in each of `rows`."""
-    raw, given = raw_views(cars), options[0]
-    for row in rows:
-        car, clock = cars[row], clocks[row]
-        begin_episode(clock)
-        world = worlds[stepping.pick_world(car, clock, len(worlds))]
-        car.track = stepping.pick_track(clock, world, len(starts))
-        following.line_up(car, clock, world, script, starts[car.track], given)
-        track = tracks[car.track % len(tracks)]
-        lane.enter_lane(car, world, roads, row, track, given, stream(clock.key, SECOND))
-        eyes.start(car, clock, world, habit, person_gaze)
-        following.time_braking(car, clock, world)
-        lane.observe_start(observations, row, car, world, roads)
-        _see_lead(observations, row, car, clock, world)
-        _report(words, flags, raw, row)
+    script, roads, _, tracks, starts = tables
+    following.line_up(car, clock, world, script, starts[car.track], options)
+    track = tracks[car.track % len(tracks)]
+    lane.enter_lane(car, world, roads, row, track, options, stream(clock.key, SECOND))
 
 
-@step_kernel
-def step(
-    cars: Array,
-    clocks: Array,
-    worlds: Array,
-    script: Array,
-    roads: Array,
-    habit: Array,
-    person_gaze: Array,
-    observations: Array,
-    words: Array,
-    flags: Array,
-    person: Array,
-    controls: Array,
-    ended: Array,
-    first: int,
-    stop: int,
-) -> int:
-    """Advance the unfinished rows from `first` to `stop`. See `Simulation.run_step`."""
-    if not stepping.all_finite(controls):
-        return stepping.BAD_ACTION
-    raw = raw_views(cars)
-    finished = 0
-    for row in range(stop):  # from 0, which spares every check for a negative index
-        car, clock = cars[row], clocks[row]
-        if row < first or clock.done:
-            continue
-        world = worlds[np.uint64(car.variant)]
-        had_collided = car.collided
-        eyes.look(car, clock, world, habit, person_gaze, controls[row, 2])
-        move = lane.steer(car, clock, world, person, controls[row, 0])
-        if car.gap < -2 * CAR_LENGTH and not had_collided:
-            car.gap += NEXT_LEAD
-        in_path = overlaps_lead(car.offset, world.vehicle_width)
-        pedal = controls[row, 1] if car.speed < _TOP_SPEED else min(controls[row, 1], 0.0)
-        ends = following.work_pedal(car, clock, world, script, pedal, in_path)
-        car.hit_lead |= car.collided and not had_collided
-        if lane.arrive(observations, row, car, clock, world, roads, move):
-            car.impact_step = car.impact_step if car.collided else clock.step + 1
-            car.collided = ends = True
-        if had_collided:
-            stepping.tick(car, clock, world, ends)
-        else:
-            driving = lane.pay(car, world, move) + following.pay(car, world)
-            stepping.settle(car, clock, world, driving, ends)
-        _see_lead(observations, row, car, clock, world)
-        _report(words, flags, raw, row)
-        ended[first + finished] = row
-        finished += clock.done
-    return finished
+@formula
+def _show_own_state(out: Floats, row: int, car: Car, world: World, sees_lead: bool) -> None:
+    out[row, world.lead_column + 3] = sees_lead
+    out[row, world.lead_column + 4] = car.acceleration
+    out[row, world.lead_column + 5] = car.dwell * world.dt
+
+
+@formula
+def _first_sight(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, tables: StartTables
+) -> None:
+    following.time_braking(car, clock, world)
+    lane.observe_start(out, row, car, world, tables[1])
+    sight.see_at_start(out, tables[2], row, world.lead_column, car)
+    _show_own_state(out, row, car, world, True)
+
+
+@formula
+def _move(
+    controls: Floats, row: int, car: Car, clock: Clock, world: World, tables: StepTables
+) -> tuple[bool, Motion]:
+    script, roads, _, person = tables
+    had_collided = car.collided
+    motion = lane.steer(car, clock, world, person, controls[row, 0])
+    if car.gap < -2 * CAR_LENGTH and not had_collided:
+        car.gap += NEXT_LEAD
+        sight.know_lead(car)
+    in_path = overlaps_lead(car.offset, world.vehicle_width)
+    pedal = controls[row, 1] if car.speed < _TOP_SPEED else min(controls[row, 1], 0.0)
+    ends = following.work_pedal(car, clock, world, script, pedal, in_path)
+    car.hit_lead |= car.collided and not had_collided
+    if lane.arrive(car, world, roads):
+        if not car.collided:
+            car.impact_step = clock.step + 1
+        car.collided = ends = True
+    return ends, motion
+
+
+@formula
+def _score(car: Car, world: World, motion: Motion) -> float:
+    return lane.pay(car, world, motion) + following.pay(car, world)
+
+
+@formula
+def _sense(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, motion: Motion, tables: StepTables
+) -> None:
+    _, roads, percepts, _ = tables
+    lane.see_lane(out, row, car, clock, world, roads, motion)
+    key = stream(clock.key, SECOND)
+    sees_lead = sight.see_lead(out, percepts, row, world.lead_column, car, clock, world, key)
+    _show_own_state(out, row, car, world, sees_lead)
+
+
+KERNELS = compile_kernels(
+    REPORT, place=_place, first_sight=_first_sight, move=_move, score=_score, sense=_sense
+)

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from drivesim.core.checked import number, setting
+from drivesim.core.types import Floats
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.scenarios.car_following import settings as following
-from drivesim.scenarios.driving import Driving
+from drivesim.scenarios.driving import V0, Driving
 from drivesim.scenarios.lane_keeping import settings as lane
-from drivesim.sim import assistance
+from drivesim.sim.assistance.systems import silent
 from drivesim.sim.spaces import SEEN, Column
 from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Speed, Speeds, Target
 
@@ -39,6 +40,21 @@ class DrivingOptions(lane.LaneOptions, following.FollowingOptions):
     """The `options` of `reset` in driving."""
 
 
+class FollowingPart(following.CarFollowingSettings):
+    """The settings of car following, as a follower in `driving` is told them."""
+
+    _follows_person: bool = False
+
+    def replace(self, **changes: Any) -> Self:
+        changed = super().replace(**changes)
+        changed._follows_person = self._follows_person
+        return changed
+
+    @property
+    def start_says_headway(self) -> bool:
+        return self._follows_person or super().start_says_headway
+
+
 class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     """The keywords of driving."""
 
@@ -47,6 +63,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     window_duration = 15.0
     systems: ClassVar = following.CarFollowingSettings.systems | lane.LaneKeepingSettings.systems
     forms: ClassVar = lane.LaneKeepingSettings.forms
+    presets_by_run_format: ClassVar = {2: V0}
 
     speed: Speed | Speeds | None = setting(  # type: ignore[assignment]
         None, "the speed at the start", f"m/s from 0 to {MAX_SPEED:g}, or a list of them"
@@ -59,7 +76,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     )
     lead_noise: dict[Target, following.LeadNoise | None] = setting(
         {},
-        "error of each reading of the lead, by where the eyes are",
+        "fixed errors of the lead's readings, in place of side vision",
         "for any of R, H, C, N, two SDs (up to 0.5 on log gap, up to 20 m/s) or none",
     )
     reward: DrivingReward = setting(
@@ -80,14 +97,14 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         return self.own_columns
 
     @property
-    def speeds(self) -> np.ndarray:
+    def speeds(self) -> Floats:
         """The pedals set the speed, so each road must be long enough for the highest."""
         return np.full((1 if self.windows is None else len(self.windows.starts), 1), MAX_SPEED)
 
     def _shared(self, keys: tuple[str, ...]) -> dict[str, Any]:
-        """A part only has to know that there is a `warning` column."""
+        """These settings, for a part that only has to know whether there is a `warning` column."""
         return {key: getattr(self, key) for key in keys} | {
-            "assist": assistance.silent if self.warns else None
+            "assist": silent if self.warns else None
         }
 
     @cached_property
@@ -102,18 +119,20 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         return lane.LaneKeepingSettings.checked(given)
 
     @cached_property
-    def following_part(self) -> following.CarFollowingSettings:
+    def following_part(self) -> FollowingPart:
         """What a follower is told of this drive. Its eyes are moved for it."""
-        own = {"sensor_noise": self.lead_noise, "glances": 0}
-        return following.CarFollowingSettings.checked(self._shared(_EYES) | own)
+        own = {"sensor_noise": self.lead_noise, "glances": 0, "headway": self.headway}
+        part = FollowingPart.checked(self._shared(_EYES) | own)
+        part._follows_person = self.has_person
+        return part
 
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"lead_noise": self.following_part.describe()["sensor_noise"]}
+    @property
+    def fixed_lead_noise(self) -> dict[Target, following.LeadNoise | None]:
+        return {"R": (0.0, 0.0)} | self.lead_noise
 
-    def stored(self) -> dict[str, Any]:
-        if any(key.startswith("eccentricity") for key in self.drawn):
-            return super().stored()
-        return super().stored() | {"lead_noise": self.describe()["lead_noise"]}
+    @property
+    def lowest_speed(self) -> float:
+        return 0.0
 
     def _changeable(self) -> set[str]:
-        return super()._changeable() | {"calm_below"}
+        return super()._changeable() | {"calm_below", "lead_noise"}

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array
-from drivesim.core.lateral import overlaps_lead
+from drivesim.core.types import Array, Floats
 from drivesim.scenarios.car_following.simulation import CarFollowingSimulation
-from drivesim.scenarios.driving import kernel
+from drivesim.scenarios.driving import assistance, kernel
 from drivesim.scenarios.driving.pixels import PAINTERS
 from drivesim.scenarios.driving.settings import DrivingOptions, DrivingSettings
 from drivesim.scenarios.lane_keeping.simulation import LaneKeepingSimulation
+from drivesim.sim.assistance.arbiter import Equipment
 
 
 class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
@@ -22,6 +22,8 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     car = kernel.Car
     world_fields = kernel.World
     report = kernel.REPORT
+    kernels = kernel.KERNELS
+    equipment = Equipment(assistance.Sensors, assistance.Thresholds, assistance.read_both)
     painters = PAINTERS
     measured_fields = (*LaneKeepingSimulation.measured_fields, "gap", "lead_speed")
     drawn_fields: tuple[str, ...] = CarFollowingSimulation.drawn_fields
@@ -29,28 +31,15 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     def build(self) -> None:
         super().build()
         names = [column.name for column in self.settings.columns]
-        self.configure(
-            lead_sd=self.settings.following_part.sensor_sd, lead_column=names.index("gap")
-        )
+        self.configure(track_count=len(self.starts), lead_column=names.index("gap"))
 
-    def _state(self, *rest: Array) -> tuple[Any, ...]:
-        tables = self.world, self.script, self.roads, self.habit, self.person_gaze
-        return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
+    def start_tables(self) -> tuple[Array, ...]:
+        return self.script, self.roads, self._percepts, self.tracks, self.starts
 
-    def start_rows(self, rows: Array, options: Array) -> None:
-        kernel.start(*self._state(self.tracks, self.starts, rows, options))
+    def step_tables(self) -> tuple[Array, ...]:
+        return self.script, self.roads, self._percepts, self.person
 
-    def step_rows(self, controls: Array) -> int:
-        return self.run_step(kernel.step, self._state(self.person, controls))
-
-    def sensors(self) -> dict[str, Array]:
-        """The radar sees no threat in a lead that the car will pass."""
-        found = super().sensors()
-        beside = ~overlaps_lead(found["offset"], self.by_row.vehicle_width)
-        found["time_to_collision"][beside] = np.inf
-        return found
-
-    def person_controls(self) -> np.ndarray:
+    def person_controls(self) -> Floats:
         return np.hstack([super().person_controls(), CarFollowingSimulation.person_controls(self)])
 
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:

@@ -4,15 +4,25 @@ from typing import Any, ClassVar
 
 from drivesim.core.outline import Control, Layout
 from drivesim.core.registry import late
-from drivesim.sim.presets import INSTANT_GAZE
+from drivesim.sim.presets import FLOORED_REWARD, INSTANT_GAZE
 from drivesim.sim.scenario import Scenario
 
-STEERING = Control(
-    "steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5), 0.15, "wheel"
-)  # rad/s
+# The discrete levels are in rad/s.
+STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5), 0.15, "wheel")
+
 PAPER: dict[str, Any] = INSTANT_GAZE | {"curve_disturbance": 0, "senses": "paper"}
-FIRST_REWARD = {"lateral_jerk": 0, "departure": 0}
-"""The weights that the `-v0` ids have, unless others are set."""
+"""The eyes and the road of Schmitt et al."""
+
+FIXED_LANE_NOISE = {
+    "H": (0.16 * (1 + 7 / 6), 0.0037 * (1 + 7 / 6)),
+    "C": (0.16 * (1 + 23 / 6), 0.0037 * (1 + 23 / 6)),
+    "N": None,
+}
+V1: dict[str, Any] = FLOORED_REWARD | {"sensor_noise": FIXED_LANE_NOISE}
+"""The preset of the `-v1` ids: nothing is seen from N, and the reward has a floor."""
+
+V0 = FLOORED_REWARD | PAPER | {"reward": {"lateral_jerk": 0, "departure": 0}}
+"""The preset of the `-v0` ids, which are the paper's task."""
 
 
 class LaneKeeping(Scenario):
@@ -36,12 +46,14 @@ class LaneKeeping(Scenario):
         marks=(("offset", "heading", "wheel_angle"),),
     )
     env_ids: ClassVar = {
-        "drivesim/LaneKeeping-v1": {},
-        "drivesim/LaneKeepingBelief-v1": {"observe": "belief"},
-        "drivesim/LaneKeeping-v0": PAPER | {"base_reward": FIRST_REWARD},
-        "drivesim/LaneKeepingBelief-v0": PAPER | {"base_reward": FIRST_REWARD, "observe": "belief"},
+        "drivesim/LaneKeeping-v2": {},
+        "drivesim/LaneKeepingBelief-v2": {"observe": "belief"},
+        "drivesim/LaneKeeping-v1": {"preset": V1},
+        "drivesim/LaneKeepingBelief-v1": {"preset": V1, "observe": "belief"},
+        "drivesim/LaneKeeping-v0": {"preset": V0},
+        "drivesim/LaneKeepingBelief-v0": {"preset": V0, "observe": "belief"},
     }
-    training_id = "drivesim/LaneKeepingBelief-v1"  # a policy without memory needs the belief
+    training_id = "drivesim/LaneKeepingBelief-v2"  # A policy without memory needs the belief.
     demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 10}
 
     simulation = late(f"{__name__}.simulation:LaneKeepingSimulation")

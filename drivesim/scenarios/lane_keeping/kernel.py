@@ -1,24 +1,28 @@
-"""The compiled start and step of lane keeping."""
+"""Lane keeping for one row: the start, the motion, the reward and what is seen."""
 
 import math
-
-import numpy as np
+from typing import Annotated
 
 from drivesim.core import belief, lateral
-from drivesim.core.compiled import Array, Record, formula, step_kernel
-from drivesim.core.kalman import UNSEEN, Pair
-from drivesim.core.random import ROUTE, Clock, Key, begin_episode, normal_pair, stream
+from drivesim.core.clock import Clock
+from drivesim.core.compiled import formula
+from drivesim.core.kalman import UNSEEN
+from drivesim.core.random import ROUTE, Key, normal_pair, stream
+from drivesim.core.types import Floats, Record, Records
 from drivesim.scenarios.lane_keeping.road import curvature_at, lay_motorway
 from drivesim.scenarios.lane_keeping.settings import LaneReward
 from drivesim.sim import eyes, stepping
-from drivesim.sim.reporting import Report, raw_views
+from drivesim.sim.reporting import Report
+from drivesim.sim.shell import compile_kernels
 from drivesim.sim.stepping import clip, given_or
 
-SENSORS, BELIEF, STATE = range(3)  # in the order of `settings.COLUMNS`
+SENSORS, BELIEF, STATE = range(3)  # In the order of `settings.COLUMNS`.
 
-
-Move = tuple[float, tuple[float, float, float], Pair]
+type Motion = tuple[float, tuple[float, float, float], tuple[float, float]]
 """A step's wheel rate; the wheel angle, speed and curvature before it; its disturbances' SDs."""
+
+type Tables = tuple[Floats, Floats, Records]
+"""The speeds and the roads. Then the tracks at the start, or the recorded person in a step."""
 
 
 class Car(stepping.Car, belief.Belief):
@@ -37,7 +41,7 @@ class Car(stepping.Car, belief.Belief):
     reward_lateral_jerk: float
     reward_departure: float
     road: int
-    departed: bool  # whether a tyre is over the line now
+    departed: bool  # Whether a tyre is over the line now.
 
 
 class World(stepping.World):
@@ -58,11 +62,12 @@ class World(stepping.World):
     heading_disturbance: float
     curve_disturbance: float
     calm_below: float
+    sensor_sd: Annotated[Floats, (4, 2)]  # By glance target.
     observe: int
-    task_display: int  # its code, or -1 for the recorded person's
-    first_road: int  # where this world's roads begin
+    task_display: int  # The display's code, or -1 for the recorded person's display.
+    first_road: int  # Where this variant's roads begin in their table.
     motorway: bool
-    replaying: bool  # whether the disturbances are the recorded ones, and readings exact
+    replaying: bool  # Whether the disturbances are the recorded ones, and the readings exact.
 
 
 class Pose:
@@ -90,11 +95,10 @@ class Track(Pose):
 
 STATE_INFO = ("offset", "heading", "wheel_angle", "gaze", "departed", "collided")
 REPORT = Report(Car, (*STATE_INFO, *(f"reward_{term}" for term in LaneReward.model_fields)))
-_report = REPORT.write
 
 
 @formula
-def _place(car: Car, world: World, roads: Array) -> None:
+def _locate(car: Car, world: World, roads: Floats) -> None:
     """Bring everything that follows from the car's position up to date."""
     car.curvature = curvature_at(roads, car.road, car.distance * world.cells_per_metre)
     car.departed = lateral.is_over_line(car.offset, world.vehicle_width, world.lane_width)
@@ -102,7 +106,13 @@ def _place(car: Car, world: World, roads: Array) -> None:
 
 @formula
 def _observe(
-    out: Array, row: int, car: Car, world: World, roads: Array, reading: Pair, seen: bool
+    out: Floats,
+    row: int,
+    car: Car,
+    world: World,
+    roads: Floats,
+    reading: tuple[float, float],
+    seen: bool,
 ) -> None:
     if world.observe == SENSORS:
         out[row, 0], out[row, 1] = reading
@@ -118,7 +128,8 @@ def _observe(
     out[row, shared], out[row, shared + 1] = car.wheel_angle, car.speed
     out[row, shared + 2], out[row, shared + 3] = car.gaze, car.display
     out[row, shared + 4] = car.curvature
-    here, per_second = car.distance * world.cells_per_metre, car.speed * world.cells_per_metre
+    here = car.distance * world.cells_per_metre
+    per_second = car.speed * world.cells_per_metre
     for point in range(1, len(lateral.PREVIEW_TIMES)):
         cells = here + per_second * lateral.PREVIEW_TIMES[point]
         out[row, shared + 4 + point] = curvature_at(roads, car.road, cells)
@@ -126,23 +137,24 @@ def _observe(
 
 @formula
 def enter_lane(
-    car: Car, world: World, roads: Array, row: int, track: Track, given: Record, key: Key
+    car: Car, world: World, roads: Floats, row: int, track: Track, given: Record, key: Key
 ) -> None:
     """Lay a row's road, and put the car on it as the track and the `given` options say."""
-    car.road, car.gaze = world.first_road + track.road, track.gaze
+    car.road = world.first_road + track.road
+    car.gaze = track.gaze
     car.display = track.display if world.task_display < 0 else world.task_display
     if world.motorway:
         car.road = len(roads) - 1 - row
         lay_motorway(roads, car.road, stream(key, ROUTE))
     car.offset = given_or(given.offset, track.offset)
     car.heading = given_or(given.heading, track.heading)
-    _place(car, world, roads)
+    _locate(car, world, roads)
     holding = clip(car.curvature / world.steering_gain, lateral.WHEEL_LOCK)
     car.wheel_angle = given_or(given.wheel_angle, given_or(track.wheel_angle, holding))
 
 
 @formula
-def observe_start(out: Array, row: int, car: Car, world: World, roads: Array) -> None:
+def observe_start(out: Floats, row: int, car: Car, world: World, roads: Floats) -> None:
     """A drive starts with the driver knowing where the car is."""
     pose = (car.offset, car.heading)
     belief.store(car, pose, (0.0, 0.0, 0.0))
@@ -150,7 +162,7 @@ def observe_start(out: Array, row: int, car: Car, world: World, roads: Array) ->
 
 
 @formula
-def steer(car: Car, clock: Clock, world: World, person: Array, control: float) -> Move:
+def steer(car: Car, clock: Clock, world: World, person: Records, control: float) -> Motion:
     """Turn the wheel, and move the car across its lane at the speed that it has."""
     wheel, speed, curvature = before = (car.wheel_angle, car.speed, car.curvature)
     rate = clip(control, 1.0)
@@ -175,29 +187,42 @@ def steer(car: Car, clock: Clock, world: World, person: Array, control: float) -
 
 
 @formula
-def arrive(
-    out: Array, row: int, car: Car, clock: Clock, world: World, roads: Array, move: Move
-) -> bool:
-    """Show the driver the lane from where the car now is; return whether it touches a barrier."""
-    _place(car, world, roads)
-    noise, blur = eyes.blur(car, world.sensor_sd), normal_pair(clock.key, 2 * clock.step + 1)
-    seen, blur = noise[0] < UNSEEN, (0.0, 0.0) if world.replaying else blur
-    reading = ((car.offset + noise[0] * blur[0]) * seen, (car.heading + noise[1] * blur[1]) * seen)
-    if world.observe == BELIEF:
-        rate, before, disturbance = move
-        belief.track(car, before, rate, world.steering_gain, disturbance, reading, noise, world.dt)
-    _observe(out, row, car, world, roads, reading, seen)
+def arrive(car: Car, world: World, roads: Floats) -> bool:
+    """Place the car on its road after a step, and return whether it touches a barrier."""
+    _locate(car, world, roads)
     return lateral.touches_barrier(car.offset, car.heading, world.vehicle_width, world.barrier)
 
 
 @formula
-def pay(car: Car, world: World, move: Move) -> float:
+def see_lane(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, roads: Floats, motion: Motion
+) -> None:
+    """Show the driver the lane from where the car now is."""
+    # A shifting gaze sees nothing. A product is faster than a branch on a learner's random gaze.
+    blindness = UNSEEN * eyes.is_shifting(car, world)
+    offset_sd = max(world.sensor_sd[car.gaze, 0], blindness)
+    heading_sd = max(world.sensor_sd[car.gaze, 1], blindness)
+    is_seen = offset_sd < UNSEEN
+    errors = (0.0, 0.0) if world.replaying else normal_pair(clock.key, 2 * clock.step - 1)
+    reading = (
+        (car.offset + offset_sd * errors[0]) * is_seen,
+        (car.heading + heading_sd * errors[1]) * is_seen,
+    )
+    if world.observe == BELIEF:
+        rate, before, disturbance = motion
+        noise = offset_sd, heading_sd
+        belief.track(car, before, rate, world.steering_gain, disturbance, reading, noise, world.dt)
+    _observe(out, row, car, world, roads, reading, is_seen)
+
+
+@formula
+def pay(car: Car, world: World, motion: Motion) -> float:
     """Set the lane's terms of the reward, and return their sum."""
     car.reward_offset = -world.offset_weight * car.offset**2
     car.reward_lateral_speed = -world.lateral_speed_weight * (car.speed * car.heading) ** 2
     car.reward_wheel_angle = -world.wheel_angle_weight * car.wheel_angle**2
-    car.reward_steering_rate = -world.steering_rate_weight * move[0] ** 2
-    jerk = lateral.jerk(move[0], car.speed, world.steering_gain)
+    car.reward_steering_rate = -world.steering_rate_weight * motion[0] ** 2
+    jerk = lateral.jerk(motion[0], car.speed, world.steering_gain)
     car.reward_lateral_jerk = -world.lateral_jerk_weight * jerk**2
     room = lateral.room_to_line(world.vehicle_width, world.lane_width)
     car.reward_departure = -world.departure_weight * lateral.nearness_to_line(car.offset, room)
@@ -206,72 +231,39 @@ def pay(car: Car, world: World, move: Move) -> float:
     return path + wheel + (car.reward_lateral_jerk + car.reward_departure)
 
 
-@step_kernel
-def start(
-    cars: Array,
-    clocks: Array,
-    worlds: Array,
-    speeds: Array,
-    roads: Array,
-    habit: Array,
-    person_gaze: Array,
-    observations: Array,
-    words: Array,
-    flags: Array,
-    tracks: Array,
-    rows: Array,
-    options: Array,
+@formula
+def _place(row: int, car: Car, clock: Clock, world: World, options: Record, tables: Tables) -> None:
+    speeds, roads, tracks = tables
+    car.speed = speeds[car.track, 0]
+    enter_lane(car, world, roads, row, tracks[car.track], options, clock.key)
+
+
+@formula
+def _first_sight(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, tables: Tables
 ) -> None:
-    """Begin the next episode in each of `rows`."""
-    raw = raw_views(cars)
-    given = options[0]
-    for row in rows:
-        car, clock = cars[row], clocks[row]
-        begin_episode(clock)
-        world = worlds[stepping.pick_world(car, clock, len(worlds))]
-        car.track = stepping.pick_track(clock, world, len(tracks))
-        car.speed = speeds[car.track, 0]
-        enter_lane(car, world, roads, row, tracks[car.track], given, clock.key)
-        eyes.start(car, clock, world, habit, person_gaze)
-        observe_start(observations, row, car, world, roads)
-        _report(words, flags, raw, row)
+    observe_start(out, row, car, world, tables[1])
 
 
-@step_kernel
-def step(
-    cars: Array,
-    clocks: Array,
-    worlds: Array,
-    speeds: Array,
-    roads: Array,
-    habit: Array,
-    person_gaze: Array,
-    observations: Array,
-    words: Array,
-    flags: Array,
-    person: Array,
-    controls: Array,
-    ended: Array,
-    first: int,
-    stop: int,
-) -> int:
-    """Advance the unfinished rows from `first` to `stop`. See `Simulation.run_step`."""
-    if not stepping.all_finite(controls):
-        return stepping.BAD_ACTION
-    raw = raw_views(cars)
-    finished = 0
-    for row in range(stop):  # from 0, which spares every check for a negative index
-        car, clock = cars[row], clocks[row]
-        if row < first or clock.done:
-            continue
-        world = worlds[np.uint64(car.variant)]
-        move = steer(car, clock, world, person, controls[row, 0])
-        car.distance += car.speed * world.dt
-        car.speed = speeds[car.track, min(clock.step + 1, speeds.shape[1] - 1)]
-        eyes.look(car, clock, world, habit, person_gaze, controls[row, 1])
-        car.collided = arrive(observations, row, car, clock, world, roads, move)
-        stepping.settle(car, clock, world, pay(car, world, move), car.collided)
-        _report(words, flags, raw, row)
-        ended[first + finished] = row
-        finished += clock.done
-    return finished
+@formula
+def _move(
+    controls: Floats, row: int, car: Car, clock: Clock, world: World, tables: Tables
+) -> tuple[bool, Motion]:
+    speeds, roads, person = tables
+    motion = steer(car, clock, world, person, controls[row, 0])
+    car.distance += car.speed * world.dt
+    car.speed = speeds[car.track, min(clock.step + 1, speeds.shape[1] - 1)]
+    car.collided = arrive(car, world, roads)
+    return car.collided, motion
+
+
+@formula
+def _sense(
+    out: Floats, row: int, car: Car, clock: Clock, world: World, motion: Motion, tables: Tables
+) -> None:
+    see_lane(out, row, car, clock, world, tables[1], motion)
+
+
+KERNELS = compile_kernels(
+    REPORT, place=_place, first_sight=_first_sight, move=_move, score=pay, sense=_sense
+)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from drivesim.core.compiled import Array, formula
+from drivesim.core.compiled import formula
 from drivesim.core.random import Key, uniform
+from drivesim.core.types import Floats
 
 MOTORWAY_SPACING = 50.0  # m
 SCRIPTED_SPACING = 0.1  # m
@@ -16,15 +17,15 @@ _ARC_LENGTHS = (100.0, 400.0)  # m
 _CLOTHOID_LENGTHS = (100.0, 200.0)  # m
 
 
-def grid(length: float, spacing: float) -> np.ndarray:
+def grid(length: float, spacing: float) -> Floats:
     """Distances (m) at which to tabulate a road for a drive of `length` metres."""
     return np.arange(int((length + IN_SIGHT) / spacing) + 2) * spacing
 
 
 @formula
-def curvature_at(roads: Array, road: int, cells: float) -> float:
+def curvature_at(roads: Floats, road: int, cells: float) -> float:
     """The curvature `cells` grid cells along a road. Roads reach past every look-up."""
-    cell = np.uint64(np.int64(cells))  # unsigned, which spares the check for a negative index
+    cell = np.uint64(np.int64(cells))  # An unsigned index needs no check for a negative value.
     near = roads[np.uint64(road), cell]
     return near + (cells - np.int64(cell)) * (roads[np.uint64(road), cell + np.uint64(1)] - near)
 
@@ -38,7 +39,7 @@ def _draw_curvature(key: Key, n: int) -> float:
 
 
 @formula
-def lay_motorway(roads: Array, road: int, key: Key) -> None:
+def lay_motorway(roads: Floats, road: int, key: Key) -> None:
     """Fill a road with arcs and straights, joined by clothoids."""
     cell, n = 0, 3
     curvature = _draw_curvature(key, 0)

@@ -1,6 +1,7 @@
 """The keywords, reset options and observations of lane keeping."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -9,9 +10,12 @@ from pydantic import Field, model_validator
 from drivesim.core import lateral
 from drivesim.core.checked import number, setting
 from drivesim.core.errors import DrivesimError
-from drivesim.core.gaze import NO_TASK, display_code
+from drivesim.core.gaze import NO_TASK, TARGETS, display_code, side_vision_factor
+from drivesim.core.kalman import UNSEEN
+from drivesim.core.types import Floats, Ints
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.scenarios.lane_keeping import FIRST_REWARD, PAPER, LaneKeeping, assistance
+from drivesim.scenarios.lane_keeping import V0, V1, LaneKeeping, assistance
+from drivesim.sim.needs import Need
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.sim.values import (
@@ -33,7 +37,6 @@ LaneNoise = tuple[Annotated[float, Field(ge=0, le=100)], Annotated[float, Field(
 Disturbance = tuple[Annotated[float, Field(ge=0, le=0.5)], Annotated[float, Field(ge=0, le=0.05)]]
 
 ROAD_NOISE = (0.16, 0.0037)  # m and rad, with the eyes on the road
-_DOUBLING = 6.0  # degrees off the road at which the noise is twice that
 PAPER_NOISE = {"R": (1.0, 0.00063), "H": (12.0, 0.022), "C": (20.0, 0.035), "N": None}
 
 # The bounds leave room for ten SDs of the noisiest sensor that the settings allow.
@@ -85,7 +88,8 @@ class LaneKeepingSettings(Settings):
     default_duration = 40.0
     window_duration = 40.0
     needs_gaze = True
-    systems: ClassVar = {"ldw": assistance.warn_of_departure, "lka": assistance.steer_back}
+    systems: ClassVar = assistance.SYSTEMS
+    presets_by_run_format: ClassVar = {1: V0, 2: V1}
     forms: ClassVar = Settings.forms | {"observe": (*COLUMNS, "pixels")}
 
     speed: Speed | Speeds | SpeedKnots = setting(
@@ -126,10 +130,10 @@ class LaneKeepingSettings(Settings):
         "for any of R, H, C, N, two SDs (up to 100 m, up to 1 rad) or none",
     )
     ldw_tlc: float = number(0.5, "time to line at which ldw warns", "seconds", 0, 5)
-    ldw_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    ldw_latency: float = number(0.1, "delay before ldw warns", "seconds", 0, 5)
     ldw_speed: float = number(60 / 3.6, "least speed at which ldw works", "m/s", 0, MAX_SPEED)
     lka_tlc: float = number(0.7, "time to line at which lka steers", "seconds", 0, 5)
-    lka_latency: float = number(0.1, "how long that takes", "seconds", 0, 5)
+    lka_latency: float = number(0.1, "delay before lka steers", "seconds", 0, 5)
     lka_limit: float = number(1.5, "lateral acceleration that lka may add", "m/s²", 0, 9)
     lka_speed: float = number(60 / 3.6, "least speed at which lka works", "m/s", 0, MAX_SPEED)
     observe: Literal["sensors", "belief", "state", "pixels"] = setting(  # type: ignore[assignment]
@@ -149,23 +153,40 @@ class LaneKeepingSettings(Settings):
             self.refuse_beside_data("speed", "curvature")
         return self
 
-    def noise_at(self, eccentricity: float) -> Noise:
-        usual = PAPER_NOISE["R"] if self.senses == "paper" else ROAD_NOISE
-        road, factor = self.sensor_noise.get("R", usual), 1 + eccentricity / _DOUBLING
-        return road and (min(road[0] * factor, 100), min(road[1] * factor, 1))
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        is_seen = not self.shows_true_state
+        yield Need(("senses", "sensor_noise"), is_seen, "another observe than state")
+        has_sharp_bend = bool(np.abs(self.curvatures).max() > lateral.GENTLE_BEND)
+        yield Need(("curve_disturbance",), has_sharp_bend, "a curvature above 0.001")
+        yield Need(("calm_below",), self.lowest_speed < self.calm_below, "a lower speed than that")
 
-    def usual_noise(self, target: str) -> Noise:
-        as_in_paper = self.senses == "paper" and target not in self.eccentricity
-        return PAPER_NOISE[target] if as_in_paper else super().usual_noise(target)
+    def _usual_noise(self, target: str) -> Noise:
+        """The SDs of the readings from a glance target whose noise is not set."""
+        if self.senses == "paper" and target not in self.eccentricity:
+            return PAPER_NOISE[target]
+        usual = PAPER_NOISE["R"] if self.senses == "paper" else ROAD_NOISE
+        on_road = self.sensor_noise.get("R", usual)
+        if on_road is None:
+            return None
+        factor = side_vision_factor(self.degrees_to(target))
+        return min(on_road[0] * factor, 100), min(on_road[1] * factor, 1)
+
+    @cached_property
+    def noise_by_target(self) -> dict[Any, Noise]:
+        """`sensor_noise`, with the usual noise for the targets that it leaves out."""
+        usual: dict[Any, Noise] = {target: self._usual_noise(target) for target in TARGETS}
+        return usual | self.sensor_noise
+
+    @property
+    def sensor_sd(self) -> Floats:
+        """The SDs of the offset (m) and the heading (rad) as an array `[target, 2]`."""
+        return np.array([self.noise_by_target[target] or (UNSEEN, UNSEEN) for target in TARGETS])
 
     @classmethod
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
         widths = data.columns.get("lane_width")
         return {} if widths is None else {"lane_width": float(np.nanmedian(widths))}
-
-    @classmethod
-    def from_version_1(cls, stored: dict[str, Any]) -> dict[str, Any]:
-        return PAPER | {"base_reward": FIRST_REWARD} | super().from_version_1(stored)
 
     def describe(self) -> dict[str, Any]:
         decided = {"speed", "curvature", "display"} - self.model_fields_set if self.data else ()
@@ -189,7 +210,7 @@ class LaneKeepingSettings(Settings):
 
     @property
     def barrier(self) -> float:
-        """Metres from the lane centre."""
+        """Metres from the lane centre to a barrier."""
         return self.lane_width / 2 + self.shoulder
 
     @property
@@ -198,7 +219,7 @@ class LaneKeepingSettings(Settings):
         return lateral.room_to_line(self.vehicle_width, self.lane_width)
 
     @property
-    def curvatures(self) -> np.ndarray:
+    def curvatures(self) -> Floats:
         """Curvatures (1/m) that span all that an episode may meet."""
         if self.windows is not None:
             return self.windows.columns["curvature"]
@@ -210,11 +231,11 @@ class LaneKeepingSettings(Settings):
 
     @property
     def widths(self) -> dict[str, float]:
-        """The lane's, the shoulder's and the car's, in metres."""
+        """The widths of the lane, the shoulder and the car, in metres."""
         return self.model_dump(include={"lane_width", "shoulder", "vehicle_width"})
 
     @property
-    def speeds(self) -> np.ndarray:
+    def speeds(self) -> Floats:
         """`[tracks, steps]`: each speed profile that an episode may draw. The last step holds."""
         if self.windows is not None:
             return self.windows.columns["speed"]
@@ -224,12 +245,17 @@ class LaneKeepingSettings(Settings):
         return np.interp(np.arange(self.steps + 1) / self.rate, *given.T)[None]
 
     @property
+    def lowest_speed(self) -> float:
+        """The lowest speed (m/s) that an episode may have."""
+        return float(self.speeds.min())
+
+    @property
     def has_recorded_displays(self) -> bool:
         """Whether each episode has its task where the recorded person had it."""
         return self.data is not None and "display" not in self.model_fields_set
 
     @property
-    def displays(self) -> np.ndarray:
+    def displays(self) -> Ints:
         """`[tracks]`: the code of the task's display. A recording's apply unless one is set."""
         if self.has_recorded_displays:
             assert self.windows is not None

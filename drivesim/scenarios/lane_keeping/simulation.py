@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drivesim.core import lateral
-from drivesim.core.compiled import Array, record_type
+from drivesim.core.compiled import record_type
 from drivesim.core.gaze import display_code
+from drivesim.core.types import Array, Floats, Records
 from drivesim.scenarios.lane_keeping import assistance, kernel, road
 from drivesim.scenarios.lane_keeping.pixels import PAINTERS
 from drivesim.scenarios.lane_keeping.settings import COLUMNS, LaneKeepingSettings, LaneOptions
+from drivesim.sim.assistance.arbiter import Equipment
 from drivesim.sim.pixels import Painter
 from drivesim.sim.simulation import Simulation
 
@@ -24,6 +26,8 @@ class LaneKeepingSimulation(Simulation):
     car = kernel.Car
     world_fields = kernel.World
     report = kernel.REPORT
+    kernels = kernel.KERNELS
+    equipment = Equipment(assistance.Sensors, assistance.Thresholds, assistance.read_camera)
     painters: ClassVar[Sequence[Painter]] = PAINTERS
     measured_fields: ClassVar[tuple[str, ...]] = (
         "offset",
@@ -44,7 +48,7 @@ class LaneKeepingSimulation(Simulation):
         self.tracks["display"] = settings.displays
         length = self.speeds.max() * settings.steps * (1 / settings.rate)
         self.motorway = settings.windows is None and settings.curvature == "motorway"
-        self.person: Array = np.empty((0, 0), record_type(kernel.Recorded))
+        self.person: Records = np.empty((0, 0), record_type(kernel.Recorded))
 
         if settings.windows is not None:
             recorded = settings.windows.columns
@@ -72,6 +76,8 @@ class LaneKeepingSimulation(Simulation):
         if settings.observe == "belief":
             self.drawn_fields = (*type(self).drawn_fields, "offset_mean", "offset_variance")
         self.configure(
+            track_count=len(self.tracks),
+            sensor_sd=settings.sensor_sd,
             steering_gain=settings.steering_gain,
             lane_width=settings.lane_width,
             vehicle_width=settings.vehicle_width,
@@ -98,33 +104,33 @@ class LaneKeepingSimulation(Simulation):
         """The car meets the pushes that the person's did, so that only the steering differs."""
         super().prepare_for_fitting()
         assert self.settings.windows is not None
-        at, rate = self.settings.windows.columns, self.settings.rate
-        state = (at[name][:, :-1] for name in ("offset", "heading", "wheel_angle"))
-        road = at["speed"][:, :-1], at["curvature"][:, :-1], self.settings.steering_gain, 1 / rate
-        offset, heading, wheel = state
-        moved = lateral.advance(offset, heading, wheel, np.diff(at["wheel_angle"]) * rate, *road)
-        for name, expected in zip(("offset", "heading"), moved, strict=False):
-            self.person[f"{name}_push"][:, 1:] = at[name][:, 1:] - expected
+        recorded, rate = self.settings.windows.columns, self.settings.rate
+        before = {name: column[:, :-1] for name, column in recorded.items()}
+        offset, heading, _ = lateral.advance(
+            before["offset"],
+            before["heading"],
+            before["wheel_angle"],
+            np.diff(recorded["wheel_angle"]) * rate,
+            before["speed"],
+            before["curvature"],
+            self.settings.steering_gain,
+            1 / rate,
+        )
+        self.person["offset_push"][:, 1:] = recorded["offset"][:, 1:] - offset
+        self.person["heading_push"][:, 1:] = recorded["heading"][:, 1:] - heading
         self.configure(replaying=True, barrier=1000)
 
     def _allocate(self, size: int) -> None:
         super()._allocate(size)
-        if self.motorway:  # each row lays its own, behind the roads that all share
+        if self.motorway:  # Each row lays its own road, after the roads that all rows share.
             shared = self.roads[: len(self.world)]
             self.roads = np.vstack([shared, np.zeros((size, shared.shape[1]))])
 
-    def _state(self, *rest: Array) -> tuple[Any, ...]:
-        tables = self.world, self.speeds, self.roads, self.habit, self.person_gaze
-        return self.cars, self.clocks, *tables, self.observations, *self.reported, *rest
+    def start_tables(self) -> tuple[Array, ...]:
+        return self.speeds, self.roads, self.tracks
 
-    def start_rows(self, rows: Array, options: Array) -> None:
-        kernel.start(*self._state(self.tracks, rows, options))
-
-    def step_rows(self, controls: Array) -> int:
-        return self.run_step(kernel.step, self._state(self.person, controls))
-
-    def sensors(self) -> dict[str, Array]:
-        return super().sensors() | assistance.lane_sensors(self.cars, self.by_row.room)
+    def step_tables(self) -> tuple[Array, ...]:
+        return self.speeds, self.roads, self.person
 
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
         columns = super().tidied(columns)
@@ -132,7 +138,7 @@ class LaneKeepingSimulation(Simulation):
             return columns
         return columns | {"lane_width": self.per_step(self.by_row.lane_width, columns)}
 
-    def person_controls(self) -> np.ndarray:
+    def person_controls(self) -> Floats:
         wheel, track, step = self.person["wheel_angle"], self.cars["track"], self.clocks["step"]
         turn = wheel[track, np.minimum(step + 1, self.settings.steps)] - wheel[track, step]
         return turn[:, None] * self.settings.rate

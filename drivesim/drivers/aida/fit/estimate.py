@@ -12,14 +12,18 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from drivesim.core.arrays import logsumexp, softmax
+from drivesim.core.longitudinal import MAX_BRAKING
 from drivesim.core.types import Floats, Ints, Numbers
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.drivers.aida import inference
+from drivesim.drivers.aida import body, inference, step
+from drivesim.drivers.aida.agent import habits_of
+from drivesim.drivers.aida.options import AidaOptions
 from drivesim.drivers.following import features, mixture
 from drivesim.drivers.following.fit import closed_loop
 from drivesim.drivers.following.fit.actions import fit_actions, stored_actions
 from drivesim.drivers.following.fit.closed_loop import recorded_features
 from drivesim.drivers.following.fit.windows import Following, seen_ranges, split_windows
+from drivesim.drivers.following.open_road import DESIRED_SPEED
 from drivesim.fitting.descent import descend
 from drivesim.fitting.job import Fitted, Job
 
@@ -133,7 +137,7 @@ def map_loss(
         """From `[n, steps · windows]` to `[steps, n, windows]`."""
         return values.reshape(-1, steps, windows).swapaxes(0, 1)
 
-    def step(
+    def filter_step(
         predicted: Floats, inputs: tuple[Floats, Floats]
     ) -> tuple[Floats, tuple[Floats, Floats]]:
         evidence, action = inputs
@@ -143,51 +147,42 @@ def map_loss(
     evidence = by_step(inference.log_evidence(jnp, plan.evidence, seen))
     executed = by_step(softmax(jnp, mixture.log_joint(jnp, actions, accelerations)))
     first_belief = jnp.tile(plan.first_belief, windows)
-    _, (beliefs, log_joint) = jax.lax.scan(step, first_belief, (evidence, executed))
+    _, (beliefs, log_joint) = jax.lax.scan(filter_step, first_belief, (evidence, executed))
 
     beliefs = beliefs.swapaxes(0, 1).reshape(len(plan.first_belief), -1)
     log_policy = jnp.log(inference.policy(jnp, plan, beliefs))
     of_actions = logsumexp(jnp, log_policy + mixture.log_density(jnp, actions, accelerations))
     of_observations = logsumexp(jnp, log_joint, 1)
-    return -of_actions.mean() - design.observation_weight * of_observations.mean()
+    return -jnp.mean(of_actions) - design.observation_weight * jnp.mean(of_observations)
 
 
-def respond(
-    actions: mixture.Mixture, plan: inference.Plan, belief: Floats, draw: Numbers
-) -> Floats:
+def respond(actions: mixture.Mixture, chances: Floats, draw: Numbers) -> Floats:
     """The acceleration (m/s²) `[windows]` that lies `draw` SDs from the policy's mean.
 
     Unlike a quantile of the mixture, this acceleration is smooth in the parameters.
     """
-    chances = inference.policy(jnp, plan, belief)
     mean = actions.means @ chances
     variance = (actions.means**2 + jnp.exp(2 * actions.log_sds)) @ chances - mean**2
     return mean + draw * jnp.sqrt(jnp.maximum(variance, 1e-4))
 
 
-def foresee(
-    actions: mixture.Mixture, plan: inference.Plan, belief: Floats, executed: Floats, step: Ints
-) -> Floats:
-    """The belief before this step's observation, after accelerating by `executed` m/s²."""
-    action = softmax(jnp, mixture.log_joint(jnp, actions, executed))
-    return jnp.where(step > 0, _predict(plan, belief, action), plan.first_belief)
-
-
 def _closed_loop_misfit(driver: Driver, windows: Following) -> Floats:
     """How far from the people's positions the driver ends up, when it takes its mean actions."""
-    plan = driver.plan(PUBLISHED)
+    plan, bells = driver.plan(PUBLISHED), mixture.bells(jnp, driver.actions)
+    habits = habits_of(AidaOptions.checked({"horizon": PUBLISHED.horizon}), None)
+    traits, mood = body.Traits(1.0, 1.0, MAX_BRAKING), body.Mood(1.0, 0.0)
 
-    def step(
-        belief: Floats, readings: tuple[Floats, ...], executed: Floats, number: Ints
-    ) -> tuple[Floats, Floats]:
-        evidence = inference.log_evidence(jnp, plan.evidence, features.warp(jnp, readings))
-        predicted = foresee(driver.actions, plan, belief, executed, number)
-        belief = inference.infer(jnp, predicted, evidence)
-        return belief, respond(driver.actions, plan, belief, 0.0)
+    def one_step(belief: Floats, now: Any, executed: Any, number: Ints) -> tuple[Floats, Floats]:
+        gap, relative_speed, inverse_tau, speed = now
+        sight = body.Sight(gap, relative_speed, inverse_tau, 0.0, speed, executed)
+        belief, _, chances = step.think(
+            jnp, jnp, habits, traits, plan, bells, belief, mood, sight, number == 0, 0.0
+        )
+        return belief, respond(driver.actions, chances, 0.0)
 
     first_belief = jnp.tile(plan.first_belief, windows.size)
     step_numbers = jnp.arange(len(windows.gap) - 1)
-    driven, _ = closed_loop.drive(step, first_belief, windows, step_numbers)
+    driven, _ = closed_loop.drive(one_step, first_belief, windows, step_numbers)
     return closed_loop.misfit(driven, windows)
 
 
@@ -212,5 +207,5 @@ def fit(job: Job, data: Dataset) -> Fitted:
         label="MAP estimate",
         progress=job.progress,
     )
-    stored = Driver(generative, actions).stored(PUBLISHED)
+    stored = Driver(generative, actions).stored(PUBLISHED) | {"desired_speed": DESIRED_SPEED}
     return Fitted("aida", stored, seen_ranges(training), {"validation_loss": score})

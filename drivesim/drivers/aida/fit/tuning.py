@@ -10,10 +10,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from drivesim.core.compiled import Array
+from drivesim.core.types import Array, Floats
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.drivers.aida import inference
-from drivesim.drivers.aida.fit import lessons, losses
+from drivesim.drivers.aida import body, inference
+from drivesim.drivers.aida.fit import exercises, losses
 from drivesim.drivers.aida.fit.driving import BODY, LONGEST_DELAY, Drives, drive, style_of
 from drivesim.drivers.aida.fit.estimate import Driver, first_guess, map_loss, sample_features
 from drivesim.drivers.following import features, mixture
@@ -33,76 +33,107 @@ from drivesim.fitting.job import Fitted, Job
 STATES = 48
 STEPS = 4000
 _BATCH = {
-    "recorded": 30,
-    "traffic": 5,
-    "steady": 5,
-    "gentle_stops": 6,
+    "recorded": 34,
+    "traffic": 4,
+    "steady": 6,
+    "gentle_stops": 5,
+    "approaches": 5,
     "emergencies": 10,
     "near_crashes": 8,
 }
-_SIMULATED = ("traffic", "steady", "gentle_stops", "emergencies")
-_DRAWN_SHARE, _DRAWN_LIMITS = 0.6, (5.0, 8.0)  # m/s²
+_SIMULATED = ("traffic", "steady", "gentle_stops", "approaches", "emergencies")
+_DRAWN_SHARE = 0.6
+_DRAWN_LIMITS = (5.0, 8.0)  # m/s²
+_STYLES = (-0.8, 1.15)  # About 0.6 to 4.4 s of headway.
 _MAP_WEIGHT = 0.004
-_DEGREE, _OWN_PACE, _ACTION_PACE = 3, 0.3, 0.25  # see `_changed`
-_ONLY_LONGEST = 30.0  # the log of a Poisson rate that leaves the longest horizon all the weight
-_NEGLIGIBLE = 1e-4  # leaving out smaller weights spares a third of the time of driving
+_DEGREE, _OWN_PACE, _ACTION_PACE = 3, 0.3, 0.25  # See `_changed`.
+_ONLY_LONGEST = 30.0  # The log of a Poisson rate that leaves the longest horizon all the weight.
+_NEGLIGIBLE = 1e-4  # Leaving out smaller weights spares a third of the time of driving.
 _SPEED_BAND = 5.0  # m/s
-_TAKEOVERS = (15, 28)  # steps into a near-crash, whose hard braking starts at about step 30
+_TAKEOVERS = (15, 28)  # Steps into a near-crash, whose hard braking starts at about step 30.
 
 # The effects of the scorecard that the simulated drives or the settings aim at.
 _TAUGHT = ("emergency", "own_headway", "peak", "peak_mean", "peak_sd")
 
-Parts = dict[str, Following]
+type Parts = dict[str, Following]
 """Windows by kind, which is the name of their function in `losses`."""
 
 
+def _styles(windows: Following, kinds: Array, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The style with which each window's driver starts, and the one on which they settle."""
+    count, first = windows.size, np.asarray(style_of(windows))
+    as_found = np.log(windows.gap[0] / body.settled_gap(windows.speed[0]))
+    # Some simulated drivers have been told to keep the headway that they start with.
+    keeps_pace = np.abs(windows.lead_speed[0] - windows.speed[0]) < 0.5
+    is_told = np.isin(kinds, _SIMULATED) & keeps_pace & (rng.random(count) < 0.5)
+    first = np.where(is_told, as_found.clip(*_STYLES), first)
+    # Behind a steady lead, drivers are found away from the gap that they prefer.
+    displaced = (as_found + rng.normal(-0.1, 0.4, count)).clip(*_STYLES)
+    first = np.where(kinds == "steady", displaced, first)
+    # The other simulated drivers drift to a headway of their own, as those of a population do.
+    drifts = np.isin(kinds, _SIMULATED) & (kinds != "steady") & ~is_told
+    return first, np.where(drifts, rng.normal(0, BODY["headway_spread"], count), first)
+
+
+def _action_draws(steps: int, count: int, rng: np.random.Generator) -> Floats:
+    """Draws `[steps, windows]` for the actions. Half of the windows take the mean action."""
+    pair = mixture.first_draws((rng.normal(size=count), rng.normal(size=count)))
+    draws = []
+    for kick in rng.normal(size=(steps, count)):
+        draws.append(pair[0])
+        pair = mixture.next_draws(pair, kick)
+    return np.where(rng.random(count) < 0.5, draws, 0)
+
+
 def _drives(parts: Parts, rng: np.random.Generator) -> Drives:
-    """All windows as one batch. Half of them draw their actions."""
+    """All windows as one batch, each with a driver."""
     windows = join(list(parts.values()))
     kinds = np.repeat(list(parts), [part.size for part in parts.values()])
     steps, count = len(windows.gap) - 1, windows.size
-    pair, draws = mixture.first_draws(rng.normal(size=(2, count))), []
-    for normal in rng.normal(size=(steps, count)):
-        draws.append(pair[0])
-        pair = mixture.next_draws(pair, normal)
-    # Simulated drivers are also found away from the gap that they prefer.
-    displaced = rng.normal(0, 0.25, count) * (kinds != "recorded") * (rng.random(count) < 0.6)
-    # Most of them differ in delay and braking limit too, as those of a population do.
-    drawn = np.isin(kinds, _SIMULATED) & (rng.random(count) < _DRAWN_SHARE)
-    delay = rng.integers(2, LONGEST_DELAY, count, endpoint=True)
-    braking_limit = rng.uniform(*_DRAWN_LIMITS, count)
-    return Drives(
+    # Most drivers in emergencies differ in delay and braking limit, as those of a population do.
+    is_drawn = (kinds != "recorded") & (rng.random(count) < _DRAWN_SHARE)
+    delay = rng.integers(1, LONGEST_DELAY, count, endpoint=True)
+    is_weaker = is_drawn & (kinds != "near_crashes")
+    braking_limit = np.where(is_weaker, rng.uniform(*_DRAWN_LIMITS, count), BODY["braking_limit"])
+    usual_speed = np.maximum(BODY["desired_speed"], windows.lead_speed.max(0) + 2)
+    first_style, style = _styles(windows, kinds, rng)
+    drives = Drives(
         windows,
-        displaced.astype(np.float32),
-        np.where(drawn, delay, round(BODY["reaction_time"] * RATE)),
-        np.where(drawn, braking_limit, BODY["braking_limit"]).astype(np.float32),
-        rng.integers(*_TAKEOVERS, count) * (kinds == "near_crashes"),
-        np.array(draws, np.float32) * (rng.random(count) < 0.5),
-        rng.standard_normal((steps, 2, count), np.float32),
+        first_style,
+        style,
+        desired_speed=np.where(kinds == "approaches", windows.speed[0], usual_speed),
+        delay=np.where(is_drawn, delay, round(BODY["reaction_time"] * RATE)),
+        braking_limit=braking_limit,
+        takeover=np.where(kinds == "near_crashes", rng.integers(*_TAKEOVERS, count), 0),
+        draws=_action_draws(steps, count, rng),
+        errors=rng.standard_normal((steps, 2, count)),
     )
+    return jax.device_put(drives)
 
 
-def _perceived(windows: Following) -> Array:
+def _perceived(windows: Following) -> Floats:
     return recorded_features(windows, features.KNEE, jnp.exp(-style_of(windows)))
 
 
 def _terms(driver: Driver, drives: Drives, sizes: dict[str, int]) -> losses.Terms:
+    """Drive a batch whose windows are of these kinds, so many of each in turn, and judge it."""
     plan, windows = driver.longest_plan(), drives.windows
-    style = style_of(windows) + drives.style
-    driven, thoughts = drive(driver, plan, drives._replace(style=style))
+    driven, thoughts = drive(driver, plan, drives)
+    style = -jnp.log(jax.lax.stop_gradient(thoughts.gap_scale))
     terms: losses.Terms = {}
     first = 0
     for kind, size in sizes.items():
-        own, first = slice(first, first + size), first + size
+        own = slice(first, first + size)
+        first += size
         part = type(driven)(*(column[:, own] for column in driven))
-        found = getattr(losses, kind)(part, windows.take(own), style[own])
+        found = getattr(losses, kind)(part, windows.take(own), style[:, own])
         terms |= {f"{kind} {name}": term for name, term in found.items()}
 
     gap = jax.lax.stop_gradient(thoughts.seen_gap)
-    counted = thoughts.on_road & (jax.lax.cummin(gap) > 0)
+    before_contact = jax.lax.cummin(jax.lax.stop_gradient(driven.gap)) > 0
     some = windows.take(np.s_[: sizes["recorded"] : 8])
     return terms | {
-        "belief": losses.belief_error(thoughts.believed_gap, gap, counted),
+        "belief": losses.belief_error(thoughts.state_gap, gap, before_contact),
         "map": _MAP_WEIGHT * map_loss(plan, driver.actions, _perceived(some), some.acceleration),
     }
 
@@ -135,13 +166,13 @@ def _first_driver(job: Job, training: Following, pools: Parts) -> Driver:
     Those are only there to put states, and a first idea of braking, where recordings have none.
     """
     rng = job.rng
-    shown = {"recorded": training, "traffic": lessons.driven_simply(pools["traffic"])}
-    shown["emergencies"] = lessons.driven_simply(pools["emergencies"])
-    counts = {"recorded": 12_000, "traffic": 3000, "emergencies": 3000}
+    shown = {"recorded": training}
+    for kind in ("traffic", "emergencies", "approaches"):
+        shown[kind] = exercises.driven_simply(pools[kind])
+    counts = {"recorded": 12_000, "traffic": 3000, "emergencies": 2000, "approaches": 3000}
     points = [sample_features(_perceived(shown[kind]), counts[kind], rng) for kind in counts]
-    braking = np.asarray(_perceived(shown["emergencies"]))[:, :-1][
-        :, shown["emergencies"].acceleration < -2.5
-    ]
+    brakes_hard = shown["emergencies"].acceleration < -2.5
+    braking = np.asarray(_perceived(shown["emergencies"]))[:, :-1][:, brakes_hard]
     points.append(sample_features(braking[:, None], 3000, rng))
     actions = with_hard_braking(fit_actions(training.acceleration, rng))
 
@@ -149,7 +180,7 @@ def _first_driver(job: Job, training: Following, pools: Parts) -> Driver:
         return join([part.take(rng.integers(part.size, size=size)) for part in shown.values()])
 
     @jax.jit
-    def loss(generative: inference.Parameters, windows: Following) -> Array:
+    def loss(generative: inference.Parameters, windows: Following) -> Floats:
         plan = Driver(generative, actions).longest_plan()
         return map_loss(plan, actions, _perceived(windows), windows.acceleration)
 
@@ -180,7 +211,7 @@ def fit(job: Job, data: Dataset) -> Fitted:
     rng = job.rng
     (training, validation), events = split_windows(data, rng), near_crashes(data)
     steps, recorded = len(training.gap) - 1, _sampler(training, rng)
-    pools = {kind: getattr(lessons, kind)(6000, steps, rng) for kind in _SIMULATED}
+    pools = {kind: getattr(exercises, kind)(6000, steps, rng) for kind in _SIMULATED}
     start = _first_driver(job, training, pools)
 
     def parts(people: Following, scale: int) -> Parts:
@@ -189,10 +220,10 @@ def fit(job: Job, data: Dataset) -> Fitted:
             found[kind] = pool.take(rng.integers(pool.size, size=scale * _BATCH[kind]))
         if events is not None:
             some = events.take(rng.integers(events.size, size=scale * _BATCH["near_crashes"]))
-            found["near_crashes"] = lessons.varied(some, steps, rng)
+            found["near_crashes"] = exercises.varied(some, steps, rng)
         return found
 
-    def loss_for(example: Parts) -> Callable[[Driver, Drives], Array]:
+    def loss_for(example: Parts) -> Callable[[Driver, Drives], Floats]:
         sizes = {kind: part.size for kind, part in example.items()}
         return jax.jit(
             lambda change, drives: sum(_terms(_changed(start, change), drives, sizes).values())

@@ -22,7 +22,7 @@ from drivesim.drivers.slqg.fit.methods import estimate, kind_of, parameters_of, 
 from drivesim.drivers.slqg.fit.pieces import cut_pieces, steps_off_road
 from drivesim.drivers.slqg.fit.search import double_precision
 from drivesim.drivers.slqg.glances import LONGEST_GLANCE
-from drivesim.drivers.slqg.linear import LinearDriver, Tables
+from drivesim.drivers.slqg.linear import LinearDriver, Scene, Tables
 from drivesim.drivers.slqg.regressed import Regressed
 from drivesim.drivers.slqg.steering import RATE
 from drivesim.evaluation.episodes.rollout import roll_out
@@ -89,9 +89,9 @@ def varied_drivers(count: int, rng: np.random.Generator) -> list[Model]:
 class FiniteHorizonSlqg(Slqg):
     """An SLQG driver who plans only to the end of the episode, as in the paper."""
 
-    def plan(self) -> Tables:
+    def plan(self, scene: Scene) -> Tables:
         wheel, odds = policy.finite_policy(
-            np, self.rewards, self.conditions, self.situation, self.settings.steps
+            np, self.rewards, scene.conditions, scene.situation, scene.settings.steps
         )
         # The tables also have axes for the driver and the lead's urgency, each of length 1 here.
         gains = self.gains(wheel)[None, :, :, 0, 0]

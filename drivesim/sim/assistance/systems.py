@@ -1,0 +1,101 @@
+"""What an assistance system is made of, and how the setting `assist` names systems."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple
+
+from drivesim.core.compiled import formula
+from drivesim.core.errors import unknown
+from drivesim.core.types import Floats
+from drivesim.core.user_code import names_code
+
+MEMORY = 4
+"""How many numbers each system may remember for each row."""
+
+MOST_CONTROLS = 4
+
+COLLISION_WARNING, LANE_WARNING, OWN_WARNING = 1, 2, 4
+"""The bits of the `warning` code."""
+
+WARNINGS = {
+    COLLISION_WARNING: "Collision warning",
+    LANE_WARNING: "Lane warning",
+    OWN_WARNING: "Warning",
+}
+
+_SPEED_TOLERANCE = 0.005  # m/s, so that 10 km/h counts however it was rounded.
+
+
+class Sensors:
+    """What a system reads of one row, in SI units. Each scenario adds its own fields."""
+
+    time: float
+    gaze: int
+    controls: Annotated[Floats, (MOST_CONTROLS,)]  # As the driver and earlier systems left them.
+
+
+class Thresholds:
+    """The settings that built-in systems read. Each scenario adds fields named as its settings."""
+
+    rate: float
+
+
+class Command:
+    """What a system asks for in one row."""
+
+    warning: int  # A bit for each warning.
+    takes: int  # A bit for each control that the system takes from the driver.
+    controls: Annotated[Floats, (MOST_CONTROLS,)]  # The values of the controls that it takes.
+
+
+class System(NamedTuple):
+    """A built-in system, which either gives a warning or takes a control.
+
+    Attributes:
+        rule: A formula `(sensors, asked, memory, thresholds)` for one row. `asked` is the driver's
+            value of the control. The rule returns whether the system acts, and its own value.
+        warning: The bit of the warning that it gives while it acts.
+        control: The name of the control that it takes while it acts.
+    """
+
+    rule: Callable[..., tuple[bool, float]]
+    warning: int = 0
+    control: str | None = None
+
+
+@formula
+def has_lasted(memory: Floats, holds: bool, seconds: float, rate: float) -> bool:
+    """Whether a condition has held for longer than a latency. `memory[0]` counts its steps."""
+    memory[0] = memory[0] + 1 if holds else 0
+    return memory[0] > round(seconds * rate)
+
+
+@formula
+def is_fast_enough(speed: float, least: float) -> bool:
+    """Whether the car drives at a system's least speed (m/s) or faster."""
+    return speed >= least - _SPEED_TOLERANCE
+
+
+def silent(sensors: Any, controls: Any) -> tuple[bool, Any]:
+    """A system that does nothing. It gives observations a `warning` column that stays at 0."""
+    return False, controls
+
+
+def parts_of(assist: Any) -> list[Any]:
+    """The names, or the one function, that the setting `assist` holds."""
+    if assist is None:
+        return []
+    if callable(assist):
+        return [assist]
+    return [part.strip() for part in assist.split("+")]
+
+
+def is_users(part: Any) -> bool:
+    """Whether a part of `assist` is the user's own code."""
+    return part is not silent and (callable(part) or names_code(part))
+
+
+def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> None:
+    """Refuse a built-in system that this scenario does not have."""
+    for part in parts_of(assist):
+        if not (callable(part) or is_users(part) or part in built_in):
+            raise unknown(f"assistance in {scenario}", part, built_in)
