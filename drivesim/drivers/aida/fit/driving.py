@@ -27,6 +27,7 @@ BODY: dict[str, Any] = {
     "room_for_doubt": 0.5,
     "pedal_lag": 0.12,
     "braking_limit": body.FIRM_LIMIT,
+    "wariness": 0.5,
     "desired_speed": DESIRED_SPEED,
     "usual_headway": 1.3,  # The mean of 100-Car's training drivers.
     "headway_habit": 0.95,
@@ -103,7 +104,8 @@ def drive(
     """The states after each step, and what the driver thought before it."""
     windows, actions = drives.windows, driver.actions
     habits = _HABITS._replace(desired_speed=drives.desired_speed)
-    traits = body.Traits(jnp.exp(-drives.style), jnp.ones(windows.size), drives.braking_limit)
+    alarm = body.alarm_for(jnp, drives.braking_limit, BODY["wariness"])
+    traits = body.Traits(jnp.exp(-drives.style), alarm, drives.braking_limit)
     bells = mixture.bells(jnp, actions)
     is_delay = (jnp.arange(LONGEST_DELAY + 1)[:, None] == drives.delay)[:, None]
 

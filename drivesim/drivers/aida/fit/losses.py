@@ -89,8 +89,8 @@ def emergencies(driven: Driven, windows: Following, style: Floats) -> Terms:
     """Stop short of the lead, not far short, and no harder than it takes."""
     effort = (driven.acceleration / _fitting_peak(windows)) ** 4
     return {
-        "contact": 0.4 * _contact(driven.gap, 1.5),
-        "harshness": 0.08 * jnp.log1p(8 * effort.mean(0)).mean(),
+        "contact": 0.5 * _contact(driven.gap, 1.5),
+        "harshness": 0.06 * jnp.log1p(8 * effort.mean(0)).mean(),
         "straggling": 0.05 * _straggling(driven),
         "jerk": 0.01 * _jerk(driven),
     }
@@ -120,7 +120,7 @@ def gentle_stops(driven: Driven, windows: Following, style: Floats) -> Terms:
     jab = positive(-driven.acceleration - _fitting_peak(windows))
     return {
         "nearness": 0.15 * _nearness(driven, windows),
-        "jab": 0.07 * (jab.max(0) + 10 * jab.mean(0)).mean(),
+        "jab": 0.1 * (jab.max(0) + 10 * jab.mean(0)).mean(),
         "straggling": 0.05 * _straggling(driven),
         "jerk": 0.02 * _jerk(driven),
     }
@@ -135,8 +135,8 @@ def near_crashes(driven: Driven, person: Following, style: Floats) -> Terms:
         "speed": 0.04 * jnp.abs(driven.speed[span] - person.speed[1:][span]).mean(),
         "acceleration": 0.06 * jnp.abs(own - theirs).mean(),
         "hardest": 0.2 * jnp.abs(hardest_so_far).mean(),
-        "too_soon": 0.15 * positive(hardest_so_far).mean(),
-        "peak": 0.15 * positive(-hardest_so_far[-1]).mean(),
+        "too_soon": 0.4 * positive(hardest_so_far).mean(),
+        "peak": 0.3 * positive(-hardest_so_far[-1]).mean(),
         "contact": 0.6 * _contact(driven.gap[span], jnp.minimum(person.gap[1:][span], 1.5)),
     }
 

@@ -33,13 +33,13 @@ from drivesim.fitting.job import Fitted, Job
 STATES = 48
 STEPS = 4000
 _BATCH = {
-    "recorded": 34,
+    "recorded": 32,
     "traffic": 4,
     "steady": 6,
     "gentle_stops": 5,
     "approaches": 5,
     "emergencies": 10,
-    "near_crashes": 8,
+    "near_crashes": 10,
 }
 _SIMULATED = ("traffic", "steady", "gentle_stops", "approaches", "emergencies")
 _DRAWN_SHARE = 0.6
@@ -68,7 +68,7 @@ def _styles(windows: Following, kinds: Array, rng: np.random.Generator) -> tuple
     is_told = np.isin(kinds, _SIMULATED) & keeps_pace & (rng.random(count) < 0.5)
     first = np.where(is_told, as_found.clip(*_STYLES), first)
     # Behind a steady lead, drivers are found away from the gap that they prefer.
-    displaced = (as_found + rng.normal(-0.1, 0.4, count)).clip(*_STYLES)
+    displaced = (as_found + rng.normal(-0.25, 0.55, count)).clip(*_STYLES)
     first = np.where(kinds == "steady", displaced, first)
     # The other simulated drivers drift to a headway of their own, as those of a population do.
     drifts = np.isin(kinds, _SIMULATED) & (kinds != "steady") & ~is_told
@@ -93,8 +93,9 @@ def _drives(parts: Parts, rng: np.random.Generator) -> Drives:
     # Most drivers in emergencies differ in delay and braking limit, as those of a population do.
     is_drawn = (kinds != "recorded") & (rng.random(count) < _DRAWN_SHARE)
     delay = rng.integers(1, LONGEST_DELAY, count, endpoint=True)
-    is_weaker = is_drawn & (kinds != "near_crashes")
-    braking_limit = np.where(is_weaker, rng.uniform(*_DRAWN_LIMITS, count), BODY["braking_limit"])
+    braking_limit = np.where(is_drawn, rng.uniform(*_DRAWN_LIMITS, count), BODY["braking_limit"])
+    # The person in a near-crash could brake at least as hard as they did.
+    braking_limit = np.maximum(braking_limit, -windows.acceleration.min(0))
     usual_speed = np.maximum(BODY["desired_speed"], windows.lead_speed.max(0) + 2)
     first_style, style = _styles(windows, kinds, rng)
     drives = Drives(
