@@ -67,8 +67,8 @@ BUILT_IN = (
         "aida with a different headway, delay and braking limit in each episode",
         Aida,
         _MODELS / "aida/aida.json",
-        # The mean headway of 100-Car's drivers, and their mean peak where hard braking was needed.
-        {"spread": 1.0, "preferred_headway": 1.3, "braking_limit": 7.4},
+        # The mean peak of 100-Car's training drivers where hard braking was needed.
+        {"spread": 1.0, "braking_limit": 7.4},
     ),
     Driver(
         "aida-map",

@@ -207,6 +207,8 @@ class Scene(Reading):
         """
         settings = settings_of(self.settings)
         for_data, for_glances = self._readings()
+        if self.data is not None and "data" in settings:
+            raise DrivesimError("give the recording with --data or with --set data=, not both")
         if self.data is not None:
             from drivesim.evaluation.study import load_study
 

@@ -10,7 +10,7 @@ from drivesim.core.types import Floats, Namespace
 _FLOOR = -30.0  # This keeps single precision clear of subnormal numbers, which are very slow.
 
 
-def repeat(xp: Namespace, step: Callable[[Any], tuple[Any, Floats]], carry: Any, count: int) -> Any:
+def repeat(xp: Namespace, step: Callable[[Any], tuple[Any, Any]], carry: Any, count: int) -> Any:
     """Apply `step` `count` times; return the last carry and the stacked outputs."""
     if xp is not np:
         from jax.lax import scan

@@ -16,7 +16,7 @@ class Belief:
 
 
 @formula
-def store(belief: Belief, mean: Pair, covariance: kalman.Covariance) -> None:
+def store(belief: Belief, mean: Pair[float], covariance: kalman.Covariance[float]) -> None:
     """Set the belief to this mean and covariance."""
     belief.offset_mean, belief.heading_mean = mean
     belief.offset_variance, belief.cross_variance, belief.heading_variance = covariance
@@ -28,9 +28,9 @@ def track(
     before: tuple[float, float, float],
     rate: float,
     gain: float,
-    disturbance: Pair,
-    reading: Pair,
-    noise: Pair,
+    disturbance: Pair[float],
+    reading: Pair[float],
+    noise: Pair[float],
     dt: float,
 ) -> None:
     """Filter one step. `before` is the wheel angle, speed and curvature at its start."""

@@ -22,9 +22,6 @@ from numba.extending import register_jitable
 
 from drivesim.core.source import module_digest
 
-Array = Any
-Record = Any
-
 _REORDERED = {"contract", "reassoc"}
 
 

@@ -3,12 +3,13 @@
 The wheel angle is known exactly, so it needs no place in the covariance.
 """
 
-from drivesim.core.compiled import Array, formula
+from drivesim.core.compiled import formula
+from drivesim.core.types import Floats
 
-Pair = tuple[Array, Array]
+type Pair[N] = tuple[N, N]
 """One number for the offset and one for the heading."""
 
-Covariance = tuple[Array, Array, Array]
+type Covariance[N] = tuple[N, N, N]
 """The variance of the offset, its covariance with the heading, and the variance of the heading."""
 
 UNSEEN = 1e12
@@ -19,7 +20,9 @@ BAND_96 = 2.0537489106318225
 
 
 @formula
-def predict(covariance: Covariance, distance: Array, disturbance: Pair) -> Covariance:
+def predict[N: (float, Floats)](
+    covariance: Covariance[N], distance: N | float, disturbance: Pair[N | float]
+) -> Covariance[N]:
     """The covariance after a step of `distance` metres with disturbances of these SDs."""
     offset, cross, heading = covariance
     return (
@@ -30,7 +33,9 @@ def predict(covariance: Covariance, distance: Array, disturbance: Pair) -> Covar
 
 
 @formula
-def correct(covariance: Covariance, noise: Pair) -> tuple[Covariance, tuple[Pair, Pair]]:
+def correct[N: (float, Floats)](
+    covariance: Covariance[N], noise: Pair[N | float]
+) -> tuple[Covariance[N], tuple[Pair[N], Pair[N]]]:
     """The covariance after a reading with SDs `noise`, and the gain matrix by rows."""
     offset, cross, heading = covariance
     # The floor lets a perfect sensor read a perfectly known state.
@@ -44,7 +49,9 @@ def correct(covariance: Covariance, noise: Pair) -> tuple[Covariance, tuple[Pair
 
 
 @formula
-def blend(mean: Pair, reading: Pair, gain: tuple[Pair, Pair]) -> Pair:
+def blend[N: (float, Floats)](
+    mean: Pair[N], reading: Pair[N], gain: tuple[Pair[N], Pair[N]]
+) -> Pair[N]:
     """The mean after a reading."""
     offset, heading = reading[0] - mean[0], reading[1] - mean[1]
     return (
@@ -54,7 +61,9 @@ def blend(mean: Pair, reading: Pair, gain: tuple[Pair, Pair]) -> Pair:
 
 
 @formula
-def covariance_along(covariance: Covariance, first: Pair, second: Pair) -> Array:
+def covariance_along[N: (float, Floats)](
+    covariance: Covariance[N], first: Pair[N], second: Pair[N]
+) -> N:
     """The covariance of first · (offset, heading) with second · (offset, heading)."""
     offset, cross, heading = covariance
     mixed = first[0] * second[1] + first[1] * second[0]
@@ -62,6 +71,6 @@ def covariance_along(covariance: Covariance, first: Pair, second: Pair) -> Array
 
 
 @formula
-def variance_along(covariance: Covariance, direction: Pair) -> Array:
+def variance_along[N: (float, Floats)](covariance: Covariance[N], direction: Pair[N]) -> N:
     """The variance of direction · (offset, heading)."""
     return covariance_along(covariance, direction, direction)

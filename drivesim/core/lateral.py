@@ -1,9 +1,11 @@
 """The car across its lane: motion and geometry. Left is positive."""
 
 import math
+from typing import Any
 
-from drivesim.core.compiled import Array, Record, formula
+from drivesim.core.compiled import formula
 from drivesim.core.longitudinal import CAR_LENGTH, CAR_WIDTH, first_contact, positive
+from drivesim.core.types import Floats, Numbers, Record
 
 WHEEL_LOCK = 10.0  # rad, a little over one and a half turns
 GENTLE_BEND = 0.001  # 1/m; a driver foresees bends up to this as well as a straight
@@ -12,16 +14,16 @@ PREVIEW_TIMES = (0.0, 0.5, 1.0, 1.5, 2.0)  # s ahead at which the driver knows t
 
 
 @formula
-def advance(
-    offset: Array,
-    heading: Array,
-    wheel: Array,
-    rate: Array,
-    speed: Array,
-    curvature: Array,
-    gain: Array,
+def advance[N: (float, Floats)](
+    offset: N,
+    heading: N,
+    wheel: N,
+    rate: N | float,
+    speed: N | float,
+    curvature: N | float,
+    gain: N | float,
     dt: float,
-) -> tuple[Array, Array, Array]:
+) -> tuple[N, N, N]:
     """The exact step of dy/dt = vφ, dφ/dt = v(cα − κ), dα/dt = u, holding u, v and κ."""
     distance = speed * dt
     bend = gain * wheel - curvature
@@ -34,19 +36,19 @@ def advance(
 
 
 @formula
-def jerk(rate: Array, speed: Array, gain: Array) -> Array:
+def jerk[N: (float, Floats)](rate: N | float, speed: N, gain: float) -> N:
     """The lateral jerk (m/s³) from turning the wheel at `rate` rad/s."""
     return speed**2 * gain * rate
 
 
 @formula
-def sharpness(curvature: Array) -> Array:
+def sharpness[N: (float, Floats)](curvature: N) -> N:
     """By how much (1/m) a bend is sharper than a gentle one."""
     return positive(abs(curvature) - GENTLE_BEND)
 
 
 @formula
-def heading_disturbance(straight: Array, in_bends: Array, sharp: Array, distance: Array) -> Array:
+def heading_disturbance(straight: Any, in_bends: Any, sharp: Numbers, distance: Numbers) -> Any:
     """The SD (rad) of a step's push on the heading, over `distance` metres of this sharpness."""
     return (straight**2 + (in_bends * sharp * distance) ** 2) ** 0.5
 
@@ -70,25 +72,25 @@ def disturbances(car: Record, speed: float, curvature: float, dt: float) -> tupl
 
 
 @formula
-def room_to_line(width: Array, lane_width: Array) -> Array:
+def room_to_line[N: (float, Floats)](width: N, lane_width: N | float) -> N:
     """Metres from the lane centre at which a car `width` metres wide has a tyre on a line."""
     return (lane_width - width) / 2
 
 
 @formula
-def overlaps_lead(offset: Array, width: Array) -> Array:
+def overlaps_lead[N: (float, Floats)](offset: N, width: float) -> Any:
     """Whether a car `width` metres wide would touch a lead in the lane centre."""
     return abs(offset) < (width + CAR_WIDTH) / 2
 
 
 @formula
-def is_over_line(offset: Array, width: float, lane_width: float) -> Array:
+def is_over_line[N: (float, Floats)](offset: N, width: float, lane_width: float) -> Any:
     """Whether a tyre of a car `width` metres wide is beyond a line of its lane."""
     return abs(offset) > room_to_line(width, lane_width)
 
 
 @formula
-def nearness_to_line(offset: Array, room: float) -> Array:
+def nearness_to_line[N: (float, Floats)](offset: N, room: float) -> N:
     """From 0 a quarter of a metre inside the line to 1 with a tyre on it, at `room` metres."""
     share = 1 + (abs(offset) - room) / _LINE_MARGIN
     return positive(share) - positive(share - 1)
@@ -98,7 +100,7 @@ def nearness_to_line(offset: Array, room: float) -> Array:
 def touches_barrier(offset: float, heading: float, width: float, barrier: float) -> bool:
     """Whether a corner of the rotated body reaches a wall `barrier` metres from the lane centre."""
     room = 2 * (barrier - abs(offset))
-    if width + CAR_LENGTH * abs(heading) < room:  # an upper bound that spares the sines
+    if width + CAR_LENGTH * abs(heading) < room:  # This bound spares the sines.
         return False
     return width * abs(math.cos(heading)) + CAR_LENGTH * abs(math.sin(heading)) >= room
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 
+from drivesim.core.types import Floats
 from drivesim.sim.scaler import Scaler
 
 
@@ -15,7 +15,7 @@ class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConst
         env: Any of drivesim's envs.
 
     Example:
-        env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v1"))
+        env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v2"))
     """
 
     def __init__(self, env: gymnasium.Env) -> None:
@@ -25,7 +25,7 @@ class ScaleObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConst
         self.scaler = scaler
         self.observation_space = self.scaler.space
 
-    def observation(self, observation: np.ndarray) -> np.ndarray:
+    def observation(self, observation: Floats) -> Floats:
         return self.scaler(observation)
 
 
@@ -36,7 +36,7 @@ class ScaleVectorObservation(gymnasium.vector.VectorObservationWrapper):
         env: What `gym.make_vec` gives for one of drivesim's ids.
 
     Example:
-        envs = drivesim.ScaleVectorObservation(gym.make_vec("drivesim/CarFollowing-v1", 64))
+        envs = drivesim.ScaleVectorObservation(gym.make_vec("drivesim/CarFollowing-v2", 64))
     """
 
     def __init__(self, env: Any) -> None:
@@ -45,5 +45,5 @@ class ScaleVectorObservation(gymnasium.vector.VectorObservationWrapper):
         self.single_observation_space = self.scaler.space
         self.observation_space = gymnasium.vector.utils.batch_space(self.scaler.space, env.num_envs)
 
-    def observations(self, observations: np.ndarray) -> np.ndarray:
+    def observations(self, observations: Floats) -> Floats:
         return self.scaler(observations)

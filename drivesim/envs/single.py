@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from drivesim.core.types import Array, Records
 from drivesim.envs.adapter import Adapter
 from drivesim.envs.step_limit import limit_given_to_make
 from drivesim.sim.simulation import check_seed
@@ -14,7 +15,7 @@ from drivesim.sim.simulation import check_seed
 _ONLY_ROW = np.arange(1)
 
 
-class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
+class SingleEnv(Adapter, gymnasium.Env[Array, Any]):
     """What `gym.make` gives for each of drivesim's ids.
 
     Args:
@@ -36,7 +37,7 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
         self._running = False
 
     @cached_property
-    def _report(self) -> np.ndarray:
+    def _report(self) -> Records:
         """A view of the state whose `item` gives all that a step returns, as Python values."""
         fields = [*self.simulation.info_fields, "reward", "terminated", "truncated"]
         return self.simulation.cars[fields]
@@ -48,22 +49,22 @@ class SingleEnv(Adapter, gymnasium.Env[np.ndarray, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Array, dict[str, Any]]:
         self.simulation.reset(_ONLY_ROW, [seed], options)
         super().reset(seed=None if seed is None else check_seed(seed))
         self._running = True
         observation, *_, info = self._outcome()
         return observation, info
 
-    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gymnasium.error.ResetNeeded("no episode is under way; call reset() first")
         self._running = not self.simulation.step(action, ())
         return self._outcome()
 
-    def _outcome(self) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+    def _outcome(self) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         simulation = self.simulation
-        values = self._report.item(0)
+        values: Any = self._report.item(0)
         info = dict(zip(simulation.info_fields, values, strict=False))
         reward, terminated, truncated = values[-3:]
         if simulation.drawn:

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.types import Array, Flags, Floats
 from drivesim.envs.adapter import Adapter
 from drivesim.sim.reporting import ENDINGS
 from drivesim.sim.simulation import check_seed
@@ -25,7 +26,7 @@ def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:
     return modes[name]
 
 
-class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
+class NativeVectorEnv(Adapter, VectorEnv[Array, Any, Array]):
     """What `gym.make_vec` gives. Row i of an env seeded s equals the single env seeded s + i.
 
     Args:
@@ -59,11 +60,11 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._started = False
         self._resting = np.arange(0)
 
-    def _masks(self, mask: np.ndarray) -> dict[str, np.ndarray]:
+    def _masks(self, mask: Flags) -> dict[str, Flags]:
         mask.flags.writeable = False  # Every key shares this one mask.
         return {f"_{name}": mask for name in (*self.simulation.info_fields, *self.simulation.drawn)}
 
-    def _info(self, masks: dict[str, np.ndarray]) -> dict[str, Any]:
+    def _info(self, masks: dict[str, Flags]) -> dict[str, Any]:
         return self.simulation.info() | masks
 
     def reset(
@@ -71,7 +72,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    ) -> tuple[Array, dict[str, Any]]:
         options = dict(options or {})
         mask = np.array(options.pop("reset_mask", np.ones(self.num_envs, bool)))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
@@ -96,9 +97,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
         info = self._info(self._masks(mask))
         return self.simulation.observed(), info
 
-    def step(
-        self, actions: Any
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Array, Floats, Flags, Flags, dict[str, Any]]:
         simulation, resting = self.simulation, self._resting
         if not self._started or (len(resting) and self.autoreset_mode is AutoresetMode.DISABLED):
             raise gymnasium.error.ResetNeeded("an env has no episode under way; call reset() first")
@@ -112,7 +111,7 @@ class NativeVectorEnv(Adapter, VectorEnv[np.ndarray, Any, np.ndarray]):
             self._remember()
         return simulation.observed(), rewards, terminated, truncated, info
 
-    def _restart_at_once(self, final_info: dict[str, Any], ended: np.ndarray) -> dict[str, Any]:
+    def _restart_at_once(self, final_info: dict[str, Any], ended: Flags) -> dict[str, Any]:
         last_seen, observed = np.full(self.num_envs, None), self.simulation.observed()
         for row in self._resting:
             last_seen[row] = observed[row].copy()

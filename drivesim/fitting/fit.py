@@ -1,5 +1,6 @@
 """`fit`: from recordings to a model file."""
 
+import inspect
 import logging
 import math
 from collections.abc import Mapping
@@ -19,8 +20,9 @@ from drivesim.data.models import OWN, Model
 from drivesim.data.outputs import Outputs
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.data.recordings.writing import write_table
+from drivesim.drivers.base import Agent
 from drivesim.drivers.laws.agent import kind_of
-from drivesim.drivers.laws.declaring import Law
+from drivesim.drivers.laws.declaring import USE_STATE, Law
 from drivesim.drivers.registry import Driver, drivers
 from drivesim.evaluation.measure import measures_for
 from drivesim.fitting.check import check_model
@@ -50,7 +52,9 @@ def driver_to_fit(model: Any) -> tuple[Driver, UserCode]:
         return drivers()[model], UserCode()
     law, code = _import_function(model) if isinstance(model, str) else (model, UserCode())
     if not isinstance(law, Law):
-        raise DrivesimError(f"to fit {model}, declare its parameters with @drivesim.driver")
+        name = getattr(model, "__name__", model)
+        hint = f"; {USE_STATE}" if inspect.isclass(law) or isinstance(law, Agent) else ""
+        raise DrivesimError(f"to fit {name}, declare its parameters with @drivesim.driver{hint}")
     driver = Driver(
         name=law.name,
         about="",

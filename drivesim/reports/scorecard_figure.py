@@ -11,8 +11,8 @@ from drivesim.core import palette
 from drivesim.reports.style import NEUTRAL, PERSON, Shown, styled
 from drivesim.studies.validation import Row, Validation
 
-_ROW_HEIGHT, _WIDTH = 0.36, 12.5  # inches
-_BAND = (0.335, 0.555)  # the left and right ends of each scale, as shares of the width
+_ROW_HEIGHT, _WIDTH = 0.36, 14.5  # inches
+_BAND = (0.395, 0.615)  # the left and right ends of each scale, as shares of the width
 
 
 def _scale(row: Row) -> tuple[float, float]:
@@ -42,24 +42,28 @@ def _draw_row(panel: Axes, row: Row, y: float) -> None:
     marker = "o" if row.met else "X"
     panel.plot(value, y, marker, color=colour, mfc="white" if row.calibrated else colour, ms=7)
     panel.text(0.005, y, effect.label, va="center", size=9.5)
-    panel.text(0.6, y, row.cell[0], va="center", ha="right", weight="bold", size=9.5)
-    panel.text(0.61, y, row.verdict, va="center", color=colour, size=9.5)
+    panel.text(0.66, y, row.cell[0], va="center", ha="right", weight="bold", size=9.5)
+    panel.text(0.67, y, row.verdict, va="center", color=colour, size=9.5)
     known = f"{effect.people}  ·  {effect.source or 'size assumed'}"
-    panel.text(0.675, y, known, va="center", color=NEUTRAL, size=8.5)
+    panel.text(0.735, y, known, va="center", color=NEUTRAL, size=8.5)
 
 
 @styled
 def scorecard_figure(card: Validation) -> Figure:
     """Each effect on a scale of its own, against the range that counts as human."""
-    count = len(card.rows)
+    count = len(card.rows) + len(card.parts)
     figure = Shown(figsize=(_WIDTH, _ROW_HEIGHT * (count + 3.2)))
     figure.set_layout_engine("none")
     panel = figure.add_axes((0.01, 0, 0.98, 1), xlim=(0, 1), ylim=(count + 0.9, -2.3))
     panel.set_axis_off()
-    panel.text(0.005, -1.5, card.title, size=13, weight="bold", va="center")
-    panel.text(0.675, -0.75, "People", color=NEUTRAL, weight="bold", size=9, va="center")
-    for y, row in enumerate(card.rows):
-        _draw_row(panel, row, y)
+    panel.text(0.005, -1.3, card.title, size=13, weight="bold", va="center")
+    y = 0
+    for title, rows in card.parts.items():
+        panel.text(0.005, y, title, weight="bold", size=10.5, va="center")
+        panel.text(0.735, y, "People", color=NEUTRAL, weight="bold", size=9, va="center")
+        for place, row in enumerate(rows, y + 1):
+            _draw_row(panel, row, place)
+        y += len(rows) + 1
     key = (
         "Green: the range that counts as human, hatched where its size is assumed. Dots and bars: "
         "the simulated driver with 95% intervals, hollow (*) where it was calibrated to the figure."

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import AgentError
+from drivesim.core.types import Array, Flags, Records
 from drivesim.core.user_code import FAILURES, ByValue, describe_failure, function_of
 
 
@@ -18,7 +18,7 @@ class OwnReward:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"function": ByValue(self.function)}
 
-    def pay(self, cars: Array, info: dict[str, Array], driving: Array) -> None:
+    def pay(self, cars: Records, info: dict[str, Array], driving: Flags) -> None:
         """Replace the last step's reward in the rows that were `driving`."""
         usual = cars["reward"].copy()
         try:

@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Floats
 from drivesim.sim.spaces import Column
 
 LIMIT = 10.0
@@ -42,5 +43,5 @@ class Scaler:
             raise DrivesimError("pixels need no scaling")
         return cls.of(env.unwrapped.observation_columns)
 
-    def __call__(self, observations: np.ndarray) -> np.ndarray:
+    def __call__(self, observations: Floats) -> Floats:
         return LIMIT * np.tanh((observations - self.centre) / (self.scale * LIMIT))

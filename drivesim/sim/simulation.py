@@ -69,6 +69,9 @@ class Simulation:
     painters: ClassVar[Sequence[Painter]] = ()  # What `observe="pixels"` draws, back to front.
     drawn_fields: tuple[str, ...] = ()  # What a picture needs besides the measured fields.
 
+    world: Records
+    durations: Floats  # Of the imposed looks and glances.
+
     def __init__(self, settings: Settings, size: int) -> None:
         self._set_up(settings)
         if settings.drawn:
@@ -143,9 +146,9 @@ class Simulation:
     def _set_up(self, settings: Settings) -> None:
         self.settings = settings
         self.action_form = settings.action_form
-        self.world: Records = np.zeros(1, record_type(self.world_fields))
+        self.world = np.zeros(1, record_type(self.world_fields))
         looks, glances = imposed_durations(settings)
-        self.durations: Floats = np.concatenate([looks, glances])
+        self.durations = np.concatenate([looks, glances])
         self.person_gaze = recorded_gaze(settings)
         task_time = settings.task_time
         self.configure(
@@ -230,12 +233,15 @@ class Simulation:
             self.clocks["evaluation"][rows] = True
         self.restart(rows, self._as_record(start))
 
-    def load(self, seed: int, episodes: Ints | range) -> None:
-        """Start these episodes of `evaluate`, one in each row."""
+    def load(
+        self, seed: int, episodes: Ints | Sequence[int], options: Mapping[str, Any] | None = None
+    ) -> None:
+        """Start these episodes of `evaluate`, one in each row, with any reset options."""
         self.clocks["root"] = seed
         self.clocks["episode"] = np.asarray(episodes) - 1
         self.clocks["evaluation"] = True
-        self.restart(np.arange(self.size))
+        start = self._as_record(self.options_type.checked(options)) if options else None
+        self.restart(np.arange(self.size), start)
 
     def restart(self, rows: Ints, options: Records | None = None) -> None:
         """Start the next episode in the given rows."""

@@ -35,8 +35,8 @@ _PARTS = 10
 
 
 def _settings_of(scenario: str, given: Mapping[str, Any]) -> Settings:
-    """The settings of one of a scorecard's conditions, which may also give its `episodes`."""
-    keywords = {key: value for key, value in given.items() if key != "episodes"}
+    """The settings of one of a scorecard's conditions, without its `episodes` and `start`."""
+    keywords = {key: value for key, value in given.items() if key not in ("episodes", "start")}
     return scenario_named(scenario).simulation.settings_type.checked(keywords)
 
 
@@ -48,7 +48,8 @@ def _drive(
     episodes = range(given.get("episodes", card.episodes))
     settings = _settings_of(scenario, given)
     batch = Participant.of(agent.with_options(), settings).batch(seed, episodes)
-    simulation = batch.start()
+    simulation = batch.template.resized(len(episodes))
+    simulation.load(seed, episodes, given.get("start"))
     log = ControlLog(simulation)
     keep = (lambda _, controls: log.keep(controls)) if agent.runs_user_code else None
     with batch.driver() as driver:
@@ -199,11 +200,12 @@ def validate(
 
     subsets = [_without_part(found, part) for part in range(_PARTS)]
     fitted_with = loaded.model.fitted_with if isinstance(loaded.model, Model) else {}
-    rows = [
-        _row(effect, found, subsets, effect.key in fitted_with.get("calibrated_to", ()))
-        for effect in _scorecard(scenario).effects
-        if effect.of_population in (None, loaded.is_population)
-    ]
+    card, calibrated = _scorecard(scenario), fitted_with.get("calibrated_to", ())
+    rows = []
+    for effect in (*card.predictions, *card.effects):
+        if effect.of_population in (None, loaded.is_population):
+            row = _row(effect, found, subsets, effect.key in calibrated)
+            rows.append(row._replace(is_prediction=effect in card.predictions))
     result = Validation(loaded.name, scenario, rows, notes)
     if folder is not None:
         result.write(folder)

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 FILES = ("scorecard.png", "scorecard.csv")
 _LEGEND = (
-    "All drives are simulated. * marks a figure that the driver was calibrated to, so meeting "
+    "All drives are simulated. No shipped driver was tuned to the predictions. "
+    "* marks a figure that the driver was calibrated to, so meeting "
     "it shows a fit, not a prediction. A source of 'assumed' means that no figure was found."
 )
 
@@ -31,6 +32,7 @@ class Row(NamedTuple):
     high: float
     met: bool
     calibrated: bool
+    is_prediction: bool = False
 
     @property
     def human_range(self) -> str:
@@ -77,10 +79,18 @@ class Validation(Tabled):
     notes: list[str]  # such as why some conditions could not be driven
 
     @property
+    def parts(self) -> dict[str, list[Row]]:
+        """The predictions and then the other effects, each under a title that counts them."""
+        parts = {}
+        for is_prediction, verdict in ((True, "predictions hold"), (False, "effects as in people")):
+            if rows := [row for row in self.rows if row.is_prediction == is_prediction]:
+                parts[f"{sum(row.met for row in rows)} of {len(rows)} {verdict}"] = rows
+        return parts
+
+    @property
     def title(self) -> str:
-        """The agent, and how many effects it meets."""
-        met = sum(row.met for row in self.rows)
-        return f"{self.agent} in {self.scenario}: {met} of {len(self.rows)} effects as in people"
+        """The agent, and how many predictions and effects it meets."""
+        return f"{self.agent} in {self.scenario}: {'; '.join(self.parts)}"
 
     @property
     def report(self) -> dict[str, Any]:
@@ -94,6 +104,7 @@ class Validation(Tabled):
                 "human_high": _known(row.effect.high),
                 "met": row.met,
                 "calibrated": row.calibrated,
+                "prediction": row.is_prediction,
                 "assumed": not row.effect.source,
                 "people": row.effect.people,
                 "source": row.effect.source,
@@ -111,20 +122,17 @@ class Validation(Tabled):
         return pd.DataFrame(self.report["effects"])
 
     def grids(self) -> list[Grid]:
-        """The table, as text."""
-        rows = [
-            (
-                [
-                    row.effect.label,
-                    row.effect.people,
-                    row.effect.source or "assumed",
-                    row.human_range,
-                ],
-                [row.cell, (row.verdict, "")],
-            )
-            for row in self.rows
-        ]
-        return [Grid(self.title, ["", "People", "Source", "Human range", self.agent, ""], rows)]
+        """One table for the predictions and one for the other effects, as text."""
+        header = ["", "People", "Source", "Human range", self.agent, ""]
+        grids = []
+        for title, rows in self.parts.items():
+            lines = []
+            for row in rows:
+                effect = row.effect
+                labels = [effect.label, effect.people, effect.source or "assumed", row.human_range]
+                lines.append((labels, [row.cell, (row.verdict, "")]))
+            grids.append(Grid(f"{self.agent} in {self.scenario}: {title}", header, lines))
+        return grids
 
     def figure(self) -> Figure:
         """Each effect on a scale of its own, against the range that counts as human."""

@@ -101,7 +101,7 @@ class Aida(MixtureFollower):
         self._delay = delay.Delay(shape, self._longest_delay, RATE, smooth=kernels.SEEN)
 
         self._weighs_views = not self.reads_percepts and self.settings.has_task
-        self._usual_views = np.zeros(self.size, np.int64)
+        self._usual_views: Ints = np.zeros(self.size, np.int64)
         self._evidence_of, evidence = self._evidence_by_view()
         bells = mixture.bells(np, self.actions).astype(np.float32)
         first_belief = plan.first_belief.ravel()

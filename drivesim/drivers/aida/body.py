@@ -4,7 +4,7 @@ A driver's *style* is the logarithm of a factor on every gap that they keep. The
 a driver of style 0, and any other driver perceives the gap divided by their factor.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from drivesim.core.compiled import formula
 from drivesim.core.longitudinal import MAX_ACCELERATION
@@ -28,7 +28,7 @@ class Habits(NamedTuple):
     settling: float  # The share of the way to a driver's own headway that one step takes.
     room_for_doubt: float
     foot_inertia: float  # The share of its last position that the foot keeps at each step.
-    desired_speed: float  # m/s
+    desired_speed: Any  # m/s; in a fit, each window has its own.
     has_desired_speed: bool
 
 

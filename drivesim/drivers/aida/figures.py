@@ -47,7 +47,7 @@ def _colourings(agent: Aida) -> list[_Colouring]:
     preference = log_softmax(np, agent.parameters.preference_logits)
     chances = inference.policy(np, agent.plan, np.eye(len(preference)))
     favoured = agent.actions.means[chances.argmax(axis=0)]
-    around_zero = TwoSlopeNorm(0, min(favoured.min(), -1), max(favoured.max(), 1))
+    around_zero = TwoSlopeNorm(0, float(favoured.min(initial=-1)), float(favoured.max(initial=1)))
     return [
         _Colouring("Log preference", preference, "viridis", Normalize()),
         _Colouring("Favoured action (m/s²)", favoured, "RdBu", around_zero),

@@ -39,7 +39,7 @@ def _chances(xp: Any, logits: Floats) -> Floats:
 
 
 @kernel
-def _respond(memory: Floats, seen: Floats, arrays: tuple[Floats, ...]) -> tuple[Floats, Floats]:
+def _respond(memory: Floats, seen: Floats, arrays: Any) -> tuple[Floats, Floats]:
     layers = networks.Layers(arrays[0:2], arrays[2:4], arrays[4:6], arrays[6:8], arrays[8:10])
     return networks.respond(np, layers, memory, seen)
 

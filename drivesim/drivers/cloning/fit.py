@@ -17,6 +17,7 @@ from drivesim.drivers.following.fit.windows import (
     seen_ranges,
     split_windows,
 )
+from drivesim.drivers.following.open_road import DESIRED_SPEED
 from drivesim.fitting.descent import descend
 from drivesim.fitting.job import Fitted, Job
 
@@ -105,6 +106,7 @@ def _fit(job: Job, data: Dataset, kind: str, memory_units: int) -> Fitted:
         progress=job.progress,
     )
     parameters = network | stored_actions(actions) | {"knee": features.KNEE}
+    parameters["desired_speed"] = DESIRED_SPEED
     return Fitted(kind, parameters, seen_ranges(training, events), {"validation_loss": score})
 
 

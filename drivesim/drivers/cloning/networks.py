@@ -5,11 +5,11 @@ Activations are `[units, rows]`. A network is a dict of matrices whose last colu
 
 from typing import NamedTuple
 
-from drivesim.core.compiled import Array, formula
-from drivesim.core.types import Namespace
+from drivesim.core.compiled import formula
+from drivesim.core.types import Floats, Namespace
 
-Network = dict[str, Array]
-Layer = tuple[Array, Array]
+type Network = dict[str, Floats]
+type Layer = tuple[Floats, Floats]
 """The weights, and the bias as a column."""
 
 
@@ -30,14 +30,16 @@ def layers_of(network: Network) -> Layers:
 
 
 @formula
-def _dense(layer: Layer, inputs: Array) -> Array:
+def _dense(layer: Layer, inputs: Floats) -> Floats:
     return layer[0] @ inputs + layer[1]
 
 
 @formula
-def _remember(xp: Namespace, layers: Layers, memory: Array, seen: Array) -> Array:
+def _remember(xp: Namespace, layers: Layers, memory: Floats, seen: Floats) -> Floats:
     """One step of a gated recurrent unit."""
-    new, old, size = _dense(layers.perceive, seen), _dense(layers.recall, memory), len(memory)
+    new = _dense(layers.perceive, seen)
+    old = _dense(layers.recall, memory)
+    size = len(memory)
     one, half = xp.float32(1), xp.float32(0.5)
     gates = half + half * xp.tanh(half * (new[: 2 * size] + old[: 2 * size]))
     reset, keep = gates[:size], gates[size:]
@@ -45,7 +47,7 @@ def _remember(xp: Namespace, layers: Layers, memory: Array, seen: Array) -> Arra
 
 
 @formula
-def respond(xp: Namespace, layers: Layers, memory: Array, seen: Array) -> tuple[Array, Array]:
+def respond(xp: Namespace, layers: Layers, memory: Floats, seen: Floats) -> tuple[Floats, Floats]:
     """The new memory (empty for the feed-forward network) and the actions' logits."""
     if len(memory):
         memory = _remember(xp, layers, memory, seen)

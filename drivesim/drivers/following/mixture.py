@@ -93,8 +93,10 @@ def _normal_cdf(score: float) -> float:
 def distribution_table(means: Floats, log_sds: Floats) -> Floats:
     """Each action's distribution function on a 0.005 m/s² grid, for `draw_accelerations`."""
     table = np.empty((len(_GRID), len(means)))
-    for point, action in np.ndindex(table.shape):
-        table[point, action] = _normal_cdf((_GRID[point] - means[action]) / np.exp(log_sds[action]))
+    for point in range(len(_GRID)):
+        for action in range(len(means)):
+            score = (_GRID[point] - means[action]) / math.exp(log_sds[action])
+            table[point, action] = _normal_cdf(score)
     return table
 
 

@@ -140,9 +140,7 @@ class Slqg(HumanLaneKeeper):
 
     def _conditions(self, sensor_noise: Any) -> policy.Conditions:
         car = self.model.values(("steering_gain", "disturbance"))
-        options = self.options
-        has_extensions = options.smoothness or options.room_exponent or options.watchfulness
-        eyes = {"sensor_noise": sensor_noise} | ({} if has_extensions else PAPER)
+        eyes = {"sensor_noise": sensor_noise} | ({} if self.rewards.has_extensions else PAPER)
         return policy.Conditions.of(LaneKeepingSettings.checked(car | eyes))
 
     def gains(self, wheel: steering.Steering) -> Floats:
@@ -150,8 +148,8 @@ class Slqg(HumanLaneKeeper):
         return gain_table(wheel, policy.steering_sd(wheel) * (not self.deterministic))
 
     def needs(self, settings: Any) -> Iterator[Need]:
-        of_glances = ("glance_utility", "switch_cost", "watchfulness", "caution")
-        of_glances += ("lead_watchfulness", "utility_spread", "look_spread", "watch_spread")
+        of_one = ("glance_utility", "switch_cost", "watchfulness", "caution", "lead_watchfulness")
+        of_glances = (*of_one, "utility_spread", "look_spread", "watch_spread")
         yield Need(of_glances, settings.has_task, "a display, such as display=N")
         yield Need(of_glances, settings.glances == "agent", "glances=agent")
         yield Need(("lead_watchfulness",), self.has_lead, "the scenario driving")

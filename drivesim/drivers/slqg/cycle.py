@@ -25,7 +25,7 @@ _NORMAL_WEIGHTS = -np.gradient(np.geomspace(1, 2e-7, 200))
 def steering_weights(settings: LaneKeepingSettings, speed: Numbers) -> tuple[Numbers, ...]:
     """The quadratic part of the env's reward at this speed (m/s), as `steering` takes weights."""
     reward = settings.reward
-    jerk_per_rate = lateral.jerk(1.0, speed, settings.steering_gain)
+    jerk_per_rate = lateral.jerk(1.0, np.asarray(speed), settings.steering_gain)
     effort = reward.steering_rate + reward.lateral_jerk * jerk_per_rate**2
     return reward.offset, reward.lateral_speed, reward.wheel_angle, effort, 0.0
 

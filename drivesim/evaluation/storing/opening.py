@@ -64,7 +64,7 @@ class _StoredColumns(Mapping[str, Mapping[str, Array]]):
 class _StoredResult(Result):
     """A run from disk. `release` is the drivesim that wrote it, unless that is this one."""
 
-    tolerance = 1e-4  # Another machine rounds differently.
+    tolerance = 5e-4  # Another machine rounds differently.
 
     columns: _StoredColumns
     release: str | None

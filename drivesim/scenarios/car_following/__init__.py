@@ -40,8 +40,9 @@ class CarFollowing(Scenario):
         "drivesim/CarFollowing-v0": {"preset": V0},
     }
     training_id = "drivesim/CarFollowing-v2"
+    default_agents = ("aida-population",)
     demo: ClassVar = {
-        "agents": ["aida", "idm"],
+        "agents": ["aida-population", "idm"],
         "episode": "typical",
         "lead": "stop-and-go",
         "duration": 12,

@@ -166,13 +166,13 @@ class CarFollowingSettings(Settings):
         return self.has_person or self.headway is not None
 
     @property
-    def fixed_lead_noise(self) -> dict[Target, LeadNoise | None]:
+    def fixed_lead_noise(self) -> dict[Any, Noise]:
         """The glance targets from which the lead is read with fixed SDs, and not by its optics."""
-        return {"R": (0.0, 0.0)} | self.sensor_noise
+        return {"R": (0.0, 0.0), **self.sensor_noise}
 
     @property
     def noise_by_target(self) -> dict[Any, Noise]:
-        return dict(self.fixed_lead_noise)
+        return self.fixed_lead_noise
 
     @classmethod
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:

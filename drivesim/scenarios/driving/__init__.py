@@ -38,7 +38,7 @@ class Driving(Scenario):
     # With more conflicts than by default, to learn from.
     training_settings: ClassVar = {"observe": "belief", "conflict_share": 0.03}
     teacher = "timer-driving"
-    default_agents = ("slqg+aida",)
+    default_agents = ("slqg-population+aida-population",)
     demo: ClassVar = {
         "episode": "typical",
         "lead": "brake",

@@ -14,7 +14,7 @@ from drivesim.scenarios.driving import V0, Driving
 from drivesim.scenarios.lane_keeping import settings as lane
 from drivesim.sim.assistance.systems import silent
 from drivesim.sim.spaces import SEEN, Column
-from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Speed, Speeds, Target
+from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Noise, Speed, Speeds, Target
 
 PLANNED_SPEEDS = np.geomspace(7, 40, 10)
 """m/s. A driver who sets their own speed plans steering and glances for the nearest of these."""
@@ -127,8 +127,8 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         return part
 
     @property
-    def fixed_lead_noise(self) -> dict[Target, following.LeadNoise | None]:
-        return {"R": (0.0, 0.0)} | self.lead_noise
+    def fixed_lead_noise(self) -> dict[Any, Noise]:
+        return {"R": (0.0, 0.0), **self.lead_noise}
 
     @property
     def lowest_speed(self) -> float:

@@ -54,7 +54,8 @@ class LaneKeeping(Scenario):
         "drivesim/LaneKeepingBelief-v0": {"preset": V0, "observe": "belief"},
     }
     training_id = "drivesim/LaneKeepingBelief-v2"  # A policy without memory needs the belief.
-    demo: ClassVar = {"agents": ["slqg"], "episode": "worst", "duration": 10}
+    default_agents = ("slqg-population",)
+    demo: ClassVar = {"episode": "worst", "duration": 10}
 
     simulation = late(f"{__name__}.simulation:LaneKeepingSimulation")
     measures = late(f"{__name__}.measures:LaneMeasures")

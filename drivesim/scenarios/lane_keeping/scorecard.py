@@ -7,33 +7,37 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.gaze import ROAD
+from drivesim.core.types import Array, Ints, Records
 from drivesim.scenarios.lane_keeping import LaneKeeping
 from drivesim.sim.scorecard import (
+    NO_LIMIT,
     Effect,
     Found,
     Scorecard,
+    Statistic,
+    in_everyday_driving,
     least_rise,
     look_counts,
     mean,
+    median,
     median_length,
     ratio,
 )
 
 _RATE = LaneKeeping.rate
-_USUAL = {"speed": 80 / 3.6, "curvature": 0, "display": "N"}
+_USUAL: dict[str, Any] = {"speed": 80 / 3.6, "curvature": 0, "display": "N"}
 _WHEEL = "OpenLKA; Markkula and Engström 2006 (data, 4 min)"
 _CAR_100, _TAAMNEH = "100-Car (data)", "Taamneh et al. 2017 (data)"
 _ORDER = "Summala et al. 1996 (abstract)"
-_UP = math.inf
+_STEERED = math.radians(1)  # A wheel that has turned this far has begun to steer.
 
 sdlp = partial(mean, measure="sdlp")
 departures = partial(mean, measure="departed", factor=100)
 glance = partial(median_length, counts="glances", rate=_RATE)
 
 
-def _pooled(condition: str, top: str, bottom: str) -> Callable[[Found], float]:
+def _pooled(condition: str, top: str, bottom: str) -> Statistic:
     return ratio(mean(condition, top), mean(condition, bottom))
 
 
@@ -42,7 +46,7 @@ def _short_looks(found: Found) -> float:
     return 100 * counts[: round(0.2 * _RATE) + 1].sum() / (counts.sum() or math.nan)
 
 
-def _on_road(condition: str) -> Callable[[Found], float]:
+def _on_road(condition: str) -> Statistic:
     return lambda found: 100 - mean(condition, "off_road_share", 100)(found)
 
 
@@ -50,7 +54,7 @@ def _in_order(
     key: str, label: str, value: Callable[[str], Any], conditions: list[str], source: str
 ) -> Effect:
     rise = least_rise(*map(value, conditions))
-    return Effect(key, label, rise, 0, _UP, "no lower", source, within_chance=True)
+    return Effect(key, label, rise, 0, NO_LIMIT, "no lower", source, within_chance=True)
 
 
 _PLAIN, _TASKS = list("HCN"), ["H, 10 s", "C, 10 s", "N, 10 s"]
@@ -68,7 +72,7 @@ _EFFECTS = (
     ),
     Effect(
         "sdlp_task",
-        "SDLP with a task at N, over that",
+        "SDLP with a task at N, as a multiple of that without",
         ratio(sdlp("N"), sdlp("none")),
         1.2,
         1.6,
@@ -86,7 +90,7 @@ _EFFECTS = (
     ),
     Effect(
         "smoothness",
-        "Its autocorrelation at 0.1 s",
+        "Autocorrelation of the steering rate at 0.1 s",
         _pooled("none", "rate_lagged", "rate_squared"),
         0.4,
         0.8,
@@ -104,20 +108,20 @@ _EFFECTS = (
     ),
     Effect(
         "reversals_task",
-        "Reversals with a task, over that",
+        "Reversals with a task, as a multiple of those without",
         ratio(mean("N", "reversal_rate"), mean("none", "reversal_rate")),
         1,
-        _UP,
+        NO_LIMIT,
         "about 1.7",
         "Markkula and Engström 2006 (one trace)",
     ),
     Effect("glance", "Median glance at N (s)", glance("N"), 0.6, 1.0, "0.7", _CAR_100),
     Effect(
         "glance_order",
-        "Median glance, least rise N to C to H (s)",
+        "Glances lengthen from N to C to H (smallest step, s)",
         least_rise(*map(glance, "NCH")),
         0,
-        _UP,
+        NO_LIMIT,
         "longer in turn",
         "Schmitt et al. 2017 (paper)",
     ),
@@ -132,22 +136,38 @@ _EFFECTS = (
         _CAR_100,
     ),
     Effect("short_looks", "Looks of 0.2 s or less (%)", _short_looks, 0, 10, "5", _CAR_100),
-    _in_order("sdlp_order", "SDLP, least rise H to C to N (m)", sdlp, _PLAIN, _ORDER),
-    _in_order("departure_order", "Departures, the same (% of drives)", departures, _PLAIN, _ORDER),
-    _in_order("sdlp_order_task", "SDLP in a 10 s task, the same (m)", sdlp, _TASKS, _ORDER),
+    _in_order("sdlp_order", "SDLP rises from H to C to N (smallest step, m)", sdlp, _PLAIN, _ORDER),
     _in_order(
-        "departure_order_task", "Departures in that task, the same (%)", departures, _TASKS, _ORDER
+        "departure_order",
+        "Departures rise from H to C to N (smallest step, % points)",
+        departures,
+        _PLAIN,
+        _ORDER,
+    ),
+    _in_order(
+        "sdlp_order_task",
+        "SDLP in a 10 s task rises from H to N (smallest step, m)",
+        sdlp,
+        _TASKS,
+        _ORDER,
+    ),
+    _in_order(
+        "departure_order_task",
+        "Departures in a 10 s task rise from H to N (smallest step, % points)",
+        departures,
+        _TASKS,
+        _ORDER,
     ),
     _in_order(
         "eccentricity",
-        "SDLP, least rise from 7° to 60° (m)",
+        "SDLP rises from 7° to 60° (smallest step, m)",
         sdlp,
         ["H", "15°", "C", "N", "60°"],
         _ORDER,
     ),
     Effect(
         "narrow",
-        "SDLP in a 2.75 m lane, over 3.65 m",
+        "SDLP in a 2.75 m lane, as a multiple of that in 3.65 m",
         ratio(sdlp("narrow"), sdlp("N")),
         0.7,
         0.9,
@@ -156,7 +176,7 @@ _EFFECTS = (
     ),
     Effect(
         "narrow_glance",
-        "Median glance there, likewise",
+        "Median glance in a 2.75 m lane, as a multiple of that in 3.65 m",
         ratio(glance("narrow"), glance("N")),
         0,
         0.99,
@@ -165,27 +185,33 @@ _EFFECTS = (
     ),
     Effect(
         "curve_looks",
-        "Time on the road, 150 m bend less straight (%)",
+        "Extra time with eyes on the road in a 150 m bend (% points)",
         least_rise(_on_road("20 m/s"), _on_road("bend")),
         5,
-        _UP,
+        NO_LIMIT,
         "34 to 61",
         "Tsimhoni and Green (second-hand)",
     ),
     Effect(
         "curve_sdlp",
-        "SDLP in that bend, over straight",
+        "SDLP in that bend, as a multiple of that on a straight",
         ratio(sdlp("bend"), sdlp("20 m/s")),
         1.02,
-        _UP,
+        NO_LIMIT,
         "larger",
         "",
     ),
-    _in_order("speed_sdlp", "SDLP, 130 less 50 km/h (m)", sdlp, _SPEEDS, ""),
-    _in_order("speed_departures", "Departures, likewise (% of drives)", departures, _SPEEDS, ""),
+    _in_order("speed_sdlp", "Extra SDLP at 130 km/h, compared with 50 (m)", sdlp, _SPEEDS, ""),
+    _in_order(
+        "speed_departures",
+        "Extra departures at 130 km/h, compared with 50 (% points)",
+        departures,
+        _SPEEDS,
+        "",
+    ),
     Effect(
         "speed_glance",
-        "Median glance, 130 over 50 km/h",
+        "Median glance at 130 km/h, as a multiple of that at 50",
         ratio(glance("130 km/h"), glance("50 km/h")),
         0.65,
         1,
@@ -194,7 +220,7 @@ _EFFECTS = (
     ),
     Effect(
         "caution",
-        "Chance of looking away, over the line over inside",
+        "Chance of looking away when over the line, relative to inside",
         ratio(
             _pooled("narrow", "leaves_outside", "outside"),
             _pooled("narrow", "leaves_inside", "inside"),
@@ -207,28 +233,64 @@ _EFFECTS = (
 )
 
 
+def _departures_per_1000km(condition: str) -> Statistic:
+    return ratio(mean(condition, "departures"), mean(condition, "metres"), 1e6)
+
+
+# No shipped driver may be tuned to, or chosen by, these.
+_PREDICTIONS = (
+    Effect(
+        "departure_rate",
+        "Lane departures in everyday driving (per 1,000 km)",
+        in_everyday_driving(_departures_per_1000km, "motorway", "motorway with task"),
+        91 / 2,
+        91 * 2,
+        "91",
+        "Sayer et al. 2011 (summary)",
+    ),
+    Effect(
+        "time_to_steer",
+        "Time to steer after a heading error of 1.5° (s)",
+        median("heading error", "time_to_steer"),
+        0.38,
+        0.47,
+        "0.38 to 0.47",
+        "Goodridge et al. (data)",
+    ),
+)
+
+
+def _conditions() -> dict[str, dict[str, Any]]:
+    changes: dict[str, dict[str, Any]] = {
+        "none": {"display": None},
+        "narrow": {"lane_width": 2.75},
+        "20 m/s": {"speed": 20},
+        "bend": {"speed": 20, "curvature": 1 / 150},
+        "heading error": {"display": None, "duration": 3, "start": {"heading": math.radians(1.5)}},
+    }
+    for display in "HCN":
+        changes[display] = {"display": display}
+        changes[f"{display}, 10 s"] = {"display": display, "task_time": 10, "duration": 60}
+    for angle in (15, 60):
+        changes[f"{angle}°"] = {"eccentricity": {"N": angle}}
+    for speed in (50, 130):
+        changes[f"{speed} km/h"] = {"speed": speed / 3.6}
+    on_motorway: dict[str, dict[str, Any]] = {
+        "motorway": {"display": None},
+        "motorway with task": {},
+    }
+    return {name: _USUAL | change for name, change in changes.items()} | on_motorway
+
+
 class LaneScorecard(Scorecard):
     """At 80 km/h on a straight road with an endless task at N, unless a condition differs."""
 
     episodes = 2000
-    conditions: ClassVar = {
-        name: {**_USUAL, **changes}
-        for name, changes in dict[str, Any](
-            {
-                "none": {"display": None},
-                **{display: {"display": display} for display in "HCN"},
-                **{f"{x}, 10 s": {"display": x, "task_time": 10, "duration": 60} for x in "HCN"},
-                **{f"{angle}°": {"eccentricity": {"N": angle}} for angle in (15, 60)},
-                "narrow": {"lane_width": 2.75},
-                "20 m/s": {"speed": 20},
-                "bend": {"speed": 20, "curvature": 1 / 150},
-                **{f"{speed} km/h": {"speed": speed / 3.6} for speed in (50, 130)},
-            }
-        ).items()
-    }
+    conditions: ClassVar = _conditions()
+    predictions = _PREDICTIONS
     effects = _EFFECTS
 
-    def observe(self, steps: Array, lengths: Array, settings: Any) -> dict[str, Array]:
+    def observe(self, steps: Records, lengths: Ints, settings: Any) -> dict[str, Array]:
         # The wheel is read at 10 Hz, as it was for the people: each 2.5 steps.
         places = np.arange(0, len(steps) - 1, _RATE / 10)
         wheel = (
@@ -241,11 +303,17 @@ class LaneScorecard(Scorecard):
 
         gaze = np.ascontiguousarray(steps["gaze"])
         watching = (gaze[:-1] == ROAD) & (np.arange(len(gaze) - 1)[:, None] < lengths)
-        outside, leaves = np.abs(steps["offset"][:-1]) > settings.room, gaze[1:] != ROAD
+        outside = np.abs(steps["offset"][:-1]) > settings.room
+        leaves = gaze[1:] != ROAD
+        is_driven = np.arange(len(gaze) - 1)[:, None] < lengths
+        has_steered = (steps["wheel_angle"][1:] < -_STEERED) & is_driven
+        time_to_steer = (has_steered.argmax(axis=0) + 1) / _RATE
         looks, glances = look_counts(gaze, lengths, 8 * _RATE)
         return {
             "rate_squared": (rates**2).sum(axis=0) / samples,
             "rate_lagged": (rates[1:] * rates[:-1]).sum(axis=0) / samples,
+            "metres": steps["speed"][:-1].sum(axis=0, where=is_driven) / _RATE,
+            "time_to_steer": np.where(has_steered.any(axis=0), time_to_steer, np.nan),
             "looks": looks,
             "glances": glances,
             "outside": (watching & outside).sum(axis=0),

@@ -46,7 +46,7 @@ class LaneKeepingSimulation(Simulation):
         self.tracks = np.zeros(len(self.speeds), record_type(kernel.Track))
         self.tracks["wheel_angle"] = np.nan
         self.tracks["display"] = settings.displays
-        length = self.speeds.max() * settings.steps * (1 / settings.rate)
+        length = float(self.speeds.max()) * settings.steps * (1 / settings.rate)
         self.motorway = settings.windows is None and settings.curvature == "motorway"
         self.person: Records = np.empty((0, 0), record_type(kernel.Recorded))
 

@@ -116,7 +116,8 @@ def varied(events: Following, steps: int, rng: np.random.Generator) -> Following
     faster = np.where(rng.random(events.size) < 0.5, rng.exponential(3, events.size), 0)
     gap, speed, lead_speed, gaze = (column[: steps + 1] for column in events)
     columns = (gap, speed + faster.astype(np.float32), lead_speed + faster.astype(np.float32), gaze)
-    return Following(*(np.pad(x, ((0, steps + 1 - len(x)), (0, 0)), mode="edge") for x in columns))
+    missing = (0, steps + 1 - len(gap)), (0, 0)
+    return Following._make(np.pad(column, missing, mode="edge") for column in columns)
 
 
 def driven_simply(windows: Following) -> Following:

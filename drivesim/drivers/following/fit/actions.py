@@ -3,6 +3,7 @@
 import numpy as np
 
 from drivesim.core.arrays import softmax
+from drivesim.core.types import Floats
 from drivesim.drivers.following import mixture
 
 COUNT = 15
@@ -13,7 +14,7 @@ _MOST_SAMPLES = 50_000
 _HARD_BRAKING, _HARD_SD = np.array([-8.5, -6.8, -5.4, -3.5]), 0.5
 
 
-def fit_actions(accelerations: np.ndarray, rng: np.random.Generator) -> mixture.Mixture:
+def fit_actions(accelerations: Floats, rng: np.random.Generator) -> mixture.Mixture:
     """Expectation maximisation, from means that also cover the rare hard braking."""
     values = accelerations.ravel()
     values = rng.choice(values, min(len(values), _MOST_SAMPLES), replace=False).astype(float)
@@ -38,6 +39,6 @@ def with_hard_braking(actions: mixture.Mixture) -> mixture.Mixture:
     return mixture.Mixture(*map(np.append, hard, actions, strict=False))
 
 
-def stored_actions(actions: mixture.Mixture) -> dict[str, np.ndarray]:
+def stored_actions(actions: mixture.Mixture) -> dict[str, Floats]:
     """The actions as the parameters of a model file."""
     return {f"action_{name}": part for name, part in actions._asdict().items()}

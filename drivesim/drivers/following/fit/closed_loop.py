@@ -7,32 +7,32 @@ import jax
 import jax.numpy as jnp
 
 from drivesim.core import longitudinal
-from drivesim.core.compiled import Array
+from drivesim.core.types import Floats, Numbers
 from drivesim.drivers.following import features
 from drivesim.drivers.following.fit.windows import Following
 from drivesim.drivers.following.timing import DT, RATE
 
-_STEEPEST = 10.0  # of a mean over windows, times their number
+_STEEPEST = 10.0  # The largest gradient of one window's own loss.
 
-Respond = Callable[[Any, tuple[Array, ...], Array, Any], tuple[Any, Array]]
+type Respond = Callable[[Any, tuple[Floats, ...], Floats, Any], tuple[Any, Floats]]
 """From memory, `readings`, the last acceleration and `extras`, to memory and an acceleration."""
 
 
 class Driven(NamedTuple):
     """The state after each step, `[steps, windows]`."""
 
-    gap: Array
-    speed: Array
-    acceleration: Array
+    gap: Floats
+    speed: Floats
+    acceleration: Floats
 
 
-def readings(gap: Array, opening: Array, speed: Array) -> tuple[Array, ...]:
+def readings(gap: Floats, opening: Floats, speed: Floats) -> tuple[Floats, ...]:
     """The env's observation: gap, relative speed, inverse tau and speed."""
     gap = longitudinal.positive(gap)
     return gap, opening, longitudinal.inverse_tau(gap, opening, jnp.arctan), speed
 
 
-def recorded_features(windows: Following, knee: float | None, gap_scale: Array = 1.0) -> Array:
+def recorded_features(windows: Following, knee: float | None, gap_scale: Numbers = 1.0) -> Floats:
     """What the person saw, as warped features `[4, steps + 1, windows]`."""
     gap, *rest = readings(windows.gap, windows.lead_speed - windows.speed, windows.speed)
     return features.warp(jnp, (gap * gap_scale, *rest), knee)
@@ -63,7 +63,7 @@ def drive(respond: Respond, memory: Any, windows: Following, extras: Any) -> tup
     Returns the states, and the memory after each step.
     """
 
-    def step(carry: Any, inputs: tuple[Array, Array, Array]) -> tuple[Any, Any]:
+    def step(carry: Any, inputs: tuple[Floats, Floats, Floats]) -> tuple[Any, Any]:
         memory, (gap, speed, executed) = _tamed(carry)
         lead_speed, lead_travel, extra = inputs
         memory, demand = respond(memory, readings(gap, lead_speed - speed, speed), executed, extra)
@@ -76,9 +76,9 @@ def drive(respond: Respond, memory: Any, windows: Following, extras: Any) -> tup
     return jax.lax.scan(step, (memory, start), inputs)[1]
 
 
-def misfit(driven: Driven, windows: Following) -> Array:
+def misfit(driven: Driven, windows: Following) -> Floats:
     """How checkpoints of a likelihood fit are judged: mean position error, and 10 m per collision.
 
     Likelihood itself misjudges them. It keeps rising as a model learns to echo its last action.
     """
-    return jnp.abs(driven.gap - windows.gap[1:]).mean() + 10 * (driven.gap.min(0) <= 0).mean()
+    return jnp.abs(driven.gap - windows.gap[1:]).mean() + 10 * jnp.mean(driven.gap.min(0) <= 0)

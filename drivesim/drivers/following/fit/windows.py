@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING
+from drivesim.core.types import Floats, Ints
 from drivesim.data.recordings.dataset import Dataset, Windows
 from drivesim.drivers.following.timing import DT, RATE
 from drivesim.fitting.split import hold_out
@@ -24,10 +24,10 @@ _MOST_VALIDATION_WINDOWS = 600
 class Following(NamedTuple):
     """Windows `[steps + 1, windows]`."""
 
-    gap: Array
-    speed: Array
-    lead_speed: Array
-    gaze: Array
+    gap: Floats
+    speed: Floats
+    lead_speed: Floats
+    gaze: Ints
 
     @property
     def size(self) -> int:
@@ -35,18 +35,18 @@ class Following(NamedTuple):
         return self.gap.shape[1]
 
     @property
-    def acceleration(self) -> Array:
+    def acceleration(self) -> Floats:
         """The follower's in each step, in m/s²."""
         return ((self.speed[1:] - self.speed[:-1]) * RATE).clip(-MAX_BRAKING, MAX_ACCELERATION)
 
     @property
-    def lead_travel(self) -> Array:
+    def lead_travel(self) -> Floats:
         """How far the lead moves in each step: as far as the person, plus the change of gap."""
         return (self.speed[1:] + self.speed[:-1]) * DT / 2 + self.gap[1:] - self.gap[:-1]
 
-    def take(self, windows: Array) -> Following:
+    def take(self, windows: Ints | slice) -> Following:
         """Some of the windows."""
-        return Following(*(column[:, windows] for column in self))
+        return Following._make(column[:, windows] for column in self)
 
     def at_most(self, count: int) -> Following:
         """Evenly spaced windows, no more than `count`."""
@@ -96,19 +96,18 @@ def near_crashes(data: Dataset) -> Following | None:
     braking = -events.acceleration
     onset = (braking >= _HARD_BRAKING).argmax(axis=0)
     within_long_drive = (onset >= 2 * RATE) & (onset < 4 * RATE)
-    cut_out = data.lengths[windows.episodes] < EVENT_STEPS + RATE  # by whoever made the file
+    cut_out = (
+        data.lengths[windows.episodes] < EVENT_STEPS + RATE
+    )  # Whoever made the file cut it out.
     found = np.flatnonzero(within_long_drive | (cut_out & (braking.max(axis=0) >= _FIRM_BRAKING)))
     return events.take(found) if len(found) else None
 
 
 def seen_ranges(*parts: Following | None) -> dict[str, list[float]]:
     """The lowest and highest speed, gap and relative speed in these windows."""
-    following = Following(
-        *(
-            np.concatenate([x.ravel() for x in same])
-            for same in zip(*filter(None, parts), strict=True)
-        )
-    )
+    present = [part for part in parts if part is not None]
+    columns = zip(*present, strict=True)
+    following = Following._make(np.concatenate(column, axis=None) for column in columns)
     values = {
         "speed": following.speed,
         "gap": following.gap,

@@ -4,35 +4,38 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError
 from drivesim.core.progress import progress_bar
+from drivesim.core.types import Floats, Ints
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.drivers.laws.fit.replays import Replays
 from drivesim.evaluation.scoring import statistics
 from drivesim.fitting.job import Job
 
-_PULLS = (30.0, 6.0, 1.0, 0.2, 0.02)  # the loss of a driver a whole range from the pool
+# The loss of a driver who is a whole range away from the pooled values, strongest first.
+_PULLS = (30.0, 6.0, 1.0, 0.2, 0.02)
 _MOST_WINDOWS = 40  # of one driver
 _HELD_SHARE = 0.25
 _ROUNDS = 6
 
 
-def _fit_all(replays: Replays, pooled: Array, windows: Array, pull: float, start: Array) -> Array:
+def _fit_all(replays: Replays, pooled: Floats, windows: Ints, pull: float, start: Floats) -> Floats:
     """Places `[drivers, parameters]`, by Levenberg and Marquardt's method.
 
     SciPy would solve the drivers one by one. Here all of them share each drive, and each has its
     own damping.
     """
-    people, places, identity = replays.people[windows], start.copy(), np.eye(len(pooled))
+    people = replays.people[windows]
+    places = start.copy()
+    identity = np.eye(len(pooled))
     damping = np.ones(len(places))
 
-    def by_driver(values: Array) -> Array:
+    def by_driver(values: Floats) -> Floats:
         sums = np.zeros((len(places), *values.shape[1:]))
         np.add.at(sums, people, values)
         return sums
 
-    def loss(tried: Array) -> Array:
+    def loss(tried: Floats) -> Floats:
         own = by_driver(replays.losses(tried[people], windows))
         return own + pull * ((tried - pooled) ** 2).sum(axis=1)
 
@@ -50,7 +53,7 @@ def _fit_all(replays: Replays, pooled: Array, windows: Array, pull: float, start
     return places
 
 
-def _split(people: Array, windows: Array) -> tuple[Array, Array]:
+def _split(people: Ints, windows: Ints) -> tuple[Ints, Ints]:
     """Each driver's windows but the last few, and those. A driver's only window is not held."""
     held = np.zeros(len(windows), bool)
     for person in np.unique(people[windows]):
@@ -59,7 +62,7 @@ def _split(people: Array, windows: Array) -> tuple[Array, Array]:
     return windows[~held], windows[held]
 
 
-def _best_pull(replays: Replays, pooled: Array, windows: Array, tick: Any) -> float:
+def _best_pull(replays: Replays, pooled: Floats, windows: Ints, tick: Any) -> float:
     """Loosen the pull for as long as that predicts each driver's later windows better."""
     earlier, later = _split(replays.people, windows)
     if len(later) == 0:
@@ -68,14 +71,14 @@ def _best_pull(replays: Replays, pooled: Array, windows: Array, tick: Any) -> fl
     for pull in _PULLS:
         places = _fit_all(replays, pooled, earlier, pull, places)
         tick(1)
-        loss = replays.losses(places[replays.people[later]], later).sum()
+        loss = float(replays.losses(places[replays.people[later]], later).sum())
         if loss > best[0]:
             break
         best = loss, pull
     return best[1]
 
 
-def _gain(replays: Replays, pooled: Array, own: Array, windows: Array) -> dict[str, Any]:
+def _gain(replays: Replays, pooled: Floats, own: Floats, windows: Ints) -> dict[str, Any]:
     """The mean error on these windows with the pooled and with each driver's own values."""
     name, usual = next(iter(replays.agent.tracked.items()))
     people = replays.people[windows]
@@ -93,8 +96,8 @@ def _gain(replays: Replays, pooled: Array, own: Array, windows: Array) -> dict[s
 
 
 def fit(
-    replays: Replays, pooled: Array, data: Dataset, job: Job
-) -> tuple[dict[str, Array], dict[str, Any]]:
+    replays: Replays, pooled: Floats, data: Dataset, job: Job
+) -> tuple[dict[str, Floats], dict[str, Any]]:
     """The parameters by driver, and what to report of them.
 
     Each driver's last quarter is held out from every choice, to measure what the fit gains. The

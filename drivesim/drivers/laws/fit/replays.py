@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares
 
-from drivesim.core.compiled import Array
 from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.types import Floats, Ints
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.drivers.laws.agent import kind_of
 from drivesim.drivers.laws.declaring import Law, checked_bounds
@@ -18,15 +18,20 @@ from drivesim.fitting.job import Job
 from drivesim.sim.scenario import scenario_named
 
 _LEAST_SECONDS = 120
-_SAMPLE_TIME = 0.5  # s between the errors that count
+_SAMPLE_TIME = 0.5  # Seconds between the errors that count.
 _AT_ONCE = 2048  # rows
-_NUDGE = 2e-4  # of a range, for derivatives; actions have only single precision
+_NUDGE = 2e-4  # A share of a range, for derivatives. Actions have only single precision.
 
 
 def _bounds(law: Law, job: Job) -> dict[str, tuple[float, float]]:
-    for name in job.bounds.keys() - (known := law.defaults.keys() - {"noise"} | law.bounds.keys()):
-        raise unknown(f"parameter of {law.name}", name, sorted(known))
+    """The law's own bounds, with those that the user gave in their place."""
+    known = law.options_type.model_fields.keys() - {"noise"} | law.bounds.keys()
+    if strange := job.bounds.keys() - known:
+        raise unknown(f"parameter of {law.name}", min(strange), sorted(known))
     bounds = law.bounds | {name: checked_bounds(name, x) for name, x in job.bounds.items()}
+    low, high = bounds.get("desired_speed", (0, 0))
+    if low < high and not law.minds_open_road:
+        raise DrivesimError(f"{law.name} has no term for desired_speed, so give one number for it")
     for ends in zip(*bounds.values(), strict=True):
         law.options_type.checked(dict(zip(bounds, ends, strict=True)))
     return bounds
@@ -71,18 +76,22 @@ class Replays:
 
     def _settings(self, law: Law, job: Job, data: Dataset) -> Any:
         """The person drives until a delayed driver has seen enough, and keeps their own eyes."""
-        late = self.bounds.get("reaction_time", [self.agent.options.reaction_time])[-1] * law.reacts
-        given = {**job.road, "data": data, "warm_up": late + 0.1 * ("acceleration" in law.inputs)}
+        warm_up = 0.0
+        if law.reacts:
+            warm_up = self.bounds.get("reaction_time", [self.agent.options.reaction_time])[-1]
+        if "acceleration" in law.inputs:
+            warm_up += 0.1
+        given = {**job.road, "data": data, "warm_up": warm_up}
         if np.any(data.columns.get("gaze", 0)):
             given["glances"] = "recorded"
         return scenario_named(law.scenario).simulation.settings_type.checked(given)
 
-    def values(self, places: Array) -> dict[str, Array]:
+    def values(self, places: Floats) -> dict[str, Floats]:
         """The parameters that places `[..., parameters]` stand for."""
         values = self.low + places * (self.high - self.low)
         return dict(zip(self.bounds, np.ascontiguousarray(values.T), strict=True))
 
-    def _driven(self, places: Array, windows: Array) -> Array:
+    def _driven(self, places: Floats, windows: Ints) -> Floats:
         simulation, agent = self._template.resized(len(windows)), copy.copy(self.agent)
         simulation.load(0, windows)
         agent.trial = self.values(places)
@@ -94,13 +103,13 @@ class Replays:
         ]
         return np.stack(errors, axis=1)
 
-    def errors(self, places: Array, windows: Array) -> Array:
+    def errors(self, places: Floats, windows: Ints) -> Floats:
         """`[windows, tracked columns, samples]`, in units of a usual error."""
         places = np.broadcast_to(places, (len(windows), len(self.bounds)))
         parts = (slice(first, first + _AT_ONCE) for first in range(0, len(windows), _AT_ONCE))
         return np.concatenate([self._driven(places[part], windows[part]) for part in parts])
 
-    def residuals(self, places: Array, windows: Array) -> Array:
+    def residuals(self, places: Floats, windows: Ints) -> Floats:
         """`[windows, n]`, whose squares sum to log(1 + mean squared error) in each window.
 
         The logarithm keeps the few drivers that no values suit from deciding the fit.
@@ -109,11 +118,11 @@ class Replays:
         squared = (errors**2).mean(axis=1, keepdims=True) + 1e-12
         return errors * np.sqrt(np.log1p(squared) / squared / errors.shape[1])
 
-    def losses(self, places: Array, windows: Array) -> Array:
+    def losses(self, places: Floats, windows: Ints) -> Floats:
         """That logarithm for each window."""
         return (self.residuals(places, windows) ** 2).sum(axis=1)
 
-    def slopes(self, places: Array, windows: Array) -> tuple[Array, Array]:
+    def slopes(self, places: Floats, windows: Ints) -> tuple[Floats, Floats]:
         """The residuals `[windows, n]`, and their derivatives `[windows, n, parameters]`."""
         count = len(self.bounds)
         places = np.broadcast_to(places, (len(windows), count))
@@ -121,9 +130,9 @@ class Replays:
         tried = places + np.eye(count + 1, count, -1)[:, None] * nudges
         found = self.residuals(tried.reshape(-1, count), np.tile(windows, count + 1))
         here, *moved = found.reshape(count + 1, len(windows), -1)
-        return here, np.stack(moved - here, axis=-1) / nudges[:, None]
+        return here, np.stack([one - here for one in moved], axis=-1) / nudges[:, None]
 
-    def refined(self, start: Array, windows: Array, steps: int) -> Array:
+    def refined(self, start: Floats, windows: Ints, steps: int) -> Floats:
         """The places near `start` with the least loss over these windows."""
         return least_squares(
             lambda places: self.residuals(places, windows).ravel(),

@@ -35,7 +35,7 @@ def _regress_steering(conditions: policy.Conditions, steps: Steps) -> tuple[Floa
     # The previews are nearly equal to each other, so their finest differences are left out.
     scales = np.sqrt((regressors**2).mean(0)) + 1e-12
     gains = np.linalg.lstsq(regressors / scales, rate, rcond=1e-2)[0] / scales
-    return gains, (rate - regressors @ gains).std()
+    return gains, float((rate - regressors @ gains).std())
 
 
 def _regress_gaze(steps: Steps, display: int) -> Floats:
