@@ -19,6 +19,13 @@ LANE, BELIEF, FOLLOWING, LANE_V1, BELIEF_V1, FOLLOWING_V1, DRIVING = IDS = [
     "drivesim/CarFollowing-v1",
     "drivesim/Driving-v0",
 ]
+LANE_V2, BELIEF_V2, FOLLOWING_V2, DRIVING_V1 = CURRENT_IDS = [
+    "drivesim/LaneKeeping-v2",
+    "drivesim/LaneKeepingBelief-v2",
+    "drivesim/CarFollowing-v2",
+    "drivesim/Driving-v1",
+]
+IDS += CURRENT_IDS
 INSTANT = {"gaze_shift": 0, "shortest_look": 0, "after_task": None}
 PAPER = INSTANT | {"curve_disturbance": 0, "senses": "paper"}
 

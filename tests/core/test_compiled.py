@@ -1,5 +1,6 @@
 """Compiled code matches its source. Each test edits a copy of the package."""
 
+import inspect
 import os
 import shutil
 
@@ -55,3 +56,54 @@ def test_kernels_compile_where_no_cache_can_be_written(package):
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(blocked))
     assert call(package, **homes) == (0.999, False)
     assert not list(package.parent.rglob("*.nbi"))
+
+
+FUSED = """
+from drivesim.core.compiled import formula, step_kernel
+
+def around(part):
+    def loop(value):
+        return part(value)
+    return step_kernel(loop, [part])
+"""
+PARTS = """
+from drivesim.core.compiled import formula
+from drivesim.fused import around
+
+@formula
+def half(value):
+    return value / 2
+
+@formula
+def third(value):
+    return value / 3
+
+assert around(third)(3.0) == 1
+probe = around(half)
+"""
+
+
+def test_a_kernel_follows_the_formulas_in_its_closure(package):
+    (package / "fused.py").write_text(FUSED)
+    (package / "probe.py").write_text(PARTS)
+    assert [call(package), call(package)] == [(0.5, False), (0.5, True)]
+    edit(package / "probe.py", "value / 2", "value / 8")
+    assert call(package) == (0.125, False)
+
+
+def test_the_private_names_of_numba_are_as_drivesim_expects():
+    """If this fails after an upgrade of Numba, `core/compiled.py` must follow it."""
+    from numba import njit
+    from numba.core.caching import FunctionCache, IndexDataCacheFile
+    from numba.core.cpu import CPUTargetOptions
+
+    def parameters(function):
+        return list(inspect.signature(function).parameters)
+
+    cache = FunctionCache(call)
+    assert isinstance(cache._cache_file, IndexDataCacheFile)
+    assert call.__qualname__ in cache._impl.filename_base
+    assert parameters(IndexDataCacheFile) == ["cache_path", "filename_base", "source_stamp"]
+    assert parameters(cache._index_key) == ["sig", "codegen"]
+    assert hasattr(njit(call), "_cache")
+    assert hasattr(CPUTargetOptions, "_nrt")

@@ -168,3 +168,12 @@ def test_warnings_per_hour_count_each_onset():
 def test_faulty_assistance_is_explained(assist, kind, message):
     with pytest.raises(kind, match=message):
         idling(FOLLOWING_V1, assist=assist)
+
+
+@pytest.mark.parametrize("kmh", [10, 30, 50, 80])
+def test_default_braking_avoids_a_standing_car_and_the_warning_comes_first(kmh):
+    wall = WALL | {"speed": kmh / 3.6, "gap": 4.03 * kmh / 3.6}
+    found = idling(FOLLOWING_V1, assist="fcw+aeb", **wall)
+    assert not found["collided"].any()
+    assert found["speed"][-1] == 0
+    assert 0 < found["warning"].argmax() <= found["intervening"].argmax() - 7

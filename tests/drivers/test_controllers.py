@@ -1,0 +1,138 @@
+"""What the one controller protocol gives every driver, and every assistance system."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from helpers import DRIVING_V1, FOLLOWING_V2, LANE_V2, started
+
+import drivesim
+from drivesim import AgentError
+
+
+class Counting:
+    """A user's follower whose memory drivesim cannot see. It brakes more at each decision."""
+
+    def reset(self, size):
+        self.last_gap, self.count = np.zeros(size), np.zeros(size)
+
+    def act(self, observations):
+        is_new = observations[:, 0] == 50
+        self.count = np.where(is_new, 0, self.count + 1)
+        return -0.01 * (self.count + 1)
+
+
+@pytest.mark.parametrize(
+    "agent", ["slqg+aida", "slqg-population+bc-rnn", "two-point+idm", ("slqg", Counting)]
+)
+def test_a_joined_driver_gives_the_same_episodes_in_a_vector_env_as_in_single_ones(agent):
+    def load(env):
+        is_named = isinstance(agent, str)
+        return drivesim.load_agent(agent if is_named else drivesim.Joined(*agent), env)
+
+    # The episodes last 26, 33 and 47 steps, so the rows fall out of step with each other.
+    settings = {"duration": [1.04, 1.32, 1.88], "gap": 50, "lead": "constant"}
+    envs = gym.make_vec(DRIVING_V1, 4, autoreset_mode="same-step", **settings)
+    driver, observations, together = load(envs), envs.reset(seed=3)[0], []
+    for _ in range(150):
+        observations, rewards, *_ = envs.step(driver.act(observations))
+        together.append(rewards)
+    for row in range(4):
+        env = gym.make(DRIVING_V1, **settings)
+        driver, observation, alone = load(env), env.reset(seed=3 + row)[0], []
+        for _ in range(150):
+            observation, reward, terminated, truncated, _ = env.step(driver.act(observation))
+            alone.append(reward)
+            if terminated or truncated:
+                observation = env.reset()[0]
+        assert np.array(together)[:, row] == pytest.approx(alone, abs=1e-3)
+
+
+def warn_after_two_seconds(sensors, controls):
+    return sensors["time"] >= 2, {}
+
+
+@pytest.mark.parametrize(
+    ("env_id", "agent"),
+    [
+        (LANE_V2, "slqg"),
+        (LANE_V2, "two-point"),
+        (FOLLOWING_V2, "idm"),
+        (FOLLOWING_V2, "aida-population"),
+        (DRIVING_V1, "slqg-population+aida"),
+    ],
+)
+def test_drivers_who_move_their_own_eyes_heed_a_warning(env_id, agent):
+    envs = gym.make_vec(env_id, 200, display="N", assist=warn_after_two_seconds)
+    driver, observations = drivesim.load_agent(agent, envs), envs.reset(seed=0)[0]
+    rate, away = envs.unwrapped.settings.rate, []
+    for _ in range(5 * rate):
+        observations, *_, info = envs.step(driver.act(observations))
+        away.append(np.mean(info["gaze"] > 0))
+    assert away[round(2.3 * rate)] > 0.2  # The response takes 0.4 s.
+    assert max(away[3 * rate :]) == 0
+
+
+def test_aidas_foot_stays_its_own_while_a_system_brakes_the_car():
+    def asked(braking):
+        def brake(sensors, controls):
+            return False, {"pedal": np.where(sensors["time"] < 1, braking, controls["pedal"])}
+
+        env = gym.make(FOLLOWING_V2, lead="constant", speed=25, gap=400, assist=brake)
+        driver = drivesim.load_agent("aida", env, deterministic=True, pedal_lag=0.5)
+        observation, pedals = env.reset(seed=0)[0], []
+        for _ in range(10):
+            pedals.append(driver.act(observation))
+            observation = env.step(pedals[-1])[0]
+        return np.ravel(pedals)
+
+    assert asked(-4 / 9) == pytest.approx(asked(0), abs=0.01)
+    assert (asked(-4 / 9) > 0).all()
+
+
+def test_a_system_says_which_controls_it_takes_even_where_it_agrees_with_the_driver():
+    def cruise(sensors, controls):
+        return False, {"pedal": 0.0}, {"pedal": sensors["time"] < 0.25}
+
+    env = started(FOLLOWING_V2, lead="constant", assist=cruise)
+    steps = [env.step([pedal])[4] for pedal in (0, 1, 0, 1)]
+    assert [info["intervening"] for info in steps] == [1, 1, 1, 0]
+    assert [info["acceleration"] for info in steps] == pytest.approx([0, 0, 0, 4])
+
+
+def test_a_system_decides_at_its_own_rate_from_each_episodes_start():
+    def stepwise(sensors, controls, memory):
+        memory[:, 0] += 1
+        return False, {"pedal": memory[:, 0] / 40}
+
+    stepwise.rate = 2
+    settings = {"lead": "constant", "gap": 200, "duration": [0.7, 1.3], "assist": stepwise}
+    envs = gym.make_vec(FOLLOWING_V2, 6, autoreset_mode="same-step", **settings)
+    envs.reset(seed=0)
+    for _ in range(60):
+        steps = envs.unwrapped.clocks["step"].copy()
+        *_, truncated, info = envs.step(np.zeros((6, 1)))
+        expected = 0.1 * (steps // 5 + 1)
+        assert info["acceleration"][~truncated] == pytest.approx(expected[~truncated])
+
+
+def test_an_unknown_control_is_answered_with_the_known_ones():
+    env = started(DRIVING_V1, assist=lambda sensors, controls: (False, {"brake": 1}))
+    with pytest.raises(AgentError, match="'brake'; the controls are steering_rate and pedal"):
+        env.step([0, 0, 0])
+
+
+def test_declared_memory_is_zeroed_at_each_episodes_start():
+    class Ramping(drivesim.Agent):
+        def prepare(self):
+            self.steps = self.remember()
+
+        def decide(self, observations, clocks):
+            self.steps += 1
+            return self.steps[:, None] / 40
+
+    env = gym.make(FOLLOWING_V2, lead="constant", duration=0.3)
+    driver = drivesim.load_agent(Ramping(), env)
+    for _ in range(2):
+        observation = env.reset()[0]
+        found = [env.step(driver.act(observation))[4]["acceleration"] for _ in range(3)]
+        assert found == pytest.approx([0.1, 0.2, 0.3])
