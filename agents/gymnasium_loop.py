@@ -7,7 +7,7 @@ import gymnasium as gym
 
 import drivesim
 
-for name, env_id in [("slqg", "drivesim/LaneKeeping-v1"), ("aida", "drivesim/CarFollowing-v1")]:
+for name, env_id in [("slqg", "drivesim/LaneKeeping-v2"), ("aida", "drivesim/CarFollowing-v2")]:
     env = gym.make(env_id)
     driver = drivesim.load_agent(name, env)
     observation, info = env.reset(seed=0)

@@ -10,7 +10,7 @@ from stable_baselines3 import PPO
 
 import drivesim
 
-env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v1"))
+env = drivesim.ScaleObservation(gym.make("drivesim/CarFollowing-v2"))
 model = PPO("MlpPolicy", env, seed=0)
 model.learn(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)
 model.save("ppo.zip")

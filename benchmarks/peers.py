@@ -20,9 +20,11 @@ from drivesim.rl.vec_env import DrivesimVecEnv
 
 Job = Callable[[], float]
 
-IDS = {"lane keeping": "drivesim/LaneKeeping-v1", "car following": "drivesim/CarFollowing-v1"}
-DRIVING = "drivesim/Driving-v0"
-EVALUATED = {  # the scenario, its episodes, and the goal as a share of CartPole's rate
+IDS = {"lane keeping": "drivesim/LaneKeeping-v2", "car following": "drivesim/CarFollowing-v2"}
+DRIVING = "drivesim/Driving-v1"
+ASSIST = "fcw+aeb+ldw+lka"
+# For each agent: the scenario, its episodes, and the goal as a share of CartPole's rate.
+EVALUATED = {
     "slqg": ("lane-keeping", 16_000, 0.8),
     "idm": ("car-following", 50_000, 0.5),
     "aida": ("car-following", 4096, 0.08),
@@ -106,6 +108,8 @@ def measure() -> dict[str, float]:
         jobs[name] = stepping(gym.make(env_id))
         for size in (64, 4096):
             jobs[f"{name} × {size}"] = stepping(gym.make_vec(env_id, size), size)
+    jobs["driving, assisted"] = stepping(gym.make(DRIVING, assist=ASSIST))
+    jobs["driving, assisted × 64"] = stepping(gym.make_vec(DRIVING, 64, assist=ASSIST), 64)
     jobs["driving, pixels"] = stepping(gym.make(DRIVING, observe="pixels"))
     jobs["driving, pixels × 64"] = stepping(gym.make_vec(DRIVING, 64, observe="pixels"), 64)
     lane = IDS["lane keeping"]
@@ -133,6 +137,8 @@ def comparisons(found: dict[str, float]) -> list[tuple[str, str, float]]:
     rows += [
         ("driving", "highway-env", 20),
         ("driving × 4096", "CartPole × 4096", 0.5),
+        ("driving, assisted", "driving", 0.6),
+        ("driving, assisted × 64", "driving × 64", 0.6),
         ("driving, pixels", "highway-env, grey", 20),
         ("driving, pixels × 64", "highway-env, grey", 20),
         ("DrivesimVecEnv × 1024", "lane keeping × 1024", 0.2),

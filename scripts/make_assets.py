@@ -22,7 +22,7 @@ def draw_drives() -> None:
     write_video(warned.drives("typical"), ASSETS / "driving.gif", start=1, end=9, width=784)
     both = [warned.drive("typical"), warned.unassisted("typical")]
     write_video(both, ASSETS / "assistance.png", start=6.7)
-    queue = drivesim.evaluate("car-following", "aida", episodes=20, lead="stop-and-go", display="N")
+    queue = drivesim.evaluate("car-following", episodes=20, lead="stop-and-go", display="N")
     write_video(queue.drives("typical"), ASSETS / "car-following.png", start=14)
 
 
@@ -37,7 +37,7 @@ def draw_pixels() -> None:
     figure, axes = grid(1, len(views), (9, 2.1))
     for panel, (label, (gap, display)) in zip(axes[0], views.items(), strict=True):
         keywords = {"gap": gap, "display": display, "speed": 20, "curvature": 0.002}
-        env = gym.make("drivesim/Driving-v0", observe="pixels", **keywords)
+        env = gym.make("drivesim/Driving-v1", observe="pixels", **keywords)
         env.reset(seed=0)
         image = [env.step([0, 0, 1])[0] for _ in range(8)][-1]
         panel.imshow(image, cmap="gray", vmin=0, vmax=255)
@@ -49,7 +49,7 @@ if __name__ == "__main__":
     draw_drives()
     draw_pixels()
     people = Path(sys.argv[1], "car-following", "i80-test.csv")
-    compared = drivesim.evaluate("car-following", ["aida", "fvd"], data=people)
+    compared = drivesim.evaluate("car-following", ["aida-population", "fvd"], data=people)
     save_png(compared.figures()["realism"], ASSETS / "realism.png")
     save_png(drivesim.sweep("brake-during-glance").figure(), ASSETS / "brake-during-glance.png")
-    save_png(drivesim.validate("slqg").figure(), ASSETS / "scorecard-slqg.png")
+    save_png(drivesim.validate("slqg-population").figure(), ASSETS / "scorecard-slqg.png")

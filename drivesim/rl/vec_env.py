@@ -33,7 +33,7 @@ class DrivesimVecEnv(VecEnv):
         **settings: The env's settings, in SI units.
 
     Example:
-        PPO("MlpPolicy", DrivesimVecEnv("drivesim/CarFollowing-v1", 64, scale=True))
+        PPO("MlpPolicy", DrivesimVecEnv("drivesim/CarFollowing-v2", 64, scale=True))
     """
 
     def __init__(

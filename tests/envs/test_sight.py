@@ -13,7 +13,11 @@ STOP = {"lead": "brake", "speed": 22, "gap": 33, "deceleration": 6, "brake_at": 
 
 def test_the_filter_is_kalmans_written_in_matrices():
     rng, dt = np.random.default_rng(0), 0.1
-    step = np.array([[1, 0, 0], [0, 1, dt], [0, 0, 1 - dt / 3]]) @ [[1, dt, 0], [0, 1, 0], [0, 0, 1]]
+    step = np.array([[1, 0, 0], [0, 1, dt], [0, 0, 1 - dt / 3]]) @ [
+        [1, dt, 0],
+        [0, 1, 0],
+        [0, 0, 1],
+    ]
     mean, covariance = (30.0, 20.0, 0.0), (0.0,) * 6
     state, matrix = np.array(mean), np.zeros((3, 3))
     for _ in range(50):
@@ -30,7 +34,7 @@ def test_the_filter_is_kalmans_written_in_matrices():
 
 
 def percepts(env_id=FOLLOWING_V2, seconds=5, **settings):
-    """The percepts `[rows, 4]` and the true relative speed, after coasting for a while."""
+    """The percepts `[rows, 5]` and the true relative speed, after coasting for a while."""
     envs = gym.make_vec(env_id, 500, **settings)
     envs.reset(seed=0)
     seen = envs.unwrapped.percepts
@@ -71,8 +75,8 @@ def test_brake_lights_tell_of_braking_before_the_looming_does():
 
 
 def test_only_a_driver_who_looks_away_has_doubt():
-    assert percepts(lead="constant", gap=30)[0][:, 3].max() < 0.05
-    assert percepts(lead="constant", gap=30, **STARING)[0][:, 3].min() > 0.5
+    assert percepts(lead="constant", gap=30)[0][:, 4].max() < 0.05
+    assert percepts(lead="constant", gap=30, **STARING)[0][:, 4].min() > 0.5
 
 
 def test_a_threat_draws_the_eyes_back_and_sooner_from_near_the_road():

@@ -28,10 +28,12 @@ _NO_NOISE = (0.0, 0.0)
 
 def habits_of(options: AidaOptions, knee: float | None) -> body.Habits:
     """The constants of AIDA's step under these settings."""
+    is_optical = options.sight == "optical"
     return body.Habits(
         knee=knee,
         settling=-math.expm1(-DT / options.settling_time) if options.settling_time else 1.0,
-        room_for_doubt=options.room_for_doubt if options.sight == "optical" else 0.0,
+        anticipation=options.anticipation if is_optical else 0.0,
+        room_for_doubt=options.room_for_doubt if is_optical else 0.0,
         foot_inertia=math.exp(-DT / options.pedal_lag) if options.pedal_lag else 0.0,
         desired_speed=options.desired_speed or 0.0,
         has_desired_speed=options.desired_speed is not None,
@@ -77,7 +79,7 @@ class Aida(MixtureFollower):
         spreads = ("headway_spread", "reaction_spread", "braking_spread")
         yield Need(spreads, options.spread > 0, "a driver.spread above 0")
         yield Need(("reaction_spread",), options.reaction_time > 0, "a driver.reaction_time")
-        yield Need(("room_for_doubt",), is_optical, "driver.sight=optical")
+        yield Need(("anticipation", "room_for_doubt"), is_optical, "driver.sight=optical")
         yield Need(("room_for_doubt", "belief_hold"), settings.has_task, "a display")
         yield Need(("belief_hold",), not is_optical, "driver.sight=readings")
         can_be_weak = options.braking_limit < body.FIRM_LIMIT or options.spread > 0
@@ -116,8 +118,8 @@ class Aida(MixtureFollower):
         if self.reads_percepts:
             wanted = self.settings.percepts
         else:
-            # Plain readings have no doubt. Any column can fill its place, as it gets no weight.
-            wanted = ("gap", "relative_speed", "inverse_tau", "speed")
+            # Plain readings lack the last two percepts, which get no weight. The speed fills in.
+            wanted = ("gap", "relative_speed", "inverse_tau", "speed", "speed")
             if self.settings.has_task:
                 wanted += ("seen", "gaze")
         return np.array([self.signal_names.index(name) for name in wanted])

@@ -26,6 +26,7 @@ class Habits(NamedTuple):
 
     knee: float | None  # See `features.warped`.
     settling: float  # The share of the way to a driver's own headway that one step takes.
+    anticipation: float  # s
     room_for_doubt: float
     foot_inertia: float  # The share of its last position that the foot keeps at each step.
     desired_speed: Any  # m/s; in a fit, each window has its own.
@@ -38,6 +39,7 @@ class Sight[N: (float, Floats)](NamedTuple):
     gap: N  # m
     relative_speed: N  # m/s
     inverse_tau: N  # 1/s
+    lead_acceleration: N  # m/s²
     doubt: N  # m/s; see `optics.percept`.
     speed: N  # m/s
     acceleration: N  # m/s², the car's in the last step.
@@ -107,9 +109,10 @@ def as_perceived[N: (float, Floats)](
     habits: Habits, traits: Traits[N], mood: Mood[N], sight: Sight[N]
 ) -> tuple[N, N, N, N]:
     """The gap, relative speed, inverse tau and own speed as they seem to this driver."""
-    urgency = 1 + (traits.alarm - 1) * (sight.relative_speed < 0)
     gap = sight.gap * gap_scale(habits, mood)
-    return gap, sight.relative_speed * urgency, sight.inverse_tau * urgency, sight.speed
+    foreseen = sight.relative_speed + habits.anticipation * sight.lead_acceleration
+    urgency = 1 + (traits.alarm - 1) * (foreseen < 0)
+    return gap, foreseen * urgency, sight.inverse_tau * urgency, sight.speed
 
 
 @formula

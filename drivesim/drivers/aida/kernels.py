@@ -15,7 +15,7 @@ from drivesim.drivers.following.timing import RATE
 UNSEEN, EXACT = len(TARGETS), len(TARGETS) + 1
 """The views of the lead that come after those from each glance target."""
 
-GAP, RELATIVE_SPEED, INVERSE_TAU, DOUBT, SEEN, GAZE = range(6)
+GAP, RELATIVE_SPEED, INVERSE_TAU, LEAD_ACCELERATION, DOUBT, SEEN, GAZE = range(7)
 """The columns of the table `lead`, which holds what reaches the driver after their delay."""
 
 
@@ -39,6 +39,7 @@ def _unpack(driver: Any, lead: Floats, row: int) -> tuple[Traits[float], Mood[fl
         lead[row, GAP],
         lead[row, RELATIVE_SPEED],
         lead[row, INVERSE_TAU],
+        lead[row, LEAD_ACCELERATION],
         lead[row, DOUBT],
         driver.speed,
         driver.acceleration,

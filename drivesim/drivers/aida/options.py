@@ -34,6 +34,9 @@ class AidaOptions(FollowerOptions):
     reaction_time: float = number(
         0.0, "delay with which it sees the lead", "seconds", 0, delay.LONGEST
     )
+    anticipation: float = number(
+        0.0, "how far ahead it carries the lead's believed acceleration", "seconds", 0, 3
+    )
     room_for_doubt: float = number(
         0.0, "share by which its gap grows with its doubt about the lead's speed", "s/m", 0, 5
     )

@@ -68,6 +68,7 @@ class CarFollowingSettings(Settings):
         "believed_gap",
         "believed_relative_speed",
         "believed_inverse_tau",
+        "believed_lead_acceleration",
         "doubt",
     )
     presets_by_run_format: ClassVar = {1: V0, 2: V1}

@@ -77,7 +77,7 @@ def see_at_start(out: Floats, percepts: Floats, row: int, first: int, car: Car) 
     gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
     _show(out, row, first, gap, relative_speed)
     _show(percepts, row, 0, gap, relative_speed)
-    percepts[row, 3] = 0.0
+    percepts[row, 3] = percepts[row, 4] = 0.0
 
 
 @formula
@@ -108,7 +108,8 @@ def _update_belief(
     _store(car, mean, covariance)
     believed_gap, believed_relative_speed, doubt = optics.percept(mean, covariance, car.speed)
     _show(percepts, row, 0, believed_gap, believed_relative_speed)
-    percepts[row, 3] = doubt
+    percepts[row, 3] = mean[2]
+    percepts[row, 4] = doubt
     if -believed_relative_speed > world.threat_looming * believed_gap:
         eyes.notice_threat(car, clock, world)
 

@@ -24,10 +24,11 @@ from drivesim.drivers.following.timing import DT, RATE
 BODY: dict[str, Any] = {
     "sight": "optical",
     "reaction_time": 0.2,
+    "anticipation": 0.6,
     "room_for_doubt": 0.5,
     "pedal_lag": 0.12,
     "braking_limit": body.FIRM_LIMIT,
-    "wariness": 0.5,
+    "wariness": 0.8,
     "desired_speed": DESIRED_SPEED,
     "usual_headway": 1.3,  # The mean of 100-Car's training drivers.
     "headway_habit": 0.95,
@@ -72,7 +73,7 @@ class _Memory(NamedTuple):
     mean: optics.Mean[Floats]
     covariance: optics.Covariance[Floats]
     speed: Floats
-    percepts: Floats  # [delay, 4, windows], with the latest first.
+    percepts: Floats  # [delay, percept, windows], with the latest first.
     belief: Floats
     mood: body.Mood[Floats]
 
@@ -95,7 +96,7 @@ def _percept(
 ) -> Floats:
     gap, relative_speed, doubt = optics.percept(mean, covariance, speed)
     looming = longitudinal.inverse_tau(gap, relative_speed, jnp.arctan)
-    return jnp.stack([gap, relative_speed, looming, jax.lax.stop_gradient(doubt)])
+    return jnp.stack([gap, relative_speed, looming, mean[2], jax.lax.stop_gradient(doubt)])
 
 
 def drive(
@@ -132,8 +133,7 @@ def drive(
         speed = now[3]
         mean, covariance = look(memory, now, extras)
         percepts = jnp.vstack([_percept(mean, covariance, speed)[None], memory.percepts[:-1]])
-        gap, relative_speed, looming, doubt = (percepts * is_delay).sum(0)
-        sight = body.Sight(gap, relative_speed, looming, doubt, speed, executed)
+        sight: Any = body.Sight._make([*(percepts * is_delay).sum(0), speed, executed])
         belief, mood, chances = step.think(
             jnp, jnp, habits, traits, plan, bells, memory.belief, memory.mood, sight,
             extras["number"] == 0, 0.0,

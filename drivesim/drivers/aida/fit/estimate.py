@@ -174,7 +174,7 @@ def _closed_loop_misfit(driver: Driver, windows: Following) -> Floats:
 
     def one_step(belief: Floats, now: Any, executed: Any, number: Ints) -> tuple[Floats, Floats]:
         gap, relative_speed, inverse_tau, speed = now
-        sight = body.Sight(gap, relative_speed, inverse_tau, 0.0, speed, executed)
+        sight = body.Sight(gap, relative_speed, inverse_tau, 0.0, 0.0, speed, executed)
         belief, _, chances = step.think(
             jnp, jnp, habits, traits, plan, bells, belief, mood, sight, number == 0, 0.0
         )

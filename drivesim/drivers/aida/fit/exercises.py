@@ -102,10 +102,10 @@ def approaches(count: int, steps: int, rng: np.random.Generator) -> Following:
 
 
 def gentle_stops(count: int, steps: int, rng: np.random.Generator) -> Following:
-    """Leads that slow to a stop at 0.7 to 3 m/s², within the window."""
-    deceleration = rng.uniform(0.7, 3, count)
-    speed = deceleration * steps * DT * rng.uniform(0.4, 0.95, count)
-    speed = np.minimum(speed, rng.uniform(20, 32, count))
+    """Leads that slow towards a stop at 0.6 to 3.5 m/s². Most reach it within the window."""
+    deceleration = _log_uniform(0.6, 3.5, count, rng)
+    speed = deceleration * steps * DT * rng.uniform(0.3, 0.95, count)
+    speed = np.where(rng.random(count) < 0.3, rng.uniform(10, 32, count), np.minimum(speed, 32))
     lead = np.maximum(speed - deceleration * np.arange(steps + 1)[:, None] * DT, 0)
     gap = 2 + speed * _log_uniform(0.8, 2.5, count, rng)
     return _behind(lead, speed, gap, np.zeros(lead.shape, np.int8))

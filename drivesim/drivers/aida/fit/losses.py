@@ -56,7 +56,7 @@ def _fitting_peak(windows: Following) -> Floats:
 def recorded(driven: Driven, person: Following, style: Floats) -> Terms:
     """Be where the person was. Nobody is asked to keep more room than they did."""
     return {
-        "position": 2.8 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
+        "position": 3.6 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
         "nearness": _nearness(driven, person, person.gap[1:]),
         "jerk": 0.1 * _jerk(driven),
     }
@@ -117,10 +117,11 @@ def approaches(driven: Driven, windows: Following, style: Floats) -> Terms:
 
 def gentle_stops(driven: Driven, windows: Following, style: Floats) -> Terms:
     """Roll up behind the lead without a jab at the brake, which near-crashes alone would teach."""
-    jab = positive(-driven.acceleration - _fitting_peak(windows))
+    of_lead = -jnp.diff(windows.lead_speed, axis=0).min(0) * RATE
+    jab = positive(-driven.acceleration - (0.6 + 1.2 * of_lead))
     return {
         "nearness": 0.15 * _nearness(driven, windows),
-        "jab": 0.1 * (jab.max(0) + 10 * jab.mean(0)).mean(),
+        "jab": 0.12 * (jab.max(0) + 10 * jab.mean(0)).mean(),
         "straggling": 0.05 * _straggling(driven),
         "jerk": 0.02 * _jerk(driven),
     }
@@ -135,7 +136,7 @@ def near_crashes(driven: Driven, person: Following, style: Floats) -> Terms:
         "speed": 0.04 * jnp.abs(driven.speed[span] - person.speed[1:][span]).mean(),
         "acceleration": 0.06 * jnp.abs(own - theirs).mean(),
         "hardest": 0.2 * jnp.abs(hardest_so_far).mean(),
-        "too_soon": 0.4 * positive(hardest_so_far).mean(),
+        "too_soon": 0.6 * positive(hardest_so_far).mean(),
         "peak": 0.3 * positive(-hardest_so_far[-1]).mean(),
         "contact": 0.6 * _contact(driven.gap[span], jnp.minimum(person.gap[1:][span], 1.5)),
     }
