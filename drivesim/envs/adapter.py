@@ -47,7 +47,7 @@ class Adapter:
             raise KeywordError(f"unexpected keyword argument {min(strange)!r} ({hint})")
         keywords = with_step_limit(keywords, step_limit, scenario_named(scenario).rate)
         settings = kind.settings_type.checked(keywords)
-        refuse_idle(settings.idle(keywords))
+        refuse_idle(settings.idle_in_env(keywords))
         self.simulation = kind(settings, size)
         self.metadata = self.metadata | {"render_fps": self.settings.rate}
         self.render_mode = render_mode

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
@@ -32,6 +31,11 @@ class Settings(Checked):
     systems: ClassVar[Mapping[str, assistance.System]] = {}  # The built-in assistance, by name.
     needs_gaze: ClassVar[bool] = False  # Whether an action without the gaze is a mistake.
     percepts: ClassVar[tuple[str, ...]] = ()  # The names of `Simulation.percepts`.
+    always_stored: ClassVar[tuple[str, ...]] = (
+        *("reward", "reward_floor", "gaze_shift", "shortest_look"),
+        *("after_task", "warning_response"),
+    )
+    """The settings that a run stores even at their defaults, which a later release may change."""
     presets_by_run_format: ClassVar[Mapping[int, Mapping[str, Any]]] = {}
     """For each older format of run directory, the settings that were its release's defaults."""
     forms: ClassVar[dict[str, tuple[str, ...]]] = {
@@ -209,22 +213,32 @@ class Settings(Checked):
     def asked(cls, keywords: Mapping[str, Any]) -> list[str]:
         """The names of those keywords, and entries of tables, that ask for something.
 
-        A value that is the default, or that one of the scenario's older ids has, asks for nothing.
+        A default that means "off" asks for nothing. Nor do the values that drivesim itself writes
+        out: the defaults in stored settings, and the settings of the older ids.
         """
-        defaults = {key: field.default for key, field in cls.model_fields.items()}
-        defaults["reward"] = defaults["reward"].model_dump()
-        defaults["eccentricity"] = ECCENTRICITY
+        defaults = {
+            key: field.default.model_dump() if key == "reward" else field.default
+            for key, field in cls.model_fields.items()
+            if key in cls.always_stored or not field.default or isinstance(field.default, str)
+        }
         tables = defaults, *cls.presets_by_run_format.values()
         usual = [entry for table in tables for entry in entries(table)]
-        return [
-            name
-            for name, value in entries(keywords)
-            if not (isinstance(value, Real | str | None) and (name, value) in usual)
-        ]
 
-    def idle(self, keywords: Mapping[str, Any]) -> dict[str, str]:
-        """Those of the user's keywords that cannot act under these settings, and what they need."""
-        return idle_settings(self.asked(keywords), (one.needs() for one in self.variants))
+        def is_usual(name: str, value: Any) -> bool:
+            return any(name == key and np.array_equal(value, known) for key, known in usual)
+
+        given = entries({key: value for key, value in keywords.items() if key != "data"})
+        return [name for name, value in given if not is_usual(name, value)]
+
+    def idle_in_env(self, keywords: Mapping[str, Any]) -> dict[str, str]:
+        """Those of the user's keywords that cannot act in an env, with what each one needs."""
+
+        def needs(settings: Settings) -> Iterator[Need]:
+            yield from settings.needs()
+            yield Need(("task_time",), settings.has_task, "a display, such as display=N")
+            yield Need(("after_task",), False, "evaluate, whose measures it ends")
+
+        return idle_settings(self.asked(keywords), map(needs, self.variants))
 
     def given(self) -> dict[str, Any]:
         return self.with_values(self.drawn)
@@ -444,11 +458,11 @@ class Settings(Checked):
         return stored | {"preset": cls.presets_by_run_format.get(run_format, {})}
 
     def _changeable(self) -> set[str]:
-        """The settings whose defaults a later release may change."""
-        keys = {"reward", "reward_floor", "gaze_shift", "shortest_look", "after_task"}
+        """The settings that a run stores even at their defaults."""
+        keys = set(self.always_stored)
         for name in self.systems.keys() & assistance.parts_of(self.assist):
             keys.update(self._settings_of_system(name))
-        return keys | {"warning_response"}
+        return keys
 
     def describe(self) -> dict[str, Any]:
         """Every setting, ready for JSON."""

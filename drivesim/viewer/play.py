@@ -142,7 +142,7 @@ def play(
         defaults["duration"] = _DURATION
     simulation_type = scenario_named(described.scenario).simulation
     checked = simulation_type.settings_type.checked(defaults | given)
-    refuse_idle(checked.idle(given))
+    refuse_idle(checked.idle_in_env(given))
     simulation = simulation_type(checked, 1)
     simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])
     if open_window(WINDOW) is None:

@@ -33,7 +33,7 @@ def test_json_is_all_that_standard_output_holds(run, tmp_path):
     [
         ("evaluate lane-keeping --agent aida", "aida drives car-following"),
         ("evaluate lane-keping --agent slqg", "did you mean 'lane-keeping'"),
-        ("evaluate lane-keeping", "name at least one agent"),
+        ("evaluate lane-keeping --set lka_tlc=1", "lka_tlc needs assist=lka"),
         ("evaluate lane-keeping --agent slqg --set speed", "KEY=VALUE"),
         ("evaluate lane-keeping --agent slqg --set speed=22,2", "bad setting speed"),
         ("evaluate lane-keeping --agent slqg --set seed=2", "no setting of the environment"),

@@ -26,9 +26,10 @@ def gipps(gap, speed, lead):
 
 LAWS = {
     idm: {"desired_speed": 38, "time_headway": 1.2, "acceleration": 1.5, "deceleration": 2},
-    fvd: {"time_headway": 1.2, "relaxation": 0.3, "matching": 0.6},
+    fvd: {"time_headway": 1.2, "relaxation": 0.3, "matching": 0.6, "desired_speed": None},
     gipps: {"foresight": 0.8, "acceleration": 1.5, "deceleration": 3, "lead_deceleration": 3.5},
 }
+LAWS[gipps]["desired_speed"] = 40
 
 
 def drive(name, options, **scene):
@@ -117,3 +118,11 @@ def test_the_reference_drivers_differ_behind_euro_ncaps_braking_leads(gap, decel
         "car-following", ["r157", "jrc-cc"], deceleration=deceleration, episodes=1, **scene
     )
     assert set(result.episodes.query("collided")["agent"]) == crashing
+
+
+@pytest.mark.parametrize("name", ["idm", "fvd", "gipps"])
+def test_the_shipped_values_regulate_the_gap(name):
+    near, far = (
+        drive(name, {}, lead="constant", speed=20, gap=gap, duration=90)[-1, 0] for gap in (10, 150)
+    )
+    assert far == pytest.approx(near, rel=0.03)

@@ -31,6 +31,7 @@ def test_a_joined_driver_gives_the_same_episodes_in_a_vector_env_as_in_single_on
 
     # The episodes last 26, 33 and 47 steps, so the rows fall out of step with each other.
     settings = {"duration": [1.04, 1.32, 1.88], "gap": 50, "lead": "constant"}
+    settings["observe"] = "belief"
     envs = gym.make_vec(DRIVING_V1, 4, autoreset_mode="same-step", **settings)
     driver, observations, together = load(envs), envs.reset(seed=3)[0], []
     for _ in range(150):
@@ -62,7 +63,8 @@ def warn_after_two_seconds(sensors, controls):
     ],
 )
 def test_drivers_who_move_their_own_eyes_heed_a_warning(env_id, agent):
-    envs = gym.make_vec(env_id, 200, display="N", assist=warn_after_two_seconds)
+    form = {"observe": "belief"} if agent == "two-point" else {}
+    envs = gym.make_vec(env_id, 200, display="N", assist=warn_after_two_seconds, **form)
     driver, observations = drivesim.load_agent(agent, envs), envs.reset(seed=0)[0]
     rate, away = envs.unwrapped.settings.rate, []
     for _ in range(5 * rate):

@@ -1,9 +1,20 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import DRIVING, FOLLOWING, FOLLOWING_V1, INSTANT, LANE, LANE_V1, PAPER, score, values
+from helpers import (
+    DRIVING_V1,
+    FOLLOWING,
+    FOLLOWING_V2,
+    INSTANT,
+    LANE,
+    LANE_V2,
+    PAPER,
+    score,
+    values,
+)
 
 import drivesim
+from drivesim.drivers.registry import drivers
 
 LEARNED = ["aida", "aida-map", "bc-mlp", "bc-rnn"]
 
@@ -34,9 +45,9 @@ def test_a_wild_outlier_leaves_the_agent_finite(env_id, name):
 @pytest.mark.parametrize("name", ["aida", "bc-rnn", "slqg-population", "slqg+aida"])
 def test_a_plain_vector_loop_gives_the_episodes_of_evaluate_across_autoresets(name):
     env_id, scenario = {
-        "slqg-population": (LANE_V1, "lane-keeping"),
-        "slqg+aida": (DRIVING, "driving"),
-    }.get(name, (FOLLOWING_V1, "car-following"))
+        "slqg-population": (LANE_V2, "lane-keeping"),
+        "slqg+aida": (DRIVING_V1, "driving"),
+    }.get(name, (FOLLOWING_V2, "car-following"))
     env = gym.make_vec(env_id, 1, duration=5)
     observations, _ = env.reset(seed=9, options={"episode": 0})
     agent, returns = drivesim.load_agent(name, env), [0.0]
@@ -67,10 +78,10 @@ def test_shortcuts_earn_less_than_the_reference_drivers():
     assert max(earned[name] for name in shortcuts) < min(earned["aida"], earned["idm"])
 
 
-def test_aida_ignores_stale_readings_while_its_eyes_are_away():
+def test_an_aida_on_readings_ignores_stale_ones_while_its_eyes_are_away():
     env = gym.make(FOLLOWING, display="N", glances=5, first_glance=0.5)
     observation, _ = env.reset(seed=0)
-    honest, misled = (drivesim.load_agent("aida", env) for _ in range(2))
+    honest, misled = (drivesim.load_agent("aida-map", env) for _ in range(2))
     for _ in range(20):
         action = honest.act(observation)
         observation[:3] *= 1 if observation[4] else 3
@@ -122,15 +133,51 @@ def test_glances_alone_do_not_make_aida_brake():
     assert glancing["peak_deceleration"] < 1.3 * watching["peak_deceleration"]
 
 
-def test_the_population_starts_at_the_set_headway_and_then_takes_up_its_own():
-    steady = {"lead": "constant", "speed": 20, "headway": 1.5, "episodes": 300}
+def test_the_population_starts_at_the_gap_that_it_finds_and_then_takes_up_its_own():
+    steady = {"lead": "constant", "speed": 20, "gap": 30, "episodes": 300}
     early, late = (
-        drivesim.evaluate("car-following", "aida-population", duration=seconds, **steady).episodes
+        drivesim.evaluate("car-following", duration=seconds, **steady).episodes
         for seconds in (5, 200)
     )
     assert early["min_gap"].min() > 0.85 * 30
     assert 0.2 < np.log(late["time_headway"]).std() < 0.4
     assert late["time_headway"].median() == pytest.approx(1.3, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "agent"), [("car-following", "aida-population"), ("driving", None)]
+)
+@pytest.mark.parametrize("headway", [0.9, 3])
+def test_the_setting_headway_gives_every_driver_that_preference(scenario, agent, headway):
+    steady = {"lead": "constant", "speed": 20, "headway": headway, "display": None}
+    kept = drivesim.evaluate(scenario, agent, duration=120, episodes=20, **steady).episodes
+    assert kept["time_headway"].to_numpy() == pytest.approx(headway, rel=0.2)
+
+
+FOLLOWERS = [name for name, driver in drivers().items() if driver.agent.scenario == "car-following"]
+
+
+@pytest.mark.parametrize("name", FOLLOWERS)
+@pytest.mark.parametrize("desired_speed", [14, 30])
+def test_every_follower_holds_its_desired_speed_when_the_lead_pulls_away(name, desired_speed):
+    envs = gym.make_vec(FOLLOWING_V2, 4, lead=[[0, 20], [20, 50]], duration=150)
+    driver = drivesim.load_agent(name, envs, desired_speed=desired_speed)
+    observations, fastest = envs.reset(seed=0)[0], 0
+    for _ in range(1500):
+        observations = envs.step(driver.act(observations))[0]
+        fastest = max(fastest, observations[:, 3].max())
+    assert observations[:, 3] == pytest.approx(desired_speed, rel=0.01)
+    assert fastest < max(20, desired_speed) + 0.5
+
+
+def test_in_real_near_crashes_the_population_brakes_as_hard_as_people_and_no_sooner(data):
+    events = data / "car-following/near-crash-train.csv"
+    run = drivesim.evaluate("car-following", data=events, warm_up=2, episodes=470)
+    own, people = run.columns["aida-population"], run.columns["recorded"]
+    assert np.median(own["peak_deceleration"]) == pytest.approx(
+        np.median(people["peak_deceleration"]), abs=0.5
+    )
+    assert np.nanmedian(own["hard_braking_at"] - people["hard_braking_at"]) > -1e-6
 
 
 def test_a_driver_with_weaker_brakes_starts_braking_sooner():
@@ -171,7 +218,7 @@ def test_a_glance_does_not_make_the_reference_driver_see_hard_braking(display):
 
 
 def test_noise_on_the_road_needs_no_display():
-    env = gym.make(FOLLOWING_V1, lead="constant", gap=40, sensor_noise={"R": (0.1, 0)})
+    env = gym.make(FOLLOWING_V2, lead="constant", gap=40, sensor_noise={"R": (0.1, 0)})
     env.reset(seed=0)
     gaps = [env.step([0])[0][0] for _ in range(250)]
     assert np.log(gaps).std() == pytest.approx(0.1, rel=0.2)

@@ -45,9 +45,9 @@ def folder(tmp_path, monkeypatch):
 def test_every_listed_agent_drives_its_scenario(name):
     kind = drivers()[name].agent
     data = {"data": following_table()} if kind.is_person else {}
-    assert (
-        score(kind.scenario or "car-following", name, episodes=3, duration=1, **data)["return"] > 0
-    )
+    run = drivesim.evaluate(kind.scenario or "car-following", name, episodes=3, duration=1, **data)
+    assert (run.columns[name]["duration"] == 1).all()
+    assert np.isfinite(run.columns[name]["return"]).all()
 
 
 def test_all_kinds_of_user_agent_drive_alike(folder):

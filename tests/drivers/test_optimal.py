@@ -18,7 +18,7 @@ class Periodic(Optimal):
 
 
 @pytest.mark.parametrize(
-    ("driver", "eyes", "longest"), [("slqg-2017", PAPER, 2), ("slqg", {}, 3)], ids=["v0", "v1"]
+    ("driver", "eyes", "longest"), [("slqg-2017", PAPER, 2), ("slqg", {}, 4)], ids=["v0", "v2"]
 )
 def test_the_best_policy_alternates_and_beats_every_shortcut(driver, eyes, longest):
     agents = {

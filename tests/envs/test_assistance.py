@@ -100,8 +100,8 @@ def test_systems_are_off_below_their_speeds():
 
 @pytest.mark.parametrize("response", [0.3, 0.8])
 def test_a_warning_ends_an_imposed_glance_after_the_response_time(response):
-    away = {"display": "N", "glances": 10, "first_glance": 0, "warning_response": response}
-    found = idling(FOLLOWING_V1, assist="fcw", **away, **WALL)
+    away = {"display": "N", "glances": 10, "first_glance": 0}
+    found = idling(FOLLOWING_V1, assist="fcw", warning_response=response, **away, **WALL)
     delay = ((found["gaze"] == 0).argmax() - found["warning"].argmax()) / 10
     assert delay == pytest.approx(response, abs=0.21)
     assert idling(FOLLOWING_V1, **away, **WALL)["gaze"].all()

@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from helpers import (
     BELIEF,
     BELIEF_V1,
+    CURRENT_IDS,
     DRIVING,
     FOLLOWING,
     FOLLOWING_V1,
@@ -24,6 +25,7 @@ from helpers import (
 
 import drivesim
 from drivesim import DrivesimError
+from drivesim.sim.scenario import scenario_named
 
 VARIANTS = [
     *((env_id, {}) for env_id in IDS),
@@ -42,7 +44,7 @@ VARIANTS = [
 def test_gymnasiums_checker_is_silent(env_id, settings, no_display):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        warnings.filterwarnings("ignore", ".*-v0 is out of date")
+        warnings.filterwarnings("ignore", ".*-v[01] is out of date")
         check_env(gym.make(env_id, **settings).unwrapped)
 
 
@@ -182,8 +184,26 @@ def test_observations_are_named_in_bounds_and_rewards_sum_their_terms(env_id, se
         assert rewards == pytest.approx(sum(v for k, v in info.items() if k.startswith("reward_")))
 
 
-@pytest.mark.parametrize("env_id", IDS)
-def test_ending_early_never_pays(env_id):
+@pytest.mark.parametrize("env_id", CURRENT_IDS)
+def test_crashing_parking_and_dropping_back_earn_less_than_a_person(env_id):
+    scenario = gym.spec(env_id).kwargs["scenario"]
+    names = gym.make(env_id).unwrapped.settings.action_form
+
+    def holding(steering_rate=0.0, pedal=0.0):
+        given = {"steering_rate": steering_rate, "pedal": pedal}
+        row = [*(given[name] for name in names.names), -1][: names.width]
+        return lambda seen: np.tile(row, (len(seen), 1))
+
+    agents = {"person": scenario_named(scenario).default_agents[0], "crash": holding(1, 1)}
+    if "pedal" in names.names:
+        agents |= {"park": holding(pedal=-1), "drop back": holding(pedal=-0.05)}
+    result = drivesim.evaluate(scenario, agents, episodes=100)
+    person, *others = (result.columns[name]["return"].mean() for name in agents)
+    assert max(others) < 0.5 * person
+
+
+@pytest.mark.parametrize("env_id", [name for name in IDS if name not in CURRENT_IDS])
+def test_ending_early_never_pays_in_the_older_ids(env_id):
     """No step that goes on is worth less than nothing, and a crash is."""
     env = gym.make_vec(env_id, 64)
     env.action_space.seed(0)

@@ -3,18 +3,18 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from helpers import DRIVING, FOLLOWING_V1, LANE_V1
+from helpers import DRIVING_V1, FOLLOWING_V2, LANE_V2
 
 import drivesim
 from drivesim import DrivesimError
 
 LISTS = [
-    (LANE_V1, {"lane_width": [2.0, 3.65], "steering_gain": [0.01, 0.03], "display": ["H", None]}),
-    (LANE_V1, {"curvature": [0.0, 0.004, "motorway"], "duration": [1, 2]}),
-    (LANE_V1, {"glances": 0.6, "road_look": [0.2, 0.5], "eccentricity": {"N": [10, 50]}}),
-    (FOLLOWING_V1, {"lead": ["constant", "conflict", "traffic"], "gap": [5, 40]}),
-    (FOLLOWING_V1, {"lead": "brake", "brake_at": 0, "assist": "aeb", "aeb_ttc": [0.5, 6]}),
-    (DRIVING, {"headway": [0.6, 2], "lane_width": [2, 4], "reward": {"offset": [0.1, 5]}}),
+    (LANE_V2, {"lane_width": [2.0, 3.65], "steering_gain": [0.01, 0.03], "display": ["H", None]}),
+    (LANE_V2, {"curvature": [0.0, 0.004, "motorway"], "duration": [1, 2]}),
+    (LANE_V2, {"glances": 0.6, "road_look": [0.2, 0.5], "eccentricity": {"N": [10, 50]}}),
+    (FOLLOWING_V2, {"lead": ["constant", "conflict", "traffic"], "gap": [5, 40]}),
+    (FOLLOWING_V2, {"lead": "brake", "brake_at": 0, "assist": "aeb", "aeb_ttc": [0.5, 6]}),
+    (DRIVING_V1, {"headway": [0.6, 2], "lane_width": [2, 4], "reward": {"offset": [0.1, 5]}}),
 ]
 
 
@@ -49,7 +49,7 @@ def test_an_episode_is_that_of_an_env_made_with_what_it_drew(env_id, settings):
 
 
 def test_the_vector_env_draws_evenly_and_again_at_each_reset():
-    envs = gym.make_vec(FOLLOWING_V1, 3000, gap=[10, 20, 30], display=["N", None], duration=0.2)
+    envs = gym.make_vec(FOLLOWING_V2, 3000, gap=[10, 20, 30], display=["N", None], duration=0.2)
     observations, info = envs.reset(seed=0)
     assert np.array_equal(observations[:, 0], info["drawn_gap"])
     assert np.array_equal(observations[:, 6] == 3, info["drawn_display"] == "N")
@@ -85,7 +85,7 @@ def test_drivers_and_measures_follow_what_was_drawn(
 
 
 def test_a_driver_in_a_gymnasium_loop_follows_it_too():
-    env = gym.make(LANE_V1, lane_width=[2.4, 3.65], duration=4)
+    env = gym.make(LANE_V2, lane_width=[2.4, 3.65], duration=4)
     driver, returns = drivesim.load_agent("slqg", env), []
     for episode in range(6):
         observation, total = env.reset(seed=0, options={"episode": episode})[0], 0
@@ -100,9 +100,9 @@ def test_a_driver_in_a_gymnasium_loop_follows_it_too():
 
 
 def test_lists_that_had_a_meaning_keep_it():
-    settings = gym.make(LANE_V1, disturbance=[0.001, 0.002], glances=[1, 2]).unwrapped.settings
+    settings = gym.make(LANE_V2, disturbance=[0.001, 0.002], glances=[1, 2]).unwrapped.settings
     assert (settings.disturbance, settings.glances, settings.drawn) == ((0.001, 0.002), [1, 2], {})
-    assert gym.make(FOLLOWING_V1, lead=[[0, 5], [9, 1]]).reset()[1]["lead_speed"] == 5
+    assert gym.make(FOLLOWING_V2, lead=[[0, 5], [9, 1]]).reset()[1]["lead_speed"] == 5
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_lists_that_had_a_meaning_keep_it():
 )
 def test_bad_lists_are_refused(settings, message):
     with pytest.raises(DrivesimError, match=message):
-        gym.make(LANE_V1, **settings)
+        gym.make(LANE_V2, **settings)
 
 
 def test_drawn_durations_are_printed_and_stored(tmp_path):

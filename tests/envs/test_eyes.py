@@ -40,15 +40,14 @@ def test_the_shift_takes_20_ms_and_3_3_ms_a_degree(degrees, blind):
     assert look(env, [1] * 8)[2] == [0] * blind + [1] * (8 - blind)
 
 
-@pytest.mark.parametrize(("degrees", "factor"), [(0, 1), (6, 2), (24, 5), (31, None)])
+@pytest.mark.parametrize(("degrees", "factor"), [(0, 1), (12, 2), (24, 5), (36, 10)])
 def test_noise_follows_from_the_eccentricity_and_not_from_the_displays_name(degrees, factor):
     env = gym.make_vec(LANE_V1, 10_000, eccentricity={"N": degrees}, gaze_shift=0, duration=1)
     env.reset(seed=0)
     observations, *_, info = env.step(np.tile([0, 1], (10_000, 1)))
-    assert (observations[:, 2] == bool(factor)).all()
-    if factor:
-        errors = observations[:, :2] - np.column_stack([info["offset"], info["heading"]])
-        assert errors.std(axis=0) == pytest.approx([0.16 * factor, 0.0037 * factor], rel=0.03)
+    assert observations[:, 2].all()
+    errors = observations[:, :2] - np.column_stack([info["offset"], info["heading"]])
+    assert errors.std(axis=0) == pytest.approx([0.16 * factor, 0.0037 * factor], rel=0.03)
 
 
 @EVERYWHERE

@@ -19,7 +19,7 @@ LANE_CONTEXTS = [
     {"display": None},
     {"display": "H"},
     IMPOSED | {"assist": "ldw", "curvature": 0.004, "observe": "state"},
-    {"assist": "lka", "speed": 18, "observe": "pixels"},
+    {"assist": "lka", "speed": 17, "observe": "pixels"},
 ]
 LEAD_CONTEXTS = [
     {"display": None},
@@ -48,6 +48,9 @@ OTHER_VALUES = {
     "lead": "stop-and-go",
     "brake_at": 0.5,
     "duration": 3,
+    "actions": "discrete",
+    "shoulder": 0.1,
+    "aeb_speed": 20,
     "first_glance": 0.05,
     "task_time": 0.5,
     "road_look": 0.3,
@@ -70,9 +73,13 @@ def other_value(key, field):
     return min([1.8 * field.default, *limits])
 
 
+def settings_type(scenario):
+    return scenario_named(scenario).simulation.settings_type
+
+
 def changes(scenario):
     """For each declared setting and each weight of the reward, the keyword that changes it."""
-    fields = scenario_named(scenario).simulation.settings_type.model_fields
+    fields = settings_type(scenario).model_fields
     found = {
         key: {key: other_value(key, field)}
         for key, field in fields.items()
@@ -93,12 +100,14 @@ def outcome(scenario, settings):
         if step % 4 == 0:
             gaze = rng.choice([-1, 1], 48, p=(0.3, 0.7))
         controls = rng.normal(0, 0.05, (48, form.width))
+        controls[:4] += 0.5  # These cars reach a barrier whatever helps them.
         if "pedal" in form.names:
             controls[:, [form.names.index("pedal")]] = pedal
         if form.width > len(form.names):
             controls[:, -1] = gaze
-        observations, rewards, *_, info = envs.step(form.of_box(controls, 1))
+        observations, rewards, *_ = envs.step(form.of_box(controls, 1))
         seen += [observations[:4] if observations.ndim > 2 else observations, rewards]
+        seen.append(envs.unwrapped.clocks["alerted"].copy())  # Modelled drivers obey this.
     return b"".join(part.tobytes() for part in seen)
 
 
@@ -115,6 +124,8 @@ def test_a_setting_acts_wherever_it_is_accepted(scenario, key):
     for number, context in enumerate(CONTEXTS[scenario]):
         if change.items() <= context.items():
             continue
+        if key == "senses" and context.get("observe") == "state":
+            continue  # A value that an older id has is accepted everywhere.
         try:
             changed = outcome(scenario, context | change)
         except DrivesimError:
@@ -167,6 +178,7 @@ def test_a_drivers_setting_acts_wherever_it_is_accepted(name, key):
         ({"eccentricity": {"N": 50}}, "eccentricity.N needs a display"),
         ({"display": "C", "eccentricity": {"N": 50}}, "eccentricity.N needs display=N"),
         ({"after_task": 5, "display": "N"}, "after_task needs a task_time"),
+        ({"fcw_ttc": 2.4}, "fcw_ttc needs assist=fcw"),
     ],
 )
 def test_a_refusal_names_what_the_setting_needs(settings, message):

@@ -76,7 +76,7 @@ def test_brake_lights_tell_of_braking_before_the_looming_does():
 
 def test_only_a_driver_who_looks_away_has_doubt():
     assert percepts(lead="constant", gap=30)[0][:, 4].max() < 0.05
-    assert percepts(lead="constant", gap=30, **STARING)[0][:, 4].min() > 0.5
+    assert np.median(percepts(lead="constant", gap=30, **STARING)[0][:, 4]) > 1
 
 
 def test_a_threat_draws_the_eyes_back_and_sooner_from_near_the_road():

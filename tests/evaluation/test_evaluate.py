@@ -94,7 +94,7 @@ def test_seeds_share_no_episodes_with_each_other_or_with_training():
 
 
 def test_paired_differences_are_sharper_than_the_intervals_of_each():
-    agents = {"shipped": "idm", "cautious": drivesim.load_agent("idm", time_headway=1.7)}
+    agents = {"shipped": "idm", "cautious": drivesim.load_agent("idm", time_headway=1.35)}
     result = drivesim.evaluate("car-following", agents, episodes=300)
     each = result.summary.query("metric == 'time_headway'")
     paired = result.differences.query("metric == 'return'").iloc[0]

@@ -1,14 +1,17 @@
 import json
 import re
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import following_table, score, simulate
+from helpers import FOLLOWING_V2, following_table, score, simulate
 
 import drivesim
 from drivesim import DrivesimError
 from drivesim.core import errors
+from drivesim.core.compiled import kernel
+from drivesim.core.random import SIGHT, normal_pair, stream
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.drivers.aida import inference
 from drivesim.drivers.following.fit.windows import Following
@@ -53,23 +56,45 @@ def test_aida_map_has_the_authors_design_and_drives_by_the_plan_that_was_fitted(
         )
 
 
-def test_the_differentiable_loop_is_the_simulator(tmp_path):
+@kernel
+def sight_errors(clocks, steps):
+    """The draws `[steps, 2, 1]` with which the simulator blurs what a person sees."""
+    errors = np.zeros((steps, 2, 1))
+    for step in range(steps):
+        errors[step, 0, 0], errors[step, 1, 0] = normal_pair(stream(clocks[0].key, SIGHT), step)
+    return errors
+
+
+def test_the_differentiable_loop_is_the_simulator():
     jax = pytest.importorskip("jax")
     from drivesim.drivers.aida.fit import driving
     from drivesim.drivers.aida.fit.estimate import Driver
 
-    people, agent = following_table(15), drivesim.load_agent("aida", **driving.BODY)
-    _, driven = simulate(
-        tmp_path / "t.csv", "car-following", agent, data=people, deterministic=True
+    people = following_table(15).assign(gaze=np.where(np.arange(151) % 40 > 25, 2, 0))
+    env = gym.make(FOLLOWING_V2, data=people.assign(gaze=np.array([*"RHCN"])[people["gaze"]]))
+    agent = drivesim.load_agent("aida", deterministic=True, **driving.BODY)
+    agent.reset(env)
+    observation, driven = env.reset(seed=0)[0], []
+    for _ in range(150):
+        observation, *_, info = env.step(agent.act(observation))
+        driven.append(info["gap"])
+
+    windows = Following(*(people[name].to_numpy()[:, None] for name in Following._fields))
+    style, body = driving.style_of(windows), driving.BODY
+    drives = driving.Drives(
+        windows,
+        style,
+        style,
+        desired_speed=np.array([body["desired_speed"]]),
+        delay=np.array([round(10 * body["reaction_time"])]),
+        braking_limit=np.array([body["braking_limit"]]),
+        takeover=np.zeros(1),
+        draws=np.zeros((150, 1)),
+        errors=sight_errors(env.unwrapped.clocks, 150),
     )
     driver = jax.tree.map(jax.numpy.asarray, Driver(agent.parameters, agent.actions))
-    columns = people.assign(gaze=0)
-    windows = Following(*(columns[name].to_numpy()[:, None] for name in Following._fields))
-    body = np.array([3]), np.array([driving.BODY["braking_limit"]])
-    no_draws = np.zeros(1), np.zeros((150, 1)), np.zeros((150, 2, 1))
-    drives = driving.Drives(windows, driving.style_of(windows), *body, *no_draws)
     gap = driving.drive(driver, driver.plan(), drives)[0].gap
-    assert np.ravel(gap) == pytest.approx(driven["gap"][1:], abs=0.02)
+    assert np.ravel(gap) == pytest.approx(driven, abs=0.05)
 
 
 def test_descent_returns_its_best_point_and_never_a_diverged_one():

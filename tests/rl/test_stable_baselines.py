@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from helpers import BELIEF_V1, FOLLOWING, IDS, LANE, LANE_V1, ROOT, python, score, values
+from helpers import BELIEF_V2, FOLLOWING, IDS, LANE, LANE_V2, ROOT, python, score, values
 
 import drivesim
 
@@ -82,9 +82,9 @@ def test_a_taught_policy_drives_at_once(tmp_path):
 
 def test_plainly_saved_models_of_any_form_drive_side_by_side(tmp_path):
     envs = {
-        "ppo": (sb3.PPO, gym.make(LANE_V1, duration=2)),
-        "sac": (sb3.SAC, drivesim.ScaleObservation(gym.make(BELIEF_V1, duration=2))),
-        "dqn": (sb3.DQN, gym.make(LANE_V1, duration=2, observe="state", actions="discrete")),
+        "ppo": (sb3.PPO, gym.make(LANE_V2, duration=2)),
+        "sac": (sb3.SAC, drivesim.ScaleObservation(gym.make(BELIEF_V2, duration=2))),
+        "dqn": (sb3.DQN, gym.make(LANE_V2, duration=2, observe="state", actions="discrete")),
     }
     expected = {}
     for name, (algorithm, env) in envs.items():

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation
-from helpers import DRIVING, FOLLOWING_V1, LANE_V1, ROOT, following_table, python
+from helpers import DRIVING_V1, FOLLOWING_V2, LANE_V2, ROOT, following_table, python
 
 import drivesim
 from drivesim import DrivesimError
@@ -26,7 +26,7 @@ def drive(env, act, episode=0):
     return [np.array(column) for column in zip(*steps, strict=True)]
 
 
-@pytest.mark.parametrize(("env_id", "name"), [(LANE_V1, "slqg"), (DRIVING, "slqg+idm")])
+@pytest.mark.parametrize(("env_id", "name"), [(LANE_V2, "slqg"), (DRIVING_V1, "slqg+idm")])
 @pytest.mark.parametrize("form", ["belief", "scaled", "pixels"])
 def test_a_human_model_drives_the_same_behind_a_learners_observations(env_id, name, form):
     plain = gym.make(env_id, duration=6)
@@ -37,7 +37,7 @@ def test_a_human_model_drives_the_same_behind_a_learners_observations(env_id, na
 
 
 def test_discrete_labels_are_the_nearest_choices():
-    box, discrete = (gym.make(FOLLOWING_V1, actions=form, gap=8) for form in ("box", "discrete"))
+    box, discrete = (gym.make(FOLLOWING_V2, actions=form, gap=8) for form in ("box", "discrete"))
     choices = np.array([-9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5, 3])
     for seed in range(10):
         pedal, choice = (
@@ -115,7 +115,7 @@ def test_an_agent_behind_gymnasium_wrappers_drives_as_it_does_in_them(tmp_path):
     def wrap(env):
         return FlattenObservation(FrameStackObservation(drivesim.ScaleObservation(env), 3))
 
-    env = wrap(gym.make(LANE_V1, observe="belief", duration=4))
+    env = wrap(gym.make(LANE_V2, observe="belief", duration=4))
     model = sb3.PPO("MlpPolicy", env, seed=0)
     model.policy.action_net.weight.data *= 30
     model.save(file := tmp_path / "stacked.zip")
@@ -137,7 +137,7 @@ def test_an_agent_behind_vec_frame_stack_drives_as_it_does_there(tmp_path, form)
 
     from drivesim.rl.vec_env import DrivesimVecEnv
 
-    envs = VecFrameStack(DrivesimVecEnv(FOLLOWING_V1, 1, duration=3, **form), 4)
+    envs = VecFrameStack(DrivesimVecEnv(FOLLOWING_V2, 1, duration=3, **form), 4)
     model = sb3.PPO("MlpPolicy" if "scale" in form else "CnnPolicy", envs, seed=0, n_steps=64)
     model.policy.action_net.weight.data *= 30
     model.save(file := tmp_path / "stacked.zip")
@@ -148,7 +148,6 @@ def test_an_agent_behind_vec_frame_stack_drives_as_it_does_there(tmp_path, form)
         observations, rewards, *_ = envs.step(model.predict(observations, deterministic=True)[0])
         total += rewards[0]
     driver = {"frame_stack": 4} | ({"normalize": "scale"} if "scale" in form else {})
-    result = drivesim.evaluate(
-        "car-following", file, duration=3, episodes=1, image_size=40, driver=driver
-    )
+    size = {key: form[key] for key in form.keys() & {"image_size"}}
+    result = drivesim.evaluate("car-following", file, duration=3, episodes=1, driver=driver, **size)
     assert result.episodes["return"][0] == pytest.approx(total, rel=1e-4)

@@ -13,7 +13,7 @@ def card(agent, **keywords):
 
 
 def missed(table):
-    return set(table.index[~table["met"]])
+    return set(table.index[~table["met"] & ~table["prediction"]])
 
 
 def test_slqg_meets_its_card_which_says_what_it_was_calibrated_to():
@@ -25,8 +25,13 @@ def test_slqg_meets_its_card_which_says_what_it_was_calibrated_to():
     assert table["value"]["sdlp"] == pytest.approx(plain["sdlp"], rel=0.05)
 
 
-def test_the_papers_driver_misses_what_the_later_terms_are_for():
-    assert {"smoothness", "narrow", "caution"} <= missed(card("slqg-2017"))
+def test_predictions_come_first_in_a_table_of_their_own_and_are_never_calibrated():
+    result = drivesim.validate("slqg-2017")
+    table = result.summary
+    assert table["prediction"].tolist() == [True] * 2 + [False] * (len(table) - 2)
+    assert not (table["prediction"] & table["calibrated"]).any()
+    assert "of 2 predictions hold" in result.grids()[0].title
+    assert {"smoothness", "narrow", "caution"} <= missed(table.set_index("effect"))
 
 
 def test_aida_and_its_population_meet_their_cards_and_idm_does_not():

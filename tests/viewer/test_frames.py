@@ -5,7 +5,7 @@ import imageio_ffmpeg
 import numpy as np
 import pygame
 import pytest
-from helpers import FOLLOWING, IDS, LANE, LANE_V1, contents, following_table, python, started
+from helpers import FOLLOWING, IDS, LANE, LANE_V2, contents, following_table, python, started
 
 import drivesim
 from drivesim.viewer import canvas as colours
@@ -35,7 +35,7 @@ def test_a_headless_server_gets_real_frames_and_no_noise(driver, no_display):
     script = (
         "import drivesim, gymnasium as gym\n"
         "for mode in ('human', 'rgb_array'):\n"
-        f"    env = gym.make({LANE_V1!r}, render_mode=mode); env.reset()\n"
+        f"    env = gym.make({LANE_V2!r}, render_mode=mode); env.reset()\n"
         "    picture = env.render(); env.close()\n"
         "assert picture.shape == (720, 1280, 3) and picture.std() > 20"
     )
@@ -61,7 +61,7 @@ def test_a_new_episode_shows_nothing_of_the_last(env_id):
 
 
 def test_the_live_picture_is_the_replays(lane):
-    env = started(LANE_V1, 0, {"episode": 1}, render_mode="rgb_array", duration=20)
+    env = started(LANE_V2, 0, {"episode": 1}, render_mode="rgb_array", duration=20)
     for _ in range(50):
         env.step([0, 0])
     assert np.array_equal(env.render()[52:], frame([lane.drive(1, "idle")], 2)[52:])

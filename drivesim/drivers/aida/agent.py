@@ -89,6 +89,16 @@ class Aida(MixtureFollower):
         yield Need(("usual_headway",), not is_told and options.preferred_headway is None, is_free)
         is_given = is_told and options.preferred_headway is None and bool(options.usual_headway)
         yield Need(("headway_spread", "settling_time"), not is_given, is_free)
+        seeks_another = bool(options.preferred_headway or options.usual_headway)
+        yield Need(
+            ("settling_time",), seeks_another or options.spread > 0, "a driver.usual_headway"
+        )
+        starts_from_gap = not seeks_another or options.settling_time > 0 or is_given
+        yield Need(("headway_habit",), starts_from_gap, "a driver.settling_time")
+        is_set = options.preferred_headway is None and bool(
+            options.usual_headway and settings.headway
+        )
+        yield Need(("headway_habit",), not is_set, "a start that the setting headway does not give")
 
     def prepare(self) -> None:
         super().prepare()

@@ -1,5 +1,6 @@
 """A Stable-Baselines3 model as an agent."""
 
+import copy
 import hashlib
 from collections.abc import Sequence
 from importlib import import_module
@@ -60,7 +61,8 @@ def read_policy(path: Path) -> Any:
 
     try:
         data = load_from_zip_file(path, device="cpu")[0] or {}
-        return _algorithm(data).load(path, device="cpu", custom_objects=_WITHOUT_TRAINING_STATE)
+        replaced = copy.deepcopy(_WITHOUT_TRAINING_STATE)  # The library writes into these.
+        return _algorithm(data).load(path, device="cpu", custom_objects=replaced)
     except ModuleNotFoundError as error:
         raise DrivesimError(f"{path} needs the Python package {error.name}; install it") from None
     except Exception as error:  # Unpickling can raise anything.

@@ -26,7 +26,7 @@ _GLANCES = {
         "AttenD buffer, minimum", "s", "mean", "attend_min", most=ATTEND_FULL, rare=0.5
     ),
     "attend_empty_share": Metric(
-        "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share", rare=0.02
+        "Time with AttenD buffer empty", SHARE, "mean", "attend_empty_share", rare=0.1
     ),
     "task_duration": Metric("Time to finish the task", "s", "mean", "task_duration"),
     "off_road_time": Metric("Time with eyes off the road per task", "s", "mean", "off_road_time"),

@@ -45,7 +45,7 @@ def _env_description(comparison: Comparison, scaled: bool) -> dict[str, Any]:
     if not env_ids or settings.data is not None or settings.runs_user_code:
         space = scaler.space if scaler else settings.observation_space
         return {"observation_space": space, "action_space": settings.action_form.space()}
-    env = gymnasium.make(env_ids[0], **settings.stored())
+    env = gymnasium.make(env_ids[0], preset=settings.stored())
     return {"env": ScaleObservation(env) if scaled else env}
 
 

@@ -71,6 +71,10 @@ class CarFollowingSettings(Settings):
         "believed_lead_acceleration",
         "doubt",
     )
+    always_stored: ClassVar[tuple[str, ...]] = (
+        *Settings.always_stored,
+        *("conflict_share", "threat_looming"),
+    )
     presets_by_run_format: ClassVar = {1: V0, 2: V1}
 
     lead: Literal["traffic", "constant", "brake", "stop-and-go", "conflict"] | SpeedKnots = setting(
@@ -202,4 +206,5 @@ class CarFollowingSettings(Settings):
         return [*super().remarks(), per_conflict] if only_conflicts else super().remarks()
 
     def _changeable(self) -> set[str]:
-        return super()._changeable() | {"conflict_share", "deceleration", "threat_looming"}
+        brakes = "brake" in self.drawn.get("lead", [self.lead])
+        return super()._changeable() | ({"deceleration"} if brakes else set())

@@ -63,6 +63,11 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     window_duration = 15.0
     systems: ClassVar = following.CarFollowingSettings.systems | lane.LaneKeepingSettings.systems
     forms: ClassVar = lane.LaneKeepingSettings.forms
+    always_stored: ClassVar[tuple[str, ...]] = (
+        *lane.LaneKeepingSettings.always_stored,
+        *following.CarFollowingSettings.always_stored,
+        "lead_noise",
+    )
     presets_by_run_format: ClassVar = {2: V0}
 
     speed: Speed | Speeds | None = setting(  # type: ignore[assignment]
@@ -133,6 +138,3 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     @property
     def lowest_speed(self) -> float:
         return 0.0
-
-    def _changeable(self) -> set[str]:
-        return super()._changeable() | {"calm_below", "lead_noise"}

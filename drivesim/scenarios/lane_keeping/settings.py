@@ -89,6 +89,11 @@ class LaneKeepingSettings(Settings):
     window_duration = 40.0
     needs_gaze = True
     systems: ClassVar = assistance.SYSTEMS
+    always_stored: ClassVar[tuple[str, ...]] = (
+        *Settings.always_stored,
+        *("disturbance", "curve_disturbance", "calm_below", "steering_gain"),
+        *("lane_width", "shoulder", "vehicle_width"),
+    )
     presets_by_run_format: ClassVar = {1: V0, 2: V1}
     forms: ClassVar = Settings.forms | {"observe": (*COLUMNS, "pixels")}
 
@@ -199,14 +204,6 @@ class LaneKeepingSettings(Settings):
     @property
     def shows_true_state(self) -> bool:
         return self.observe == "state"
-
-    def _changeable(self) -> set[str]:
-        return super()._changeable() | {
-            "disturbance",
-            "curve_disturbance",
-            "steering_gain",
-            *self.widths,
-        }
 
     @property
     def barrier(self) -> float:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class UsersSystem(Controller):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"function": ByValue(self.function)}
+
+    def twin(self) -> Self:
+        twin = object.__new__(type(self))  # `copy.copy` would take the state that is for pickles.
+        vars(twin).update(vars(self))
+        return twin
 
     def own_rate(self, steps_per_second: int) -> float:
         """Its decisions per second: the function's attribute `rate`, or else one at every step."""

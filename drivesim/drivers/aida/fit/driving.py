@@ -67,6 +67,9 @@ class Thoughts(NamedTuple):
     state_gap: Floats  # The gap (m) that AIDA's belief over its states stands for.
     seen_gap: Floats  # The gap (m) that reached it.
     gap_scale: Floats
+    # The features of relative speed and of looming, `[2, steps, windows]`, likewise.
+    state_motion: Floats
+    seen_motion: Floats
 
 
 class _Memory(NamedTuple):
@@ -168,5 +171,12 @@ def drive(
 
     gap_scale = body.gap_scale(habits, memories.mood)
     state_gaps = features.unwarp(jnp, driver.generative.state_means.T)[0]
-    seen_gap = (memories.percepts * is_delay).sum(1)[:, 0]
-    return driven, Thoughts(state_gaps @ memories.belief / gap_scale, seen_gap, gap_scale)
+    sight: Any = body.Sight._make([*(memories.percepts * is_delay).sum(1).swapaxes(0, 1), 0.0, 0.0])
+    perceived = body.as_perceived(habits, traits, memories.mood, sight)
+    return driven, Thoughts(
+        state_gap=state_gaps @ memories.belief / gap_scale,
+        seen_gap=sight.gap,
+        gap_scale=gap_scale,
+        state_motion=(driver.generative.state_means.T[1:3] @ memories.belief).swapaxes(0, 1),
+        seen_motion=jnp.stack(features.warped(jnp, perceived, features.KNEE)[1:3]),
+    )

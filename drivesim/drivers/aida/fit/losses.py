@@ -22,6 +22,8 @@ _LAG = 12  # Steps by which a follower's speed trails the lead's.
 _SETTLING = 9.0  # s, the time constant of the way back to the preferred gap
 _COMFORTABLE_BRAKING = 1.9  # m/s², at low speed; an assumption.
 _ROLLING_UP_TIME = 2.0  # s
+_URGENT = 4.0  # m/s²; a driver who needs this much to stop in time should be braking.
+_MOTION_TOLERANCE = 0.5  # In the units of the features.
 _USUAL_PEAK = 6.6  # m/s², people's median in near-crashes
 
 
@@ -53,10 +55,21 @@ def _fitting_peak(windows: Following) -> Floats:
     return jnp.where(windows.gaze.any(0), _USUAL_PEAK, called_for)
 
 
+def _idleness(driven: Driven, windows: Following) -> Floats:
+    """By how much (m/s²) the driver brakes too little while stopping in time is urgent."""
+    lead_braking = positive(-jnp.diff(windows.lead_speed, axis=0)) * RATE
+    lead_stop = windows.lead_speed[1:] ** 2 / (2 * lead_braking + 1e-3)
+    closing = positive(driven.speed - windows.lead_speed[1:])
+    room = jnp.maximum(driven.gap - 1, 0.1)
+    needed = jnp.maximum(driven.speed**2 / (2 * (room + lead_stop)), closing**2 / (2 * room))
+    is_urgent = (needed > _URGENT) & (closing > 2) & (driven.gap > 0)
+    return is_urgent * positive(driven.acceleration + _URGENT)
+
+
 def recorded(driven: Driven, person: Following, style: Floats) -> Terms:
     """Be where the person was. Nobody is asked to keep more room than they did."""
     return {
-        "position": 3.6 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
+        "position": 3.2 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
         "nearness": _nearness(driven, person, person.gap[1:]),
         "jerk": 0.1 * _jerk(driven),
     }
@@ -89,7 +102,8 @@ def emergencies(driven: Driven, windows: Following, style: Floats) -> Terms:
     """Stop short of the lead, not far short, and no harder than it takes."""
     effort = (driven.acceleration / _fitting_peak(windows)) ** 4
     return {
-        "contact": 0.5 * _contact(driven.gap, 1.5),
+        "contact": 0.6 * _contact(driven.gap, 1.5),
+        "idleness": 0.25 * jnp.log1p(10 * _idleness(driven, windows).mean(0)).mean(),
         "harshness": 0.06 * jnp.log1p(8 * effort.mean(0)).mean(),
         "straggling": 0.05 * _straggling(driven),
         "jerk": 0.01 * _jerk(driven),
@@ -147,3 +161,12 @@ def belief_error(believed: Floats, gap: Floats, counted: Floats) -> Floats:
     error = jnp.abs(jnp.log((1 + positive(believed)) / (1 + positive(gap))))
     weight = counted * (1 + 20 / (1 + positive(gap)))
     return 0.3 * (weight * error).sum() / weight.sum()
+
+
+def motion_error(believed: Floats, seen: Floats, counted: Floats) -> Floats:
+    """How far the believed features of the lead's motion are from those that were seen.
+
+    Without this, a belief can linger in a calm state while the lead looms.
+    """
+    error = positive(jnp.abs(believed - seen.clip(-4, 4)) - _MOTION_TOLERANCE)
+    return 0.2 * (counted * error).sum() / counted.sum()

@@ -131,10 +131,12 @@ def _terms(driver: Driver, drives: Drives, sizes: dict[str, int]) -> losses.Term
         terms |= {f"{kind} {name}": term for name, term in found.items()}
 
     gap = jax.lax.stop_gradient(thoughts.seen_gap)
+    motion = jax.lax.stop_gradient(thoughts.seen_motion)
     before_contact = jax.lax.cummin(jax.lax.stop_gradient(driven.gap)) > 0
     some = windows.take(np.s_[: sizes["recorded"] : 8])
     return terms | {
         "belief": losses.belief_error(thoughts.state_gap, gap, before_contact),
+        "belief in motion": losses.motion_error(thoughts.state_motion, motion, before_contact),
         "map": _MAP_WEIGHT * map_loss(plan, driver.actions, _perceived(some), some.acceleration),
     }
 
