@@ -19,7 +19,7 @@ LANE_CONTEXTS = [
     {"display": None},
     {"display": "H"},
     IMPOSED | {"assist": "ldw", "curvature": 0.004, "observe": "state"},
-    {"assist": "lka", "speed": 17, "observe": "pixels"},
+    {"assist": "lka", "speed": 17, "shoulder": 0, "observe": "pixels"},
 ]
 LEAD_CONTEXTS = [
     {"display": None},
@@ -49,7 +49,7 @@ OTHER_VALUES = {
     "brake_at": 0.5,
     "duration": 3,
     "actions": "discrete",
-    "shoulder": 0.1,
+    "shoulder": 0.3,
     "aeb_speed": 20,
     "first_glance": 0.05,
     "task_time": 0.5,
