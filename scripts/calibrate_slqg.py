@@ -23,7 +23,7 @@ from drivesim.scenarios.lane_keeping.scorecard import LaneScorecard
 from drivesim.studies.validate import drive_condition
 
 SEED = 2017  # not that of `validate`
-ASSUMED = {"caution": 4.0, "sensor_noise": {}}
+ASSUMED = {"caution": 4.0, "lead_watchfulness": 0.08, "sensor_noise": {}}
 RANGES = {
     "speed": [50 / 3.6, 130 / 3.6],
     "curvature": [-1 / 150, 1 / 150],
