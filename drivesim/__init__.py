@@ -5,7 +5,7 @@ Importing the package registers its Gymnasium environments. Everything else load
 Example:
     import drivesim
 
-    print(drivesim.evaluate("car-following", ["aida", "idm"], lead="stop-and-go"))
+    print(drivesim.evaluate("car-following", ["aida-population", "idm"], lead="stop-and-go"))
 """
 
 import os
@@ -70,7 +70,7 @@ if TYPE_CHECKING:
     from drivesim.studies.validation import Validation
     from drivesim.viewer.play import play
     from drivesim.viewer.replay import replay
-else:  # hidden from type checkers, which would then accept any name
+else:  # Type checkers must not see this, or they would accept any name.
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

@@ -1,6 +1,6 @@
 """`evaluate`, the call that joins scenarios, agents, studies and reports."""
 
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 from drivesim.catalog.scenarios import BuiltIn
 from drivesim.core.errors import DrivesimError, refuse_singular
@@ -14,9 +14,7 @@ from drivesim.evaluation.storing.writing import check_run_folder, write_run
 from drivesim.evaluation.study import load_study, merged
 from drivesim.evaluation.tables import title_of
 from drivesim.sim.needs import refuse_idle
-
-if TYPE_CHECKING:
-    from drivesim.studies.result import SweepResult
+from drivesim.studies.result import SweepResult
 
 
 @overload

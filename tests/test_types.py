@@ -1,3 +1,4 @@
+import inspect
 import os
 
 import pytest
@@ -27,3 +28,8 @@ def test_a_type_checker_knows_the_result_and_catches_a_misspelt_name(tmp_path):
 @pytest.mark.parametrize("name", sorted(set(drivesim.__all__) - {"__version__"}))
 def test_every_public_name_loads_and_explains_itself(name):
     assert getattr(drivesim, name).__doc__
+
+
+@pytest.mark.parametrize("name", ["evaluate", "sweep", "fit", "validate", "load_agent", "replay"])
+def test_the_signatures_of_the_main_calls_can_be_inspected(name):
+    assert inspect.signature(getattr(drivesim, name)).parameters

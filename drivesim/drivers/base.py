@@ -254,7 +254,7 @@ class Agent(Controller):
         """The needs of the named driver settings, in each condition that these settings bring."""
         foreign = tuple(set(names) - self.option_names)
         for variant in settings.variants:
-            yield [*self.needs(variant), Need(foreign, False, "a driver that has this setting")]
+            yield [*self.needs(variant), Need(foreign, False, "")]
 
     @property
     def parts(self) -> tuple[Agent, ...]:

@@ -16,7 +16,8 @@ class Need(NamedTuple):
     Attributes:
         settings: Their names. `reward.glance` is one entry of a table, and `reward` is all of them.
         is_met: Whether they have it.
-        what: The end of the sentence "NAME needs ...".
+        what: The end of the sentence "NAME needs ...". It is empty where another condition, such as
+            another driver, gives the better reason.
     """
 
     settings: tuple[str, ...]
@@ -44,14 +45,14 @@ def _missing(name: str, needs: Iterable[Need]) -> str | None:
 
 def idle_settings(names: Iterable[str], conditions: Iterable[Iterable[Need]]) -> dict[str, str]:
     """Those of the named settings that act in none of the conditions, with what each needs."""
-    idle: dict[str, str | None] = dict.fromkeys(names)
+    idle = dict.fromkeys(names, "")
     for condition in conditions:
         if not idle:
             break
         needs = list(condition)
         lacking = {name: _missing(name, needs) for name in idle}
-        idle = {name: what for name, what in lacking.items() if what}
-    return {name: what for name, what in idle.items() if what}
+        idle = {name: idle[name] or what for name, what in lacking.items() if what is not None}
+    return idle
 
 
 def refuse_idle(idle: Mapping[str, str]) -> None:

@@ -202,8 +202,7 @@ class Settings(Checked):
         yield Need(("warning_response",), self.warns, "assistance that warns, such as assist=fcw")
         parts = assistance.parts_of(self.assist)
         for name in self.systems:
-            # A user's own system may read any of these settings.
-            is_read = name in parts or any(map(assistance.is_users, parts))
+            is_read = name in parts or any(map(assistance.may_read_settings, parts))
             yield Need(self._settings_of_system(name), is_read, f"assist={name}")
 
     def _settings_of_system(self, name: str) -> tuple[str, ...]:

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from drivesim.core.errors import DrivesimError, refuse_singular
 from drivesim.data.files import PathLike
 from drivesim.data.outputs import Outputs
 from drivesim.data.recordings.dataset import Dataset
+from drivesim.data.recordings.durations import read_durations
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.scoring.metrics import check_metrics
 from drivesim.evaluation.study import Study, dotted, load_study, merged
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
+from drivesim.sim.values import Eyes
 from drivesim.studies import contrasts
 from drivesim.studies.cells import run_cells
 from drivesim.studies.labels import distinct_labels, plain_labels
@@ -42,6 +44,8 @@ def _with_changes(
     settings = merged(study.settings, keywords)
     if settings.get("data") is not None:  # The recording is read once for all conditions.
         settings["data"] = Dataset.of(settings["data"], study.scenario)
+    if isinstance(glances := settings.get("glances"), str) and glances not in get_args(Eyes):
+        settings["glances"] = read_durations(glances)  # So is a file of glances.
     cases = []
     for case in study.cases:
         overridden = {key: fixed[key] for key in case | dotted(case) if key in fixed}

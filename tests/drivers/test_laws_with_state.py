@@ -88,3 +88,11 @@ def test_a_class_is_pointed_to_the_state(following_file):
         drivesim.fit(Adapting, following_file)
     with pytest.raises(DrivesimError, match=r"driver\(state="):
         drivesim.driver(Adapting)
+
+
+def test_a_state_that_is_no_number_or_hides_an_input_is_refused():
+    lost = drivesim.driver(state={"felt": 0})(lambda gap, felt: (0.0 * gap, felt * np.nan))
+    with pytest.raises(DrivesimError, match="state felt became None, NaN"):
+        drivesim.evaluate("car-following", lost, episodes=3)
+    with pytest.raises(DrivesimError, match="sees speed, so give that state another name"):
+        drivesim.driver(state={"speed": 0})(lambda gap, speed: (0.0, speed))

@@ -216,3 +216,17 @@ def test_max_episode_steps_sets_the_length_of_an_episode(limit):
 def test_max_episode_steps_beyond_a_duration_is_refused():
     with pytest.raises(DrivesimError, match="set only one"):
         gym.make(FOLLOWING_V2, duration=5, max_episode_steps=1000)
+
+
+@pytest.mark.parametrize(
+    ("settings", "need"), [({"glances": 2}, "glances=agent"), ({"display": None}, "a display")]
+)
+def test_a_part_of_a_joined_driver_says_what_its_setting_needs(settings, need):
+    with pytest.raises(DrivesimError, match=f"driver.switch_cost needs {need}"):
+        drivesim.evaluate("driving", "slqg+idm", driver={"switch_cost": 30}, **settings)
+
+
+def test_a_systems_settings_are_refused_beside_an_own_one_that_cannot_read_them():
+    gym.make(FOLLOWING_V2, assist=lambda sensors, controls, settings: (False, {}), aeb_ttc=2)
+    with pytest.raises(DrivesimError, match="aeb_ttc needs assist=aeb"):
+        gym.make(FOLLOWING_V2, assist=lambda sensors, controls: (False, {}), aeb_ttc=2)

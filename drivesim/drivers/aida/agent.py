@@ -106,6 +106,7 @@ class Aida(MixtureFollower):
         states, actions = len(plan.first_belief), len(self.actions.means)
         self._drivers = self.remember(kernels.Driver)
         self._beliefs = self.remember(np.float32, (states,))
+        self._chances = self.remember(np.float32, (actions,))
         self._lead_columns = self._columns_of_lead()
         slowest = np.exp(_FARTHEST_DRAW * options.spread * options.reaction_spread)
         self._longest_delay = min(options.reaction_time * slowest, delay.LONGEST)
@@ -190,10 +191,9 @@ class Aida(MixtureFollower):
         views = self._usual_views
         if self._weighs_views:
             views = kernels.views_of(self._lead, clocks, self._delay.steps)
-        chances = np.empty((self.size, len(self.actions.means)), np.float32)
         kernels.think(
             self._scratch,
-            chances,
+            self._chances,
             self._drivers,
             self._beliefs,
             clocks,
@@ -205,7 +205,7 @@ class Aida(MixtureFollower):
             self._habit_values,
             *self._tables,
         )
-        return chances
+        return self._chances
 
     def accelerate(self, observations: Floats, clocks: Records) -> Floats:
         wanted = super().accelerate(observations, clocks)

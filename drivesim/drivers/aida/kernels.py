@@ -29,6 +29,7 @@ class Driver:
     unease: np.float32  # m/s
     speed: np.float32  # m/s
     acceleration: np.float32  # m/s², the car's in the last step.
+    step: int  # The last step at which the driver thought.
     foot: float  # m/s², what the driver's own foot asks for.
 
 
@@ -73,6 +74,9 @@ def _think(
     for row in range(len(drivers)):
         rows.clear(scratch)
         driver, clock, speed = drivers[row], clocks[row], observations[row].speed
+        if clock.done and 0 < clock.step <= driver.step:
+            continue  # The row rests, and has nothing new to think about.
+        driver.step = clock.step
         driver.acceleration = (speed - driver.speed) * np.float32(RATE) if clock.step else 0
         driver.speed = speed
         traits, mood, sight = _unpack(driver, lead, row)

@@ -165,6 +165,8 @@ class LawDriver(Agent):
             result, *new_state = np.array(result)
             for name, new in zip(law.state, new_state, strict=True):
                 values[name][:] = new
+                if self.trial is None and not np.isfinite(values[name]).all():
+                    raise DrivesimError(f"the state {name} became None, NaN or infinite")
         if self.trial is not None:  # A fit also tries values at which the law breaks down.
             return np.nan_to_num(result)
         if self._noise and not self.deterministic:

@@ -112,7 +112,11 @@ class Law:
         for key, first in self.state.items():
             if key in self.defaults:
                 raise DrivesimError(f"{key} cannot be both a parameter and part of the state")
-            if not (isinstance(first, Real) or inspect.isfunction(first)):
+            if key in inputs.ALL:
+                raise DrivesimError(f"the driver sees {key}, so give that state another name")
+            if not (
+                (isinstance(first, Real) and math.isfinite(first)) or inspect.isfunction(first)
+            ):
                 raise DrivesimError(
                     f"the first value of {key} must be a number or a function, not {first!r}"
                 )

@@ -19,16 +19,16 @@ BRAKE_TIMES = (1.0, 4.0)  # s
 class Conflicts(NamedTuple):
     """Shares, and the means and SDs of normal distributions, in SI units."""
 
-    standing: float  # of all leads
-    braking: float  # of those that move
-    stopping: float  # of those that brake; the others keep a uniform share of their speed
+    standing: float  # The share of all leads that stand.
+    braking: float  # The share of the moving leads that brake.
+    stopping: float  # The share of those that stop. The others keep a uniform share of their speed.
     root_lead_speed: float
     root_lead_speed_sd: float
     log_deceleration: float
     log_deceleration_sd: float
-    root_approach_speed: float  # of a follower whose lead stands
+    root_approach_speed: float  # This is for a follower whose lead stands.
     root_approach_speed_sd: float
-    closing: float  # of a follower whose lead moves
+    closing: float  # This is for a follower whose lead moves.
     closing_sd: float
     log_headway: float
     log_headway_sd: float

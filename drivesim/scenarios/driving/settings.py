@@ -117,6 +117,8 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         """What a lane keeper is told of this drive."""
         weights = self.reward.model_dump(include=set(lane.LaneReward.model_fields))
         given = self._shared(_EYES + _LANE) | {"speed": PLANNED_SPEEDS, "reward": weights}
+        if self.glances != "agent":
+            given["glances"] = 0  # The lane keeper need only know that its eyes are moved for it.
         if self.windows is not None:
             given["curvature"] = [(0, 0), (1, np.abs(self.curvatures).max())]
         if "observe" not in self.model_fields_set or self.observe == "pixels":

@@ -57,7 +57,7 @@ class World(stepping.World):
     lane_width: float
     vehicle_width: float
     barrier: float  # m from the lane centre
-    cells_per_metre: float  # of the roads' grid
+    cells_per_metre: float  # The fineness of the roads' grid.
     offset_disturbance: float
     heading_disturbance: float
     curve_disturbance: float

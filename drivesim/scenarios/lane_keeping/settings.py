@@ -15,6 +15,7 @@ from drivesim.core.kalman import UNSEEN
 from drivesim.core.types import Floats, Ints
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.scenarios.lane_keeping import V0, V1, LaneKeeping, assistance
+from drivesim.sim.assistance.systems import is_fast_enough
 from drivesim.sim.needs import Need
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
@@ -162,6 +163,16 @@ class LaneKeepingSettings(Settings):
         yield from super().needs()
         is_seen = not self.shows_true_state
         yield Need(("senses", "sensor_noise"), is_seen, "another observe than state")
+        # With a lead, a display's place also decides how well the brake lights are seen.
+        only_sets_noise = self.gaze_shift is not None and not self.percepts
+        for target in TARGETS[1:]:
+            sets_noise = is_seen and target not in self.sensor_noise
+            what = f"gaze_shift=none, or no sensor_noise.{target}"
+            yield Need((f"eccentricity.{target}",), sets_noise or not only_sets_noise, what)
+        for name, least_speed in (("ldw", self.ldw_speed), ("lka", self.lka_speed)):
+            others = tuple(key for key in self._settings_of_system(name) if key != f"{name}_speed")
+            works = is_fast_enough(float(self.speeds.max()), least_speed)
+            yield Need(others, works, f"a speed of {name}_speed or more")
         has_sharp_bend = bool(np.abs(self.curvatures).max() > lateral.GENTLE_BEND)
         yield Need(("curve_disturbance",), has_sharp_bend, "a curvature above 0.001")
         yield Need(("calm_below",), self.lowest_speed < self.calm_below, "a lower speed than that")

@@ -1,6 +1,6 @@
 """Lane keeping as a batch: settings turned into the tables that the kernel reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -46,33 +46,11 @@ class LaneKeepingSimulation(Simulation):
         self.tracks = np.zeros(len(self.speeds), record_type(kernel.Track))
         self.tracks["wheel_angle"] = np.nan
         self.tracks["display"] = settings.displays
-        length = float(self.speeds.max()) * settings.steps * (1 / settings.rate)
-        self.motorway = settings.windows is None and settings.curvature == "motorway"
         self.person: Records = np.empty((0, 0), record_type(kernel.Recorded))
-
         if settings.windows is not None:
-            recorded = settings.windows.columns
-            self.person = np.zeros(recorded["offset"].shape, self.person.dtype)
-            for name in ("offset", "heading", "wheel_angle"):
-                self.person[name], self.tracks[name] = recorded[name], recorded[name][:, 0]
-            self.tracks["gaze"] = recorded["gaze"][:, 0]
-            self.tracks["road"] = np.arange(len(self.tracks))
-            self.spacing = road.RECORDED_SPACING
-            grid = road.grid(length, self.spacing)
-            driven = (np.cumsum(recorded["speed"], axis=1) - recorded["speed"]) * (
-                1 / settings.rate
-            )
-            pairs = zip(driven, recorded["curvature"], strict=True)
-            self.roads = np.array([np.interp(grid, *pair) for pair in pairs])
-        elif isinstance(settings.curvature, list):
-            self.spacing = road.SCRIPTED_SPACING
-            knots = np.array(settings.curvature).T
-            self.roads = np.interp(road.grid(length, self.spacing), *knots)[None]
-        else:
-            self.spacing = road.MOTORWAY_SPACING
-            bend = 0.0 if self.motorway else settings.curvature
-            self.roads = np.full_like(road.grid(length, self.spacing), bend)[None]
-
+            self._start_as_recorded(settings.windows.columns)
+        self.motorway = settings.windows is None and settings.curvature == "motorway"
+        self.spacing, self.roads = self._shared_roads()
         if settings.observe == "belief":
             self.drawn_fields = (*type(self).drawn_fields, "offset_mean", "offset_variance")
         self.configure(
@@ -91,6 +69,33 @@ class LaneKeepingSimulation(Simulation):
             task_display=-1 if settings.has_recorded_displays else display_code(settings.display),
             motorway=self.motorway,
         )
+
+    def _start_as_recorded(self, recorded: Mapping[str, Array]) -> None:
+        """Give each window a track, and keep the person's path through it."""
+        self.person = np.zeros(recorded["offset"].shape, self.person.dtype)
+        for name in ("offset", "heading", "wheel_angle"):
+            self.person[name] = recorded[name]
+            self.tracks[name] = recorded[name][:, 0]
+        self.tracks["gaze"] = recorded["gaze"][:, 0]
+        self.tracks["road"] = np.arange(len(self.tracks))
+
+    def _shared_roads(self) -> tuple[float, Floats]:
+        """The spacing (m) of the roads' grid, and the curvatures `[road, cell]` on it."""
+        settings = self.settings
+        dt = 1 / settings.rate
+        length = float(self.speeds.max()) * settings.steps * dt
+        if settings.windows is not None:
+            speeds, curvatures = (settings.windows.columns[name] for name in ("speed", "curvature"))
+            grid = road.grid(length, road.RECORDED_SPACING)
+            distances = (np.cumsum(speeds, axis=1) - speeds) * dt
+            roads = [np.interp(grid, *pair) for pair in zip(distances, curvatures, strict=True)]
+            return road.RECORDED_SPACING, np.array(roads)
+        if isinstance(settings.curvature, list):
+            grid = road.grid(length, road.SCRIPTED_SPACING)
+            return road.SCRIPTED_SPACING, np.interp(grid, *np.array(settings.curvature).T)[None]
+        grid = road.grid(length, road.MOTORWAY_SPACING)
+        bend = 0.0 if self.motorway else settings.curvature
+        return road.MOTORWAY_SPACING, np.full_like(grid, bend)[None]
 
     def join_variants(self, variants: Sequence[Any]) -> None:
         super().join_variants(variants)

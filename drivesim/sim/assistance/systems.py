@@ -1,5 +1,6 @@
 """What an assistance system is made of, and how the setting `assist` names systems."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
@@ -92,6 +93,13 @@ def parts_of(assist: Any) -> list[Any]:
 def is_users(part: Any) -> bool:
     """Whether a part of `assist` is the user's own code."""
     return part is not silent and (callable(part) or names_code(part))
+
+
+def may_read_settings(part: Any) -> bool:
+    """Whether a part of `assist` is a user's function that takes, or may take, the `settings`."""
+    if callable(part):
+        return "settings" in inspect.signature(part).parameters
+    return is_users(part)  # The function is in a file that has not been imported.
 
 
 def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> None:

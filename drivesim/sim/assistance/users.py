@@ -78,6 +78,8 @@ class UsersSystem(Controller):
             if name not in self._names:
                 known = " and ".join(self._names)
                 raise DrivesimError(f"there is no control {name!r}; the controls are {known}")
+        if np.isnan(np.asarray(warned, float)).any():
+            raise DrivesimError("who is warned must be true or false, not None or NaN")
         commands = np.zeros(self.size, record_type(Command))
         commands["warning"] = np.where(np.asarray(warned, bool), OWN_WARNING, 0)
         for name, values in given.items():

@@ -69,7 +69,7 @@ def _idleness(driven: Driven, windows: Following) -> Floats:
 def recorded(driven: Driven, person: Following, style: Floats) -> Terms:
     """Be where the person was. Nobody is asked to keep more room than they did."""
     return {
-        "position": 3.2 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
+        "position": 4.0 * jnp.log1p(jnp.abs(driven.gap - person.gap[1:]).mean(0) / 2).mean(),
         "nearness": _nearness(driven, person, person.gap[1:]),
         "jerk": 0.1 * _jerk(driven),
     }
@@ -103,7 +103,7 @@ def emergencies(driven: Driven, windows: Following, style: Floats) -> Terms:
     effort = (driven.acceleration / _fitting_peak(windows)) ** 4
     return {
         "contact": 0.6 * _contact(driven.gap, 1.5),
-        "idleness": 0.25 * jnp.log1p(10 * _idleness(driven, windows).mean(0)).mean(),
+        "idleness": 0.3 * jnp.log1p(10 * _idleness(driven, windows).mean(0)).mean(),
         "harshness": 0.06 * jnp.log1p(8 * effort.mean(0)).mean(),
         "straggling": 0.05 * _straggling(driven),
         "jerk": 0.01 * _jerk(driven),
@@ -169,4 +169,4 @@ def motion_error(believed: Floats, seen: Floats, counted: Floats) -> Floats:
     Without this, a belief can linger in a calm state while the lead looms.
     """
     error = positive(jnp.abs(believed - seen.clip(-4, 4)) - _MOTION_TOLERANCE)
-    return 0.2 * (counted * error).sum() / counted.sum()
+    return 0.3 * (counted * error).sum() / counted.sum()

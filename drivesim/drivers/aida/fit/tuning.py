@@ -31,7 +31,7 @@ from drivesim.fitting.descent import descend
 from drivesim.fitting.job import Fitted, Job
 
 STATES = 48
-STEPS = 4000
+STEPS = 5000
 _BATCH = {
     "recorded": 32,
     "traffic": 4,
@@ -53,7 +53,10 @@ _SPEED_BAND = 5.0  # m/s
 _TAKEOVERS = (15, 28)  # Steps into a near-crash, whose hard braking starts at about step 30.
 
 # The effects of the scorecard that the simulated drives or the settings aim at.
-_TAUGHT = ("emergency", "own_headway", "peak", "peak_mean", "peak_sd")
+_TAUGHT = (
+    *("emergency", "peak", "peak_mean", "peak_sd", "approach", "crawling"),
+    *("open_road", "equilibrium", "own_headway", "dropping_back", "long_glances"),
+)
 
 type Parts = dict[str, Following]
 """Windows by kind, which is the name of their function in `losses`."""
