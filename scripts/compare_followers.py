@@ -23,13 +23,19 @@ def metrics(agent: Any, file: Path, **keywords: Any) -> dict[str, Any]:
     return next(iter(result.report["agents"].values()))
 
 
+def with_interval(estimate: dict[str, Any], form: str) -> str:
+    """A value, and its interval unless there are too few drivers for one."""
+    value, low, high = (estimate[key] for key in ("value", "low", "high"))
+    return f"{value:{form}}" if low is None else f"{value:{form}} [{low:{form}}, {high:{form}}]"
+
+
 def accuracy(agent: Any, folder: Path, split: str) -> dict[str, str]:
     """ADE-IQM with the mean action, its interval, and any collisions."""
     cells = {}
     for site, name in SITES.items():
         found = metrics(agent, folder / f"{name}-{split}.csv", deterministic=True)
         crashes = found["collision_rate"]["value"]
-        cells[site] = "{value:.2f} [{low:.2f}, {high:.2f}]".format_map(found["ade_iqm"])
+        cells[site] = with_interval(found["ade_iqm"], ".2f")
         cells[site] += f"; {crashes:.1%} crash" if crashes else ""
     return cells
 
@@ -47,9 +53,9 @@ def near_crashes(agent: str, folder: Path, split: str) -> dict[str, str]:
     errors = (own["hard_braking_at"] - people["hard_braking_at"])[hard]
     reached = errors[~np.isnan(errors)]
     return {
-        "Collisions": "{value:.1%} [{low:.0%}, {high:.0%}]".format_map(found["collision_rate"]),
+        "Collisions": with_interval(found["collision_rate"], ".0%"),
         f"Peak deceleration (m/s²); people {np.median(people['peak_deceleration']):.1f}": (
-            "{value:.1f} [{low:.1f}, {high:.1f}]".format_map(found["peak_deceleration"])
+            with_interval(found["peak_deceleration"], ".1f")
         ),
         "Reaches 4 m/s² where they did": f"{len(reached) / len(errors):.0%}",
         "Median time after they did (s)": f"{np.median(reached):+z.1f}" if len(reached) else "–",

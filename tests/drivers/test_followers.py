@@ -9,6 +9,7 @@ from helpers import (
     LANE,
     LANE_V2,
     PAPER,
+    following_table,
     score,
     values,
 )
@@ -231,3 +232,13 @@ def test_a_subclass_of_agent_moves_its_own_eyes():
 
     found = score("car-following", Staring(), display="N", lead="constant", episodes=5)
     assert found["off_road_share"] == 1
+
+
+@pytest.mark.parametrize("name", ["aida", "fvd", "bc-mlp"])
+def test_a_stand_in_for_a_fast_person_is_held_back_only_by_a_speed_that_is_set(name):
+    fast = following_table(15).assign(gap=50.0, speed=38.0, lead_speed=38.0)
+    usual, unlimited, limited = (
+        score("car-following", name, data=fast, deterministic=True, driver=driver)["ade_iqm"]
+        for driver in ({}, {"desired_speed": None}, {"desired_speed": 30})
+    )
+    assert usual == unlimited < limited

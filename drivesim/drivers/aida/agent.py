@@ -119,7 +119,8 @@ class Aida(MixtureFollower):
         bells = mixture.bells(np, self.actions).astype(np.float32)
         first_belief = plan.first_belief.ravel()
         self._tables = bells, *plan._replace(evidence=evidence, first_belief=first_belief)
-        self._habit_values = tuple(self.habits)  # Numba takes a plain tuple much faster.
+        habits = self.habits._replace(has_desired_speed=not math.isnan(self.desired_speed))
+        self._habit_values = tuple(habits)  # Numba takes a plain tuple much faster.
         room = 5 * (plan.values.shape[1] + actions + states) + len(plan.evidence)
         most_terms = max(states * actions, len(plan.evidence))
         self._scratch = scratch(room, most_terms, options.negligible)

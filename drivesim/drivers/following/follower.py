@@ -61,8 +61,15 @@ class Follower(Agent):
 
     @property
     def desired_speed(self) -> float:
-        """The speed (m/s) on an open road, or NaN if the driver has none."""
-        return self.options.desired_speed or math.nan
+        """The speed (m/s) on an open road, or NaN if the driver has none.
+
+        A recording does not tell its person's, so there only a speed that the user sets applies.
+        """
+        speed = self.options.desired_speed
+        is_models_own = bool(self.model) and speed == self.model.parameters.get("desired_speed")
+        if speed is None or (is_models_own and self.settings.follows_as_person):
+            return math.nan
+        return speed
 
     def prepare(self) -> None:
         # In runs of format 1, followers never looked away by themselves.

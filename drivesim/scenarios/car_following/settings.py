@@ -166,9 +166,14 @@ class CarFollowingSettings(Settings):
         yield Need(("threat_looming",), can_look_back, "a display, and glances not recorded")
 
     @property
+    def follows_as_person(self) -> bool:
+        """Whether the follower stands in for a recorded person."""
+        return self.has_person
+
+    @property
     def start_says_headway(self) -> bool:
         """Whether the start tells the driver's own headway, by a recording or by `headway`."""
-        return self.has_person or self.headway is not None
+        return self.follows_as_person or self.headway is not None
 
     @property
     def fixed_lead_noise(self) -> dict[Any, Noise]:

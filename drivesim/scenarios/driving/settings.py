@@ -51,8 +51,8 @@ class FollowingPart(following.CarFollowingSettings):
         return changed
 
     @property
-    def start_says_headway(self) -> bool:
-        return self._follows_person or super().start_says_headway
+    def follows_as_person(self) -> bool:
+        return self._follows_person
 
 
 class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
