@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 
 import drivesim
 from drivesim.reports.style import grid, save_png
@@ -20,8 +21,13 @@ def draw_drives() -> None:
     settings = {k: x for k, x in scenario_named("driving").demo.items() if k != "episode"}
     warned = drivesim.evaluate("driving", episodes=50, **settings)
     write_video(warned.drives("typical"), ASSETS / "driving.gif", start=1, end=9, width=784)
-    both = [warned.drive("typical"), warned.unassisted("typical")]
-    write_video(both, ASSETS / "assistance.png", start=6.7)
+    people = scenario_named("driving").default_agents[0]
+    warned = drivesim.evaluate("driving", {"assisted": people}, episodes=50, **settings)
+    unaided = warned.columns["assisted (unassisted)"]["collided"]
+    saved = int(np.flatnonzero(unaided > warned.columns["assisted"]["collided"])[0])
+    write_video(
+        [warned.drive(saved), warned.unassisted(saved)], ASSETS / "assistance.png", start=6.5
+    )
     queue = drivesim.evaluate("car-following", episodes=20, lead="stop-and-go", display="N")
     write_video(queue.drives("typical"), ASSETS / "car-following.png", start=14)
 

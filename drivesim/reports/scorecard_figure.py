@@ -12,7 +12,7 @@ from drivesim.reports.style import NEUTRAL, PERSON, Shown, styled
 from drivesim.studies.validation import Row, Validation
 
 _ROW_HEIGHT, _WIDTH = 0.36, 14.5  # inches
-_BAND = (0.395, 0.615)  # the left and right ends of each scale, as shares of the width
+_BAND = (0.345, 0.565)  # the left and right ends of each scale, as shares of the width
 
 
 def _scale(row: Row) -> tuple[float, float]:
@@ -42,10 +42,10 @@ def _draw_row(panel: Axes, row: Row, y: float) -> None:
     marker = "o" if row.met else "X"
     panel.plot(value, y, marker, color=colour, mfc="white" if row.calibrated else colour, ms=7)
     panel.text(0.005, y, effect.label, va="center", size=9.5)
-    panel.text(0.66, y, row.cell[0], va="center", ha="right", weight="bold", size=9.5)
-    panel.text(0.67, y, row.verdict, va="center", color=colour, size=9.5)
+    panel.text(0.6, y, row.cell[0], va="center", ha="right", weight="bold", size=9.5)
+    panel.text(0.61, y, row.verdict, va="center", color=colour, size=9.5)
     known = f"{effect.people}  ·  {effect.source or 'size assumed'}"
-    panel.text(0.735, y, known, va="center", color=NEUTRAL, size=8.5)
+    panel.text(0.675, y, known, va="center", color=NEUTRAL, size=8.5)
 
 
 @styled
@@ -60,7 +60,7 @@ def scorecard_figure(card: Validation) -> Figure:
     y = 0
     for title, rows in card.parts.items():
         panel.text(0.005, y, title, weight="bold", size=10.5, va="center")
-        panel.text(0.735, y, "People", color=NEUTRAL, weight="bold", size=9, va="center")
+        panel.text(0.675, y, "People", color=NEUTRAL, weight="bold", size=9, va="center")
         for place, row in enumerate(rows, y + 1):
             _draw_row(panel, row, place)
         y += len(rows) + 1

@@ -35,9 +35,7 @@ def test_predictions_come_first_in_a_table_of_their_own_and_are_never_calibrated
 
 
 def test_aida_and_its_population_meet_their_cards_and_idm_does_not():
-    assert missed(card("aida")) <= {
-        "smooth_side_vision"
-    }  # One driver has a sharper edge.
+    assert missed(card("aida")) <= {"smooth_side_vision"}  # One driver has a sharper edge.
     assert not missed(card("aida-population"))
     assert missed(card("idm"))
 
