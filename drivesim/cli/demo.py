@@ -10,7 +10,8 @@ from drivesim.core.progress import progress_bar
 from drivesim.core.threads import available_cores
 from drivesim.data.files import PathLike, write_text
 from drivesim.data.outputs import Outputs
-from drivesim.evaluation.result import Reported, Result
+from drivesim.evaluation.reported import Reported
+from drivesim.evaluation.result import Result
 from drivesim.evaluation.storing.writing import check_run_folder
 from drivesim.sim.scenario import Scenario, scenarios
 from drivesim.viewer.video import write_video

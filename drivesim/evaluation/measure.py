@@ -11,7 +11,7 @@ import pandas as pd
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.types import Flags, Ints, Records
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.evaluation.result import Reported
+from drivesim.evaluation.reported import Reported
 from drivesim.evaluation.scoring.glances import (
     NHTSA_NEEDED,
     NHTSA_PANEL,

@@ -14,7 +14,7 @@ from drivesim.core.registry import provided
 from drivesim.core.types import Ints
 from drivesim.data.files import LEDGER, PathLike, write_json
 from drivesim.data.outputs import Outputs, replacing
-from drivesim.evaluation.result import Reported, frame_of, summary_rows
+from drivesim.evaluation.reported import Reported, frame_of, summary_rows
 from drivesim.evaluation.scoring.metrics import all_metrics
 from drivesim.evaluation.storing.writing import DATA
 from drivesim.evaluation.tables import Grid, agent_label, cell, condition_text, heading, label_text

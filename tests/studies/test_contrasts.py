@@ -82,7 +82,7 @@ def test_tables_lead_with_the_return_only_when_a_learner_drives():
         return drivesim.evaluate("car-following", agent, episodes=5).grids()[0].rows[0][0][0]
 
     assert first_row("idm").startswith("Episodes with a collision")
-    assert first_row(lambda seen: 0 * seen[:, 0]) == "Return"
+    assert first_row(lambda seen: 0 * seen[:, 0]) == "Total reward per episode"
 
 
 def test_names_stay_text_in_markdown_latex_and_notebooks():

@@ -5,13 +5,21 @@ from collections.abc import Mapping
 import numpy as np
 
 from drivesim.core.types import Array
-from drivesim.sim.metric import SHARE, Metric
+from drivesim.sim.metric import SHARE, Group, Metric, Rank
 
 _HOUR = 3600  # s
 
 METRICS = {
     "unassisted_collision_rate": Metric(
-        "Episodes with a collision without assistance", SHARE, "rate", "unassisted_collided"
+        "Episodes with a collision without assistance",
+        SHARE,
+        "rate",
+        "unassisted_collided",
+        meaning="The share of episodes with a collision when the same drivers drive the same "
+        "episodes with the assistance switched off.",
+        group=Group.ASSISTANCE,
+        rank=Rank.OUTCOME,
+        noun="the collision rate without assistance",
     ),
     "crashes_avoided": Metric(
         "Crashes avoided by assistance, net",
@@ -22,15 +30,25 @@ METRICS = {
         most=1,
         rare=1,
         per="unassisted_collided",
+        meaning="The crashes that the assistance avoids, less those that it causes, as a share "
+        "of the crashes without it.",
+        group=Group.ASSISTANCE,
+        rank=Rank.ANSWER,
+        noun="the share of crashes that assistance avoided",
     ),
     "impact_speed_saved": Metric(
-        "Impact speed saved, per crash without assistance",
+        "Impact speed saved by assistance",
         "m/s",
         "mean",
         "impact_speed_saved",
         signed=True,
         rare=10,
         rare_at_most="start_speed",
+        meaning="How much lower the impact speed is, on average, in the episodes that end in a "
+        "crash without assistance. A crash that is avoided saves all of its speed.",
+        group=Group.ASSISTANCE,
+        rank=Rank.DETAIL,
+        noun="the impact speed that assistance saved",
     ),
     "departures_avoided": Metric(
         "Lane departures avoided by assistance, net",
@@ -41,6 +59,11 @@ METRICS = {
         most=1,
         rare=1,
         per="unassisted_departures",
+        meaning="The lane departures that the assistance avoids, less those that it causes, as a "
+        "share of the departures without it.",
+        group=Group.ASSISTANCE,
+        rank=Rank.ANSWER,
+        noun="the share of lane departures that assistance avoided",
     ),
     "warnings_per_hour": Metric(
         "Warnings in ordinary driving",
@@ -50,6 +73,11 @@ METRICS = {
         rare=1,
         per="ordinary_time",
         scale=_HOUR,
+        meaning="How often the system warns when the same drivers drive with no emergency ahead. "
+        "It measures the nuisance.",
+        group=Group.ASSISTANCE,
+        rank=Rank.OUTCOME,
+        noun="the rate of warnings in ordinary driving",
     ),
     "interventions_per_hour": Metric(
         "Interventions in ordinary driving",
@@ -59,6 +87,10 @@ METRICS = {
         rare=1,
         per="ordinary_time",
         scale=_HOUR,
+        meaning="How often the system brakes or steers when the same drivers drive with no "
+        "emergency ahead.",
+        group=Group.ASSISTANCE,
+        noun="the rate of interventions in ordinary driving",
     ),
 }
 

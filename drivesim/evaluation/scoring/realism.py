@@ -8,7 +8,7 @@ from drivesim.core.compiled import kernel
 from drivesim.core.types import Floats, Ints, Records
 from drivesim.evaluation.scoring.statistics import Grouping
 from drivesim.sim.measures import Measures, Spread
-from drivesim.sim.metric import Metric
+from drivesim.sim.metric import Group, Metric, Rank
 
 BINS = 400
 
@@ -17,7 +17,14 @@ def metrics_of(spreads: Mapping[str, Spread]) -> dict[str, Metric]:
     """A metric for the distance from the people in each of these distributions."""
     return {
         f"{name}_distance": Metric(
-            f"{spread.label}, distance from the people's distribution", spread.unit, "derived"
+            f"{spread.label}, distance from the people's distribution",
+            spread.unit,
+            "derived",
+            meaning=f"How far, on average, the agent's values of {spread.label.lower()} would have "
+            "to move to match the recorded people's (the Wasserstein distance). 0 is a match.",
+            group=Group.REALISM,
+            rank=Rank.DETAIL,
+            noun=f"the distance from the people in {spread.label.lower()}",
         )
         for name, spread in spreads.items()
     }

@@ -9,7 +9,7 @@ from drivesim.core import longitudinal
 from drivesim.core.compiled import formula, kernel, record_type
 from drivesim.core.types import Array, Flags, Floats, Ints, Record, Records
 from drivesim.sim.measures import Columns, Intervene, Measured, Measures, Spread, travelled
-from drivesim.sim.metric import Metric
+from drivesim.sim.metric import Group, Metric, Rank
 from drivesim.sim.simulation import Simulation
 
 LONGEST_TTC = 60.0  # s
@@ -117,19 +117,92 @@ class FollowingMeasures(Measures):
 
     metrics: ClassVar = {
         "impact_speed": Metric(
-            "Impact speed", "m/s", "mean", "impact_speed", rare=10, rare_at_most="start_speed"
+            "Impact speed in the collisions, mean",
+            "m/s",
+            "mean",
+            "impact_speed",
+            rare=10,
+            rare_at_most="start_speed",
+            meaning="How much faster the car is than the car ahead when it hits it, averaged "
+            "over the collisions only.",
+            group=Group.CRASHES,
+            noun="the mean impact speed",
         ),
-        "ade_iqm": Metric("Position error, ADE-IQM", "m", "iqm", "ade"),
-        "mae_iqm": Metric("Offline acceleration error, MAE-IQM", "m/s²", "iqm", "mae"),
+        "ade_iqm": Metric(
+            "Position error against the person, ADE-IQM",
+            "m",
+            "iqm",
+            "ade",
+            meaning="The mean distance between the agent's car and the recorded person's, behind "
+            "the same lead (average displacement error). The middle half of the episodes "
+            "is averaged (interquartile mean).",
+            group=Group.REALISM,
+            rank=Rank.ANSWER,
+            noun="the position error against the person",
+        ),
+        "mae_iqm": Metric(
+            "Acceleration error against the person, MAE-IQM",
+            "m/s²",
+            "iqm",
+            "mae",
+            meaning="The mean absolute error in acceleration when the agent is shown the "
+            "recorded person's own history. The middle half of the episodes is averaged "
+            "(interquartile mean).",
+            group=Group.REALISM,
+            noun="the acceleration error against the person",
+        ),
         "min_ttc": Metric(
-            "Minimum time to collision, median", "s", "median", "min_ttc", most=LONGEST_TTC
+            "Minimum time to collision, median",
+            "s",
+            "median",
+            "min_ttc",
+            most=LONGEST_TTC,
+            meaning="Time to collision is the gap over the closing speed. This is the median of "
+            "each episode's lowest value, which is 0 in a collision and at most 60 s.",
+            group=Group.FOLLOWING,
+            noun="the minimum time to collision",
         ),
-        "time_headway": Metric("Time headway, median", "s", "median", "time_headway"),
+        "time_headway": Metric(
+            "Time headway, median",
+            "s",
+            "median",
+            "time_headway",
+            meaning="The gap to the car ahead over the car's own speed, at speeds above 1 m/s. "
+            "This is the median of each episode's median.",
+            group=Group.FOLLOWING,
+            noun="the median time headway",
+        ),
         "peak_deceleration": Metric(
-            "Peak deceleration, median", "m/s²", "median", "peak_deceleration"
+            "Peak deceleration, median",
+            "m/s²",
+            "median",
+            "peak_deceleration",
+            meaning="The median of each episode's hardest braking.",
+            group=Group.FOLLOWING,
+            noun="the peak deceleration",
         ),
-        "time_to_brake": Metric("Time to brake, median", "s", "median", "time_to_brake"),
-        "jerk_sd": Metric("SD of jerk", "m/s³", "mean", "jerk_sd"),
+        "time_to_brake": Metric(
+            "Time to brake after the lead does, median",
+            "s",
+            "median",
+            "time_to_brake",
+            meaning="The time from when the car ahead brakes at 1.5 m/s² until the driver first "
+            "brakes at 2 m/s².",
+            group=Group.FOLLOWING,
+            rank=Rank.DETAIL,
+            noun="the time to brake",
+        ),
+        "jerk_sd": Metric(
+            "Standard deviation of jerk",
+            "m/s³",
+            "mean",
+            "jerk_sd",
+            meaning="Jerk is the rate at which acceleration changes. A lower standard deviation "
+            "within an episode means a smoother ride.",
+            group=Group.FOLLOWING,
+            rank=Rank.DETAIL,
+            noun="the standard deviation of jerk",
+        ),
     }
     headline: ClassVar = ("collision_rate", "min_ttc", "time_headway", "ade_iqm")
     checked: ClassVar[tuple[str, ...]] = ("time_headway", "peak_deceleration")

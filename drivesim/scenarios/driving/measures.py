@@ -13,14 +13,26 @@ from drivesim.scenarios.driving.kernel import gap_ahead
 from drivesim.scenarios.driving.settings import DrivingSettings
 from drivesim.scenarios.lane_keeping.measures import LaneMeasures
 from drivesim.sim.measures import Columns, Measured
-from drivesim.sim.metric import SHARE, Metric
+from drivesim.sim.metric import SHARE, Group, Metric, Rank
 from drivesim.sim.simulation import Simulation
 
 _FOLLOWING_FIELDS = [("gap", float), ("speed", float), ("lead_speed", float)]
 
 
-def _per_distance(label: str, column: str) -> Metric:
-    return Metric(f"{label} per 1,000 km", "", "ratio", column, rare=1, per="distance", scale=1e6)
+def _per_distance(events: str, column: str, group: Group) -> Metric:
+    return Metric(
+        f"{events} per 1,000 km",
+        "",
+        "ratio",
+        column,
+        rare=1,
+        per="distance",
+        scale=1e6,
+        meaning=f"{events} in all episodes, over the distance driven in them.",
+        group=group,
+        rank=Rank.DETAIL,
+        noun=f"the number of {events.lower()} per 1,000 km",
+    )
 
 
 @kernel
@@ -57,11 +69,30 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
 
     settings: DrivingSettings
     metrics: ClassVar = {
-        "rear_end_rate": Metric("Episodes with a rear-end crash", SHARE, "rate", "hit_lead"),
-        "run_off_rate": Metric("Episodes with a barrier crash", SHARE, "rate", "hit_barrier"),
-        "rear_ends_per_1000km": _per_distance("Rear-end crashes", "hit_lead"),
-        "run_offs_per_1000km": _per_distance("Barrier crashes", "hit_barrier"),
-        "departures_per_1000km": _per_distance("Lane departures", "departures"),
+        "rear_end_rate": Metric(
+            "Episodes with a rear-end crash",
+            SHARE,
+            "rate",
+            "hit_lead",
+            meaning="The share of episodes that end with the car hitting the car ahead.",
+            group=Group.CRASHES,
+            rank=Rank.DETAIL,
+            noun="the rate of rear-end crashes",
+        ),
+        "run_off_rate": Metric(
+            "Episodes with a barrier crash",
+            SHARE,
+            "rate",
+            "hit_barrier",
+            meaning="The share of episodes that end with the car leaving the road and hitting a "
+            "barrier.",
+            group=Group.CRASHES,
+            rank=Rank.DETAIL,
+            noun="the rate of barrier crashes",
+        ),
+        "rear_ends_per_1000km": _per_distance("Rear-end crashes", "hit_lead", Group.CRASHES),
+        "run_offs_per_1000km": _per_distance("Barrier crashes", "hit_barrier", Group.CRASHES),
+        "departures_per_1000km": _per_distance("Lane departures", "departures", Group.LANE),
     }
     headline: ClassVar = ("rear_end_rate", "departures_per_1000km", "sdlp", "glance_median")
     checked: ClassVar = LaneMeasures.checked + FollowingMeasures.checked

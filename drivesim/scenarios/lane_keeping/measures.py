@@ -12,7 +12,7 @@ from drivesim.core.types import Array, Flags, Floats, Ints, Record, Records
 from drivesim.scenarios.lane_keeping import road
 from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
 from drivesim.sim.measures import Columns, Measured, Measures, Spread, travelled
-from drivesim.sim.metric import SHARE, Metric
+from drivesim.sim.metric import SHARE, Group, Metric, Rank
 
 LONGEST_TLC = 60.0  # s
 REVERSAL_GAP = math.radians(3)
@@ -144,14 +144,71 @@ class LaneMeasures(Measures):
 
     settings: LaneKeepingSettings
     metrics: ClassVar = {
-        "departure_rate": Metric("Episodes with a lane departure", SHARE, "rate", "departed"),
-        "departures": Metric("Lane departures per episode", "", "mean", "departures", rare=1),
-        "sdlp": Metric("SD of lane position, SDLP", "m", "mean", "sdlp"),
-        "min_tlc": Metric(
-            "Minimum time to line crossing, median", "s", "median", "min_tlc", most=LONGEST_TLC
+        "departure_rate": Metric(
+            "Episodes with a lane departure",
+            SHARE,
+            "rate",
+            "departed",
+            meaning="The share of episodes in which a tyre crosses a lane line at least once.",
+            group=Group.LANE,
+            rank=Rank.OUTCOME,
+            noun="the lane departure rate",
         ),
-        "steering_rate_rms": Metric("Steering rate, RMS", "rad/s", "mean", "steering_rate_rms"),
-        "reversal_rate": Metric("Steering reversals", "1/min", "mean", "reversal_rate"),
+        "departures": Metric(
+            "Lane departures per episode",
+            "",
+            "mean",
+            "departures",
+            rare=1,
+            meaning="The mean number of times in an episode that a tyre crosses a lane line.",
+            group=Group.LANE,
+            rank=Rank.DETAIL,
+            noun="the number of lane departures per episode",
+        ),
+        "sdlp": Metric(
+            "Standard deviation of lane position, SDLP",
+            "m",
+            "mean",
+            "sdlp",
+            meaning="How much the car weaves: the standard deviation of its position in the lane "
+            "within an episode, averaged over the episodes.",
+            group=Group.LANE,
+            noun="the standard deviation of lane position",
+        ),
+        "min_tlc": Metric(
+            "Minimum time to line crossing, median",
+            "s",
+            "median",
+            "min_tlc",
+            most=LONGEST_TLC,
+            meaning="The time until a tyre would cross a line at the car's present lateral speed "
+            "and acceleration. This is the median of each episode's lowest value, which "
+            "is at most 60 s.",
+            group=Group.LANE,
+            rank=Rank.DETAIL,
+            noun="the minimum time to line crossing",
+        ),
+        "steering_rate_rms": Metric(
+            "Steering wheel speed, root mean square",
+            "rad/s",
+            "mean",
+            "steering_rate_rms",
+            meaning="How fast the steering wheel turns: the root mean square within an episode, "
+            "averaged over the episodes.",
+            group=Group.LANE,
+            rank=Rank.DETAIL,
+            noun="the steering wheel's speed",
+        ),
+        "reversal_rate": Metric(
+            "Steering wheel reversals",
+            "1/min",
+            "mean",
+            "reversal_rate",
+            meaning="Swings of the steering wheel of more than 3° per minute, after a 0.6 Hz "
+            "low-pass filter (Markkula and Engström 2006).",
+            group=Group.LANE,
+            noun="the rate of steering reversals",
+        ),
     }
     headline: ClassVar = ("sdlp", "departure_rate", "glance_median", "off_road_share")
     checked: ClassVar[tuple[str, ...]] = (
@@ -162,7 +219,7 @@ class LaneMeasures(Measures):
     )
     spreads: ClassVar = {"sdlp": "SDLP (m)", "max_offset": "Largest offset (m)"}
     distributions: ClassVar = {
-        "offset": Spread("Offset", "m", (-2, 2)),
+        "offset": Spread("Lane position", "m", (-2, 2)),
         "steering_rate": Spread("Steering rate", "rad/s", (-0.601, 0.599)),
     }
     risk: ClassVar[tuple[str, ...]] = ("departure_rate",)
