@@ -8,6 +8,7 @@ from drivesim.core.errors import DrivesimError, KeywordError, unknown
 from drivesim.core.registry import provided
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.envs.step_limit import with_step_limit
+from drivesim.sim.curriculum import variants_with
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
@@ -78,6 +79,25 @@ class Adapter:
     def observation_columns(self) -> tuple[Column, ...]:
         """The name and unit of each number in an observation."""
         return self.settings.columns
+
+    def draw_from(self, **values: Any) -> None:
+        """Let new episodes draw only these values, of the lists that the env was made with.
+
+        Episodes under way are not changed. A setting that is left out draws from its whole list.
+
+        Example:
+            env = gym.make("drivesim/CarFollowing-v2", lead="brake", deceleration=[2, 4, 6, 8])
+            env.unwrapped.draw_from(deceleration=[2, 4])
+        """
+        self.simulation.open_variants = variants_with(self.settings.drawn, values)
+
+    def refuse_to_set(self, name: str) -> None:
+        """Raise if `name` is a setting, since an attribute of that name would change nothing."""
+        if name in type(self.settings).model_fields:
+            raise DrivesimError(
+                f"{name} cannot be set on a finished env; make the env with a list of its values, "
+                f"and then call the env's method draw_from({name}=...)"
+            )
 
     def _remember(self, rewritten: Ints | None = None) -> None:
         """Keep this step for the picture, which shows each episode from its start.

@@ -73,6 +73,10 @@ class SingleEnv(Adapter, gymnasium.Env[Array, Any]):
             self._remember()
         return simulation.observed()[0], reward, terminated, truncated, info
 
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        self.refuse_to_set(name)
+        return super().set_wrapper_attr(name, value, force=force)
+
     def render(self, size: tuple[int, int] | None = None) -> Any:
         """The frame, at this width and height or else at the keyword `render_size`'s."""
         return self._show(0, size) if self.render_mode else None

@@ -101,14 +101,18 @@ class DrivesimVecEnv(VecEnv):
         return [value for _ in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise DrivesimError(
-            "the rows are one compiled env with fixed settings; make a new one instead"
-        )
+        self.env.refuse_to_set(attr_name)
+        raise DrivesimError("the rows are one compiled env, and have no attributes of their own")
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        raise DrivesimError("the rows are one compiled env, and have no methods of their own")
+        if method_name != "draw_from" or set(self._get_indices(indices)) != {*range(self.num_envs)}:
+            raise DrivesimError(
+                "the rows are one env, whose only method is draw_from, for all rows at once"
+            )
+        self.env.draw_from(*args, **kwargs)
+        return [None] * self.num_envs
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None

@@ -53,6 +53,7 @@ def compile_kernels(
     def start(
         rows: Ints,
         options: Records,
+        open_variants: Ints,
         cars: Records,
         clocks: Records,
         worlds: Records,
@@ -63,12 +64,12 @@ def compile_kernels(
         flags: Flags,
         *tables: Array,
     ) -> None:
-        """Begin the next episode in each of `rows`."""
+        """Begin the next episode in each of `rows`, under one of the `open_variants`."""
         memory = raw_views(cars)
         for row in rows:
             car, clock = cars[row], clocks[row]
             begin_episode(clock)
-            clock.variant = choice(stream(clock.key, VARIANT), 0, len(worlds))
+            clock.variant = open_variants[choice(stream(clock.key, VARIANT), 0, len(open_variants))]
             world = worlds[clock.variant]
             car.track = stepping.pick_track(clock, world)
             place(row, car, clock, world, options[0], tables)

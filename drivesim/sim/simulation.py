@@ -56,6 +56,7 @@ class Simulation:
         clocks: Which episode and step each row is at.
         observations: What the drivers see, `[rows, columns]`.
         world: The settings as the kernels read them, with one record for each variant.
+        open_variants: The variants that new episodes draw from. A curriculum narrows them.
     """
 
     settings_type: ClassVar[type[Settings]]
@@ -80,6 +81,7 @@ class Simulation:
                 simulation._set_up(own_settings)
             self.join_variants(copies)
         self.drawn = variants.drawn_columns(settings.drawn)
+        self.open_variants: Ints = np.arange(len(settings.variants))
         self.own_reward = OwnReward(settings.own_reward) if settings.own_reward else None
         self.info_fields = self.report.info_fields
         self.assistance: Assistance | None = None
@@ -252,7 +254,7 @@ class Simulation:
 
     def start_rows(self, rows: Ints, options: Records) -> None:
         """Begin the next episode in these zeroed rows. `options[0]` has the reset options."""
-        self.kernels.start(rows, options, *self._state(), *self.start_tables())
+        self.kernels.start(rows, options, self.open_variants, *self._state(), *self.start_tables())
 
     def _state(self) -> tuple[Array, ...]:
         """The arrays that both kernels take, in their order."""

@@ -48,13 +48,14 @@ def with_values(given: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
     return changed
 
 
+def as_list(values: Any) -> list[Any]:
+    """One value or several as a plain list, with None for the word "none"."""
+    return [None if x == "none" else x for x in np.array(values, object, ndmin=1).tolist()]
+
+
 def set_lists_aside(given: Mapping[str, Any]) -> Mapping[str, Any]:
     """Move the lists into `drawn`. Each leaves one value behind, by which the env is sized."""
-    drawn = {
-        key: [None if part == "none" else part for part in np.array(value, object).tolist()]
-        for key, value in entries(given)
-        if _is_list_to_draw(key, value)
-    }
+    drawn = {key: as_list(value) for key, value in entries(given) if _is_list_to_draw(key, value)}
     if not drawn:
         return given
     if (count := math.prod(map(len, drawn.values()))) > MAX_VARIANTS:
