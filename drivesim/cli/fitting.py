@@ -131,9 +131,6 @@ def train(
     scene: opt.Scene,
     algo: Annotated[str, Option(help="ppo, sac or dqn.")] = "ppo",
     steps: Annotated[int | None, Option(help="Env steps; the default takes a few minutes.")] = None,
-    teacher: Annotated[
-        str, Option(help="A driver for ppo to imitate first, or none. auto picks one in driving.")
-    ] = "auto",
     seed: opt.Seed = 0,
     force: opt.Force = False,
 ) -> None:
@@ -143,7 +140,6 @@ def train(
         out,
         algo=algo,
         steps=steps,
-        teacher=None if teacher == "none" else teacher,
         seed=seed,
         force=force,
         progress=True,

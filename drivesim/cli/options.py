@@ -27,7 +27,6 @@ _COMMAND_OPTIONS = frozenset(
     [
         "agents",
         "algo",
-        "teacher",
         "unassisted",
         "baseline",
         "bounds",

@@ -1,14 +1,11 @@
-"""A policy that decides how long each look and glance lasts, rather than where to look now.
+"""The policy of the agents that drivesim 0.2.0 trained for `driving`, so that they still drive.
 
-Saved agents name `TimedGazePolicy`, so it keeps its name and its place.
+Their files name `TimedGazePolicy`, so it keeps its name and its place. Nothing trains it any more.
 """
 
-import math
 from typing import Any, cast
 
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import create_mlp
 
@@ -19,16 +16,10 @@ from drivesim.sim.spaces import Column
 _SHORTEST = torch.tensor([0.1, 0.4])
 _LONGEST = torch.tensor([3.0, 2.3])
 
-# Crashes are too rare to teach a limit, so a glance of over 1.6 s must end within the headway.
+# A glance of over 1.6 s must end within the headway.
 _USUAL_GLANCE = 1.6  # s
 _TIME_TO_BRAKE = 0.5  # s
 _OUTBRAKING = 40.0  # m/s of speed at which braking harder than the lead wins back a second
-
-_FIRST_NOISE, _LAST_NOISE = 0.22, 0.09  # SDs of the gaze action
-_NARROWING = 0.6  # the share of the training over which the noise falls
-# The share of the narrowing in which only the critic learns. To an untrained critic, every longer
-# glance seems to pay.
-_CRITIC_FIRST = 0.15
 
 _SLOPE = 2.5  # the gaze action per unit of log time
 _SUREST = 1.6  # the largest size of the gaze action
@@ -72,18 +63,8 @@ class _Actor(torch.nn.Module):
         return torch.column_stack([self.controls(scaled), away.clamp(-_SUREST, _SUREST)])
 
 
-class _GazeBySign(DiagGaussianDistribution):
-    """Credits only the sign of the gaze action. The rest is no choice, and would add noise."""
-
-    def log_prob(self, actions: torch.Tensor) -> torch.Tensor:
-        away = (self.distribution.mean / self.distribution.stddev)[:, -1]
-        return torch.special.log_ndtr(torch.where(actions[:, -1] > 0, away, -away))
-
-
 class TimedGazePolicy(ActorCriticPolicy):
     """Moves the gaze once `look_time` passes a length that a network gives for the situation.
-
-    A plain network must learn that threshold step by step, and PPO then cannot move it.
 
     Args:
         columns: The `Column`s of the observations, as plain tuples.
@@ -101,26 +82,6 @@ class TimedGazePolicy(ActorCriticPolicy):
             _Actor(self._columns, width - 1, layers)
         )
         self.action_net = torch.nn.Identity()
-        self.action_dist = _GazeBySign(width)
         self.optimizer = torch.optim.Adam(
             self.parameters(), lr_schedule(1), **self.optimizer_kwargs
         )
-
-
-class GazeOnly(BaseCallback):
-    """Keeps the controls as they were taught, and narrows the exploration of the gaze.
-
-    Noise ends glances early, so a policy that learnt under much of it would stay away too long.
-    """
-
-    def _on_rollout_start(self) -> None:
-        policy: Any = self.model.policy
-        narrowed = min(self.model.num_timesteps / self.locals["total_timesteps"] / _NARROWING, 1)
-        actor = policy.mlp_extractor.policy_net[0]
-        actor.controls.requires_grad_(False)
-        actor.lengths.requires_grad_(narrowed >= _CRITIC_FIRST)
-        policy.log_std.requires_grad_(False).fill_(math.log(1e-4))
-        policy.log_std[-1] = math.log(_FIRST_NOISE * (_LAST_NOISE / _FIRST_NOISE) ** narrowed)
-
-    def _on_step(self) -> bool:
-        return True

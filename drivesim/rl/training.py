@@ -12,10 +12,9 @@ from drivesim.core.registry import provided
 from drivesim.data.files import PathLike
 from drivesim.data.outputs import Outputs
 from drivesim.data.recordings.writing import write_table
-from drivesim.drivers.loading import load_agent
-from drivesim.evaluation.study import merged, one_condition
+from drivesim.evaluation.study import Study, merged, one_condition
 from drivesim.rl.recipes import RECIPES
-from drivesim.sim.scenario import scenario_named
+from drivesim.sim.scenario import Task, scenarios
 from drivesim.sim.simulation import check_count
 
 
@@ -26,7 +25,19 @@ class Training:
     path: Path
     steps: int
     interrupted: bool
-    curve: pd.DataFrame  # one row per training episode: step, return, collided
+    curve: pd.DataFrame  # One row per training episode: step, return, collided.
+
+
+def _study_and_task(name: PathLike) -> tuple[Study, Task]:
+    """The task of this name, or else the task that is named after a study's scenario."""
+    for scenario in scenarios().values():
+        if str(name) in scenario.tasks:
+            return one_condition(scenario.name, "train"), scenario.tasks[str(name)]
+    study = one_condition(name, "train")
+    tasks = scenarios()[study.scenario].tasks
+    if study.scenario not in tasks:
+        raise DrivesimError(f"{study.scenario} declares no task of that name to train on")
+    return study, tasks[study.scenario]
 
 
 def train(
@@ -35,7 +46,6 @@ def train(
     *,
     algo: str = "ppo",
     steps: int | None = None,
-    teacher: Any = "auto",
     seed: int = 0,
     force: bool = False,
     progress: bool = False,
@@ -43,13 +53,13 @@ def train(
 ) -> Training:
     """Train an RL agent with Stable-Baselines3. The model is also saved every 30 s and at Ctrl-C.
 
+    The library's ordinary algorithm gets the env's own reward and its scaled observations.
+
     Args:
-        scenario: A scenario's name or a TOML file.
+        scenario: The name of a task, such as `driving`, or a TOML file.
         out: The .zip file to write. The learning curve goes beside it.
         algo: "ppo", "sac" or "dqn".
         steps: How many steps of the env to train for. The default takes a few minutes.
-        teacher: A driver whom PPO imitates for the first 15% of the steps, or None. "auto" is
-            the scenario's own, which only `driving` has.
         seed: Decides the episodes and the first weights.
         force: Replace files that drivesim did not write.
         progress: Show a progress bar.
@@ -61,42 +71,18 @@ def train(
     if algo not in RECIPES:
         raise unknown("algorithm", algo, RECIPES)
     recipe = RECIPES[algo]
-    described = one_condition(scenario, "train")
+    described, task = _study_and_task(scenario)
     outputs = Outputs(scenario, described.settings, keywords, force=force)
     path = outputs.file(out, (".zip",))
     curve_table = outputs.file(path.with_suffix(".curve.csv"))
     curve_plot = outputs.file(path.with_suffix(".curve.png"))
-    steps = None if steps is None else check_count("steps", steps, 1, 10**11)
-    settings = merged(
-        {"actions": recipe.actions},
-        scenario_named(described.scenario).training_settings,
-        described.env_settings,
-        keywords,
-    )
-    learnable = {"box", "discrete"} if algo == "ppo" else {recipe.actions}
-    if settings["actions"] not in learnable:
-        raise DrivesimError(
-            f"{algo} cannot learn actions={settings['actions']}; use {recipe.actions}"
-        )
-    can_imitate = (
-        algo == "ppo" and settings["actions"] == "box" and settings.get("observe") != "pixels"
-    )
-    if teacher == "auto":
-        teacher = scenario_named(described.scenario).teacher if can_imitate else None
-    if teacher is not None and not can_imitate:
-        raise DrivesimError("a teacher is for ppo with box actions, and without pixels")
+    steps = recipe.steps if steps is None else check_count("steps", steps, 1, 10**11)
     require_extra("rl", "train")
     from drivesim.rl.learner import Learner
 
-    learner = Learner(
-        scenario_named(described.scenario).training_id,
-        settings,
-        algo,
-        check_count("seed", seed, 0, 2**31),
-        path,
-        None if teacher is None else load_agent(teacher, deterministic=True),
-    )
-    steps = steps or learner.usual_steps
+    form = {} if recipe.actions == "box" else {"actions": recipe.actions}
+    settings = merged(form, task.settings, described.env_settings, keywords)
+    learner = Learner(task.env_id, settings, algo, check_count("seed", seed, 0, 2**31), path)
     interrupted = False
     try:
         with progress_bar("training", steps, progress) as advance:
@@ -104,9 +90,9 @@ def train(
     except KeyboardInterrupt:
         interrupted = True
     learner.save()
-    curve = pd.DataFrame(learner.env.finished, columns=["step", "return", "collided"])
+    curve = pd.DataFrame(learner.log.finished, columns=["step", "return", "collided"])
     if len(curve):
         write_table(curve_table, curve)
         figure = provided("learning curve")(curve)
         provided("save figure")(figure, curve_plot)
-    return Training(path, learner.taught_steps + learner.model.num_timesteps, interrupted, curve)
+    return Training(path, learner.model.num_timesteps, interrupted, curve)

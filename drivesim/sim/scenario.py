@@ -5,7 +5,7 @@ that need Numba, pygame or matplotlib with `late`, and they load when they are f
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 from drivesim.core.outline import OUTLINES, Outline, outline_named
 
@@ -15,14 +15,27 @@ if TYPE_CHECKING:
     from drivesim.sim.simulation import Simulation
 
 
+class Task(NamedTuple):
+    """Something for `train` to learn.
+
+    Attributes:
+        env_id: The Gymnasium id to learn on.
+        settings: The settings that `train` adds to that id.
+        yardstick: The name of a scripted driver that is good at the task, if there is one.
+    """
+
+    env_id: str
+    settings: Mapping[str, Any] = {}
+    yardstick: str | None = None
+
+
 class Scenario(Outline):
     """A driving task. Subclass it, and give the subclass to `register_scenario`.
 
     Attributes:
         env_ids: The scenario's Gymnasium ids, each with the settings that it stands for.
-        training_id: The id that `train` learns on.
-        training_settings: The settings that `train` adds to that id.
-        teacher: The driver whom PPO imitates first, if it needs one.
+        tasks: What `train` can learn in this scenario, by name. The task of driving the car has
+            the scenario's own name.
         default_agents: Who drives if the user names nobody.
         demo: The `agents`, `episode` and settings with which the demo shows the scenario.
         simulation: The class that steps a batch of episodes.
@@ -41,9 +54,7 @@ class Scenario(Outline):
     """
 
     env_ids: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-    training_id: ClassVar[str] = ""
-    training_settings: ClassVar[Mapping[str, Any]] = {}
-    teacher: ClassVar[str | None] = None
+    tasks: ClassVar[Mapping[str, Task]] = {}
     default_agents: ClassVar[tuple[str, ...]] = ()
     demo: ClassVar[Mapping[str, Any]] = {}
     simulation: ClassVar[type[Simulation]]

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from drivesim.core.outline import Control, Layout
 from drivesim.core.registry import late
 from drivesim.sim.presets import FLOORED_REWARD, INSTANT_GAZE
-from drivesim.sim.scenario import Scenario
+from drivesim.sim.scenario import Scenario, Task
 
 # The discrete levels ask for -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s².
 PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75), 0.25)
@@ -39,7 +39,7 @@ class CarFollowing(Scenario):
         "drivesim/CarFollowing-v1": {"preset": V1},
         "drivesim/CarFollowing-v0": {"preset": V0},
     }
-    training_id = "drivesim/CarFollowing-v2"
+    tasks: ClassVar = {name: Task("drivesim/CarFollowing-v2", yardstick="idm")}
     default_agents = ("aida-population",)
     demo: ClassVar = {
         "agents": ["aida-population", "idm"],

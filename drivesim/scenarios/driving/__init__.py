@@ -6,7 +6,7 @@ from drivesim.core.outline import Layout
 from drivesim.core.registry import late
 from drivesim.scenarios.car_following import FIXED_LEAD_NOISE, PEDAL, CarFollowing
 from drivesim.scenarios.lane_keeping import STEERING, V1, LaneKeeping
-from drivesim.sim.scenario import Scenario
+from drivesim.sim.scenario import Scenario, Task
 
 _LANE, _FOLLOWING = LaneKeeping.recording, CarFollowing.recording
 
@@ -34,10 +34,7 @@ class Driving(Scenario):
         marks=_LANE.marks + _FOLLOWING.marks,
     )
     env_ids: ClassVar = {"drivesim/Driving-v1": {}, "drivesim/Driving-v0": {"preset": V0}}
-    training_id = "drivesim/Driving-v1"
-    # With more conflicts than by default, to learn from.
-    training_settings: ClassVar = {"observe": "belief", "conflict_share": 0.03}
-    teacher = "timer-driving"
+    tasks: ClassVar = {name: Task("drivesim/Driving-v1", {"observe": "belief"}, "timer-driving")}
     default_agents = ("slqg-population+aida-population",)
     demo: ClassVar = {
         "episode": "typical",

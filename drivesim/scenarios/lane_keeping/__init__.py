@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from drivesim.core.outline import Control, Layout
 from drivesim.core.registry import late
 from drivesim.sim.presets import FLOORED_REWARD, INSTANT_GAZE
-from drivesim.sim.scenario import Scenario
+from drivesim.sim.scenario import Scenario, Task
 
 # The discrete levels are in rad/s.
 STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5), 0.15, "wheel")
@@ -53,7 +53,8 @@ class LaneKeeping(Scenario):
         "drivesim/LaneKeeping-v0": {"preset": V0},
         "drivesim/LaneKeepingBelief-v0": {"preset": V0, "observe": "belief"},
     }
-    training_id = "drivesim/LaneKeepingBelief-v2"  # A policy without memory needs the belief.
+    # A policy without memory needs the belief.
+    tasks: ClassVar = {name: Task("drivesim/LaneKeepingBelief-v2", yardstick="timer")}
     default_agents = ("slqg-population",)
     demo: ClassVar = {"episode": "worst", "duration": 10}
 
