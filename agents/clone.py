@@ -33,7 +33,7 @@ for _ in range(5 * episodes):
     torch.nn.functional.mse_loss(network(observations[batch]), actions[batch]).backward()
     optimiser.step()
 
-clone = drivesim.load_agent(network, wrappers=drivesim.ScaleObservation)
+clone = drivesim.load_agent(network, normalize="scale")
 print(
     drivesim.evaluate("car-following", {"aida": "aida", "clone": clone}, episodes=episodes, seed=1)
 )

@@ -14,8 +14,9 @@ from drivesim.drivers.registry import drivers
 from drivesim.fitting.job import plain
 
 STEERING = {
-    "look": 0.4,
-    "glance": 1.5,
+    "look": 0.3,
+    "glance": 1.4,
+    "slow_factor": 1.4,
     "on_offset": 1.5,
     "on_drift": 2.2,
     "on_wheel": 5,
@@ -42,7 +43,7 @@ def model_of(name: str, logs: np.ndarray) -> drivesim.Model:
 def mean_return(model: drivesim.Model, seed: int) -> float:
     agent = drivesim.load_agent(model)
     agent.is_scored = False  # the yardsticks would drive too
-    result = drivesim.evaluate(str(agent.scenario), agent, episodes=EPISODES, seed=seed)
+    result = drivesim.evaluate(str(agent.scenario), agent, episodes=EPISODES, seed=seed, workers=1)
     return result.columns[agent.name]["return"].mean()
 
 

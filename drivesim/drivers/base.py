@@ -212,6 +212,14 @@ class Agent(Controller):
             return {key: part[0] for key, part in actions.items()}
         return actions[0]
 
+    def predict(self, observation: Any, state: Any = None, **_: Any) -> tuple[Any, Any]:
+        """`act` as Stable-Baselines3 calls it, so that its `evaluate_policy` takes a driver.
+
+        The library's other keywords are not needed: the driver sees episodes start on the env's
+        clocks, and `load_agent(..., deterministic=True)` decides whether it draws its actions.
+        """
+        return self.act(observation), state
+
     def actions_for(self, observations: Array, clocks: Records) -> Any:
         """What the driver decides, in the env's form of action."""
         signals = observations

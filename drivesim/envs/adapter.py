@@ -1,13 +1,15 @@
 """What the single and the vector env share: the simulation, its spaces and the picture."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from drivesim.core.errors import DrivesimError, KeywordError, unknown
 from drivesim.core.registry import provided
 from drivesim.core.types import Array, Floats, Ints, Records
-from drivesim.envs.step_limit import with_step_limit
+from drivesim.envs.step_limit import NO_LIMIT, with_step_limit
 from drivesim.sim.curriculum import variants_with
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
@@ -33,6 +35,7 @@ class Adapter:
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012 (as in Gymnasium)
     render_mode: str | None
+    _spec: EnvSpec | None = None
 
     def _open(
         self, scenario: str, size: int, render_mode: str | None, keywords: dict[str, Any]
@@ -46,14 +49,28 @@ class Adapter:
         if strange := keywords.keys() - {"preset", *known}:
             hint = unknown("setting", min(strange), known)
             raise KeywordError(f"unexpected keyword argument {min(strange)!r} ({hint})")
-        keywords = with_step_limit(keywords, step_limit, scenario_named(scenario).rate)
         settings = kind.settings_type.checked(keywords)
+        if step_limit not in (*NO_LIMIT, settings.steps):
+            keywords = with_step_limit(keywords, step_limit, settings.rate)
+            settings = kind.settings_type.checked(keywords)
         refuse_idle(settings.idle_in_env(keywords))
         self.simulation = kind(settings, size)
         self.metadata = self.metadata | {"render_fps": self.settings.rate}
         self.render_mode = render_mode
         self._history: list[bytes] = []
         self._screen: Any = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """Gymnasium's description of the env, with the length of an episode as its step limit.
+
+        The ids register no limit, because Gymnasium would then cut off any longer `duration`.
+        """
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, max_episode_steps=self.settings.steps)
 
     @property
     def settings(self) -> Settings:

@@ -10,7 +10,7 @@ from drivesim.core.errors import DrivesimError
 from drivesim.sim.simulation import check_count
 from drivesim.sim.values import MAX_DURATION
 
-_NO_LIMIT = (None, -1)
+NO_LIMIT = (None, -1)
 
 
 def limit_given_to_make() -> int | None:
@@ -30,8 +30,6 @@ def limit_given_to_make() -> int | None:
 
 def with_step_limit(keywords: Mapping[str, Any], limit: Any, rate: int) -> dict[str, Any]:
     """The keywords with the `duration` of `limit` steps. A duration that is given may be longer."""
-    if limit in _NO_LIMIT:
-        return dict(keywords)
     steps = check_count("max_episode_steps", limit, 1, round(MAX_DURATION * rate))
     duration = keywords.get("duration")
     if isinstance(duration, list | tuple) or (

@@ -48,6 +48,7 @@ class DrivesimVecEnv(VecEnv):
         self.scaler = Scaler.of_env(env) if scale else None
         space = self.scaler.space if self.scaler else env.single_observation_space
         super().__init__(num_envs, space, env.single_action_space)
+        self.metadata["render_fps"] = env.metadata["render_fps"]
 
     def _scaled(self, observations: Array) -> Array:
         return self.scaler(observations) if self.scaler else observations

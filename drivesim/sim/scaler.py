@@ -39,9 +39,12 @@ class Scaler:
         """The scaler for the observations of an env of drivesim's."""
         if hasattr(env, "step_async") and hasattr(env, "env_is_wrapped"):
             raise DrivesimError("a VecEnv scales by itself, as in DrivesimVecEnv(id, scale=True)")
-        if env.unwrapped.settings.observe == "pixels":
+        core = env.unwrapped
+        if core.observation_space.dtype == np.uint8:
             raise DrivesimError("pixels need no scaling")
-        return cls.of(env.unwrapped.observation_columns)
+        if hasattr(core, "get_attr"):  # The rows of a sync or async vector env are separate envs.
+            return cls.of(core.get_attr("observation_columns")[0])
+        return cls.of(core.observation_columns)
 
     def __call__(self, observations: Floats) -> Floats:
         return LIMIT * np.tanh((observations - self.centre) / (self.scale * LIMIT))

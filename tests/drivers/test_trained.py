@@ -1,6 +1,7 @@
 """Trained networks drive as they did in training, or are refused."""
 
 import copy
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -113,3 +114,27 @@ def test_a_module_drives_in_evaluation_mode_and_is_left_as_it_was(inside_a_funct
     assert earned(policy if inside_a_function else net) == right
     assert all(module.training for module in net.modules())
     assert not np.any(net[0].running_mean.numpy())
+
+
+def test_normalize_works_for_every_kind_of_agent(tmp_path):
+    layer = torch.nn.Linear(4, 1, bias=False)
+    layer.weight.data = torch.tensor([[0.1, 0.3, 0, -0.1]])
+
+    def function(seen):
+        return seen @ layer.weight.detach().numpy().T
+
+    kinds = function, layer, SimpleNamespace(act=function), SimpleNamespace(predict=function)
+    right = earned(function, driver={"wrappers": drivesim.ScaleObservation})
+    assert right != pytest.approx(earned(function))
+    for agent in kinds:
+        assert earned(agent, driver={"normalize": "scale"}) == pytest.approx(right)
+
+    envs = VecNormalize(DummyVecEnv([lambda: gym.make(FOLLOWING)]))
+    envs.obs_rms.mean[:], envs.obs_rms.var[:] = (30, 0, 0, 20), 25
+    envs.save(file := tmp_path / "statistics.pkl")
+    right = earned(lambda seen: function((seen - (30, 0, 0, 20)) / 5))
+    assert earned(function, driver={"normalize": file}) == pytest.approx(right, rel=1e-4)
+    with pytest.raises(DrivesimError, match="not this model's VecNormalize"):
+        earned(function, driver={"normalize": file}, display="N")
+    with pytest.raises(DrivesimError, match="pixels need no scaling"):
+        earned(function, driver={"normalize": "scale"}, observe="pixels")

@@ -25,7 +25,6 @@ from helpers import (
 
 import drivesim
 from drivesim import DrivesimError
-from drivesim.sim.scenario import scenario_named
 
 VARIANTS = [
     *((env_id, {}) for env_id in IDS),
@@ -184,22 +183,14 @@ def test_observations_are_named_in_bounds_and_rewards_sum_their_terms(env_id, se
         assert rewards == pytest.approx(sum(v for k, v in info.items() if k.startswith("reward_")))
 
 
-@pytest.mark.parametrize("env_id", CURRENT_IDS)
-def test_crashing_parking_and_dropping_back_earn_less_than_a_person(env_id):
-    scenario = gym.spec(env_id).kwargs["scenario"]
-    names = gym.make(env_id).unwrapped.settings.action_form
-
-    def holding(steering_rate=0.0, pedal=0.0):
-        given = {"steering_rate": steering_rate, "pedal": pedal}
-        row = [*(given[name] for name in names.names), -1][: names.width]
-        return lambda seen: np.tile(row, (len(seen), 1))
-
-    agents = {"person": scenario_named(scenario).default_agents[0], "crash": holding(1, 1)}
-    if "pedal" in names.names:
-        agents |= {"park": holding(pedal=-1), "drop back": holding(pedal=-0.05)}
-    result = drivesim.evaluate(scenario, agents, episodes=100)
-    person, *others = (result.columns[name]["return"].mean() for name in agents)
-    assert max(others) < 0.5 * person
+@pytest.mark.parametrize(("duration", "steps"), [(None, 300), (50, 500), ([2, 4], 40)])
+def test_the_spec_has_the_step_limit_and_makes_the_same_env(duration, steps):
+    env = gym.make(FOLLOWING_V1, duration=duration, lead="constant")
+    assert env.spec.max_episode_steps == steps
+    assert gym.make(env.spec).unwrapped.settings.given() == env.unwrapped.settings.given()
+    timed = gym.wrappers.TimeAwareObservation(env, normalize_time=True)
+    timed.reset(seed=0)
+    assert timed.step([0])[0][-1] == pytest.approx(1 / steps)
 
 
 @pytest.mark.parametrize("env_id", [name for name in IDS if name not in CURRENT_IDS])

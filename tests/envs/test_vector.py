@@ -127,3 +127,19 @@ def test_a_large_env_on_two_cores_equals_small_ones_on_one(env_id):
             np.testing.assert_array_equal(whole[n], np.concatenate([one[n] for one in parts]))
         ended += whole[3].sum()
     assert ended > size / 2
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_scaling_a_vector_env_equals_scaling_each_of_its_envs(mode):
+    def sync(**more):
+        keywords = {"autoreset_mode": mode}
+        return gym.make_vec(FOLLOWING, 3, "sync", vector_kwargs=keywords, duration=0.2, **more)
+
+    for env in (gym.make_vec(FOLLOWING, 3, autoreset_mode=mode, duration=0.2), sync()):
+        pair = drivesim.ScaleVectorObservation(env), sync(wrappers=[drivesim.ScaleObservation])
+        assert np.array_equal(*(each.reset(seed=1)[0] for each in pair))
+        for _ in range(2):
+            ours, theirs = (each.step(np.ones((3, 1))) for each in pair)
+        assert np.array_equal(ours[0], theirs[0])
+        assert_same_info(ours[-1], theirs[-1])
+        assert ("final_obs" in ours[-1]) == (mode is AutoresetMode.SAME_STEP)

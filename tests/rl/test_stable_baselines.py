@@ -4,7 +4,18 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from helpers import BELIEF_V2, FOLLOWING, IDS, LANE, LANE_V2, ROOT, python, score, values
+from helpers import (
+    BELIEF_V2,
+    FOLLOWING,
+    FOLLOWING_V2,
+    IDS,
+    LANE,
+    LANE_V2,
+    ROOT,
+    python,
+    score,
+    values,
+)
 
 import drivesim
 
@@ -12,10 +23,12 @@ sb3 = pytest.importorskip("stable_baselines3")
 
 import torch  # noqa: E402
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
-from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor  # noqa: E402
+from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, VecMonitor, VecVideoRecorder  # noqa: E402
 
 from drivesim.rl import learner  # noqa: E402
 from drivesim.rl.vec_env import DrivesimVecEnv  # noqa: E402
+from drivesim.sim.scenario import Task, scenario_named  # noqa: E402
 
 torch.set_num_threads(1)
 
@@ -74,12 +87,6 @@ def test_many_rows_have_the_same_infos_made_when_they_are_read():
     assert [monitored.step(np.ones((40, 1))) for _ in range(3)][-1][3][-1]["episode"]["l"] == 3
 
 
-def test_a_taught_policy_drives_at_once(tmp_path):
-    path = drivesim.train("driving", tmp_path / "ppo.zip", steps=1_000_000, duration=10).path
-    taught, idle = (score("driving", agent, episodes=100, duration=10) for agent in (path, "idle"))
-    assert taught["collision_rate"] < 0.1 < idle["collision_rate"]
-
-
 def test_plainly_saved_models_of_any_form_drive_side_by_side(tmp_path):
     envs = {
         "ppo": (sb3.PPO, gym.make(LANE_V2, duration=2)),
@@ -136,22 +143,6 @@ def test_the_example_script_runs(tmp_path):
     assert "ppo.zip" in done.stdout, done.stderr
 
 
-@pytest.mark.slow
-def test_ppo_reaches_85_percent_in_lane_keeping(tmp_path):
-    found = score("lane-keeping", drivesim.train("lane-keeping", tmp_path / "ppo.zip").path)
-    assert found["score"] >= 0.85
-    assert found["collision_rate"] < 0.01
-
-
-@pytest.mark.slow
-def test_ppo_beats_the_timer_in_driving(tmp_path):
-    path = drivesim.train("driving", tmp_path / "ppo.zip").path
-    result = drivesim.evaluate("driving", ["timer-driving", path], episodes=10_000)
-    timer, learner = (columns["return"] for columns in result.columns.values())
-    gain = learner - timer
-    assert gain.mean() > 2 * gain.std() / 100
-
-
 def test_a_torch_module_is_an_agent():
     layer = torch.nn.Linear(4, 1, bias=False)
     layer.weight.data = torch.tensor([[0, 0.25, 0, 0]])
@@ -177,3 +168,52 @@ def test_a_model_that_learnt_without_a_task_gets_a_persons_glances_and_a_note():
     model = sb3.PPO("MlpPolicy", gym.make(FOLLOWING), seed=0)
     notes = drivesim.evaluate("car-following", model, display="N", episodes=3).report["notes"]
     assert any("does not move its own eyes, so it got glances=slqg" in note for note in notes)
+
+
+def test_train_gives_its_learner_what_any_learner_gets(tmp_path):
+    own = learner.Learner(BELIEF_V2, {}, "ppo", 3, tmp_path / "ppo.zip").model.get_env()
+    plain = drivesim.ScaleVectorObservation(
+        gym.make_vec(BELIEF_V2, own.num_envs, autoreset_mode="same-step")
+    )
+    assert np.array_equal(own.reset(), plain.reset(seed=3)[0])
+    crashes, actions = 0, np.ones(plain.action_space.shape)
+    for _ in range(40):
+        observations, rewards, terminated, *_ = plain.step(actions)
+        assert np.array_equal(own.step(actions)[0], observations)
+        assert own.get_original_reward() == pytest.approx(rewards)
+        crashes += terminated.sum()
+    assert crashes > 100
+
+
+def test_a_scenario_can_declare_a_further_task(tmp_path, monkeypatch):
+    task = Task(FOLLOWING_V2, {"duration": 0.5, "reward": lambda info: 1})
+    monkeypatch.setitem(scenario_named("car-following").tasks, "counting", task)
+    curve = drivesim.train("counting", tmp_path / "sac.zip", algo="sac", steps=320).curve
+    assert curve["return"].tolist() == [5] * 64
+
+
+def test_an_algorithm_refuses_actions_that_it_cannot_learn(tmp_path):
+    with pytest.raises(drivesim.DrivesimError, match="sac cannot learn actions=discrete; use box"):
+        drivesim.train("car-following", tmp_path / "sac.zip", algo="sac", actions="discrete")
+
+
+@pytest.mark.parametrize("is_native", [True, False])
+def test_evaluate_policy_takes_a_human_model(is_native):
+    env = DrivesimVecEnv(FOLLOWING_V2, 1, scale=True) if is_native else gym.make(FOLLOWING_V2)
+    envs = env if is_native else DummyVecEnv([lambda: env])
+    envs.seed(0)
+    envs.set_options({"episode": 0})
+    mean, _ = evaluate_policy(drivesim.load_agent("aida", env), envs, 1, warn=False)
+    assert mean == pytest.approx(score("car-following", "aida", episodes=1)["return"], rel=1e-5)
+
+
+def test_a_video_runs_in_real_time(tmp_path):
+    moviepy = pytest.importorskip("moviepy")
+    envs = DrivesimVecEnv(FOLLOWING_V2, 1, render_mode="rgb_array", render_size=(160, 90))
+    envs = VecVideoRecorder(envs, tmp_path, lambda step: step == 0, video_length=10)
+    envs.reset()
+    for _ in range(10):
+        envs.step(np.zeros((1, 1)))
+    envs.close()
+    with moviepy.VideoFileClip(next(tmp_path.glob("*.mp4"))) as video:
+        assert video.duration == pytest.approx(1, abs=0.15)

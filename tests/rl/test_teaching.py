@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.wrappers import FlattenObservation, FrameStackObservation
-from helpers import DRIVING_V1, FOLLOWING_V2, LANE_V2, ROOT, following_table, python
+from helpers import DRIVING_V1, FOLLOWING_V2, LANE_V2, ROOT, following_table, python, values
 
 import drivesim
 from drivesim import DrivesimError
@@ -151,3 +151,35 @@ def test_an_agent_behind_vec_frame_stack_drives_as_it_does_there(tmp_path, form)
     size = {key: form[key] for key in form.keys() & {"image_size"}}
     result = drivesim.evaluate("car-following", file, duration=3, episodes=1, driver=driver, **size)
     assert result.episodes["return"][0] == pytest.approx(total, rel=1e-4)
+
+
+def test_a_dataset_has_the_yardsticks_scores_and_its_form(minari):
+    result = drivesim.evaluate(
+        "lane-keeping", "timer", episodes=20, duration=8, minari="timer-v0", scaled=True
+    )
+    dataset = minari.load_dataset("timer-v0")
+    returns = np.array([episode.rewards.sum() for episode in dataset])
+    normalised = minari.get_normalized_score(dataset, returns)
+    assert normalised.mean() == pytest.approx(values(result)["score"])
+    form = {"actions": "box", "observe": "belief", "normalize": "scale"}
+    assert dataset.storage.metadata["drivesim"] == form
+
+
+def test_a_dataset_with_an_own_reward_has_an_env_and_scores(minari):
+    def near(info):
+        return 1 + info["reward"]
+
+    drivesim.evaluate(
+        "car-following", "idm", episodes=4, duration=[4, 8], reward=near, minari="near-v0"
+    )
+    dataset = minari.load_dataset("near-v0")
+    returns = np.array([episode.rewards.sum() for episode in dataset])
+    assert minari.get_normalized_score(dataset, returns).mean() == pytest.approx(1)
+    assert "near" not in dataset.env_spec.to_json()
+    env = dataset.recover_environment(reward=near)
+    assert env.spec.max_episode_steps == 80
+    assert {len(episode) for episode in dataset} == {40, 80}
+    for number, episode in enumerate(dataset):
+        actions = iter(episode.actions)
+        rewards = drive(env, lambda _, actions=actions: next(actions), number)[1]
+        assert rewards == pytest.approx(episode.rewards)

@@ -1,1 +1,1 @@
-"""The baseline for learners: a hand-written controller whose eyes follow a fixed timer."""
+"""The baseline for learners: a hand-written controller whose eyes follow a timer."""

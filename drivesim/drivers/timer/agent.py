@@ -11,6 +11,8 @@ from drivesim.drivers.base import Agent
 from drivesim.scenarios.driving import Driving
 from drivesim.scenarios.lane_keeping import LaneKeeping
 
+_SLOW_AND_FAST = (15, 30)  # Between these speeds (m/s), the length of a glance changes linearly.
+
 
 def _gain(meaning: str, unit: str = "") -> Any:
     return number(..., meaning, unit, 0, 100)
@@ -20,7 +22,8 @@ class TimerOptions(Checked):
     """The controller's numbers."""
 
     look: float = number(..., "length of each look at the road", "seconds", 0.04, 100)
-    glance: float = _gain("length of each glance", "seconds")
+    glance: float = _gain("length of each glance, from 30 m/s upward", "seconds")
+    slow_factor: float = number(1.0, "factor on that length at 15 m/s and below", "", 0, 100)
     on_offset: float = _gain("lateral acceleration per metre of offset", "1/s²")
     on_drift: float = _gain("lateral acceleration per m/s of drift", "1/s")
     on_wheel: float = _gain("how fast the wheel goes to its target", "1/s")
@@ -39,7 +42,7 @@ class DrivingTimerOptions(TimerOptions):
 
 
 class Timer(Agent):
-    """Looks and glances for fixed times, whatever happens."""
+    """Looks and glances for times that depend on nothing but the speed."""
 
     scenario: ClassVar[str | None] = LaneKeeping.name
     kinds: ClassVar[tuple[str, ...]] = ("timer",)
@@ -59,7 +62,8 @@ class Timer(Agent):
         away, own = seen["gaze"] > 0, self.options
         self._dwell = np.where(clocks["step"] > 0, self._dwell * (away == self._away) + 1, 0)
         self._away = away
-        lengths = np.where(away, own.glance, own.look)
+        glance = own.glance * np.interp(seen["speed"], _SLOW_AND_FAST, (own.slow_factor, 1))
+        lengths = np.where(away, glance, own.look)
         return np.where(away != (self._dwell >= np.round(lengths * self.settings.rate)), 1.0, -1.0)
 
     def pedals(self, seen: Records) -> list[Floats]:

@@ -1,4 +1,4 @@
-"""Giving a trained model its observations as it saw them in training, or refusing it."""
+"""Giving a trained agent its observations as it saw them in training, or refusing it."""
 
 import pickle
 import re
@@ -19,6 +19,7 @@ _CLIP = 10.0  # VecNormalize's default limit on normalised observations
 _JUMP = 0.25  # of an observation's size; one step seldom changes it by more
 
 type Transform = Callable[[Array], Array]
+type Shape = tuple[int, ...]
 
 
 class Statistics(NamedTuple):
@@ -62,30 +63,30 @@ def _statistics_beside(file: Path) -> Path | None:
     return next(filter(Path.is_file, (file.parent / f"{name}.pkl" for name in names)), None)
 
 
-def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
-    """The statistics that the user names, else the model's own, else those saved beside it."""
-    if given in _STATED_FORMS:
-        return Statistics(stated=str(given))
-    if given:
-        return _read_statistics(Path(given), model)
-    attached = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
-    if attached is not None:
-        # Pickling drops the normaliser's envs, so that it can go to other processes.
-        return Statistics(pickle.loads(pickle.dumps(attached)))
-    if file and _was_normalised(model) and (path := _statistics_beside(file)):
-        return _read_statistics(path, model)
-    return Statistics()
-
-
-def _read_statistics(path: Path, model: Any) -> Statistics:
+def named(given: str | Path | None) -> Statistics:
+    """The statistics that the setting `normalize` stands for."""
+    if not given or given in _STATED_FORMS:
+        return Statistics(stated=str(given) if given else None)
+    path = Path(given)
     check_may_run(path, "scale, raw, or the .pkl file of a VecNormalize")
     try:
         normaliser = pickle.loads(path.read_bytes())
-        # The model's observation must be a whole number of the normaliser's, as frames may stack.
-        np.zeros(model.observation_space.shape).reshape(-1, *normaliser.observation_space.shape)
     except Exception as error:  # Unpickling can raise anything.
         raise DrivesimError(f"{path} is not this model's VecNormalize: {error}") from None
+    if not hasattr(normaliser, "normalize_obs"):
+        raise DrivesimError(f"{path} holds a {type(normaliser).__name__}, not a VecNormalize")
     return Statistics(normaliser, path)
+
+
+def find(model: Any, file: Path | None, given: str | Path | None) -> Statistics:
+    """The statistics that the user names, else the model's own, else those saved beside it."""
+    attached = model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+    if not given and attached is not None:
+        # Pickling drops the normaliser's envs, so that it can go to other processes.
+        return Statistics(pickle.loads(pickle.dumps(attached)))
+    if not given and file and _was_normalised(model):
+        given = _statistics_beside(file)
+    return named(given)
 
 
 def _unchanged(observations: Array) -> Array:
@@ -121,8 +122,9 @@ def transforms(
     If the user's wrappers or pixels have `explained` the model's observation space, only a
     `VecNormalize` is left to apply.
     """
+    frame_shape = (*model.observation_space.shape[:-1], model.observation_space.shape[-1] // frames)
     if statistics.stated:
-        return Scaler.of(columns) if statistics.stated == "scale" else _unchanged, _unchanged
+        return stated_transforms(statistics, columns, frame_shape, frames)
     space, normaliser = model.observation_space, statistics.normaliser
     scaling = None if explained else getattr(model, MARK, None) or getattr(space, MARK, None)
     if not (scaling or explained or _is_stack_of(space, observation_space(columns), frames)):
@@ -137,6 +139,37 @@ def transforms(
             "vecnormalize.pkl, or name them with --set driver.normalize=FILE"
         )
     first: Transform = Scaler(**scaling) if scaling else _unchanged
-    if normaliser is None or normaliser.observation_space.shape == space.shape:
-        return first, normaliser.normalize_obs if normaliser else _unchanged
+    return _with_normaliser(first, statistics, frame_shape, frames)
+
+
+def stated_transforms(
+    statistics: Statistics, columns: Sequence[Column], frame_shape: Shape, frames: int
+) -> tuple[Transform, Transform]:
+    """Like `transforms`, for an agent of which only its setting `normalize` is known."""
+    if statistics.stated != "scale":
+        return _with_normaliser(_unchanged, statistics, frame_shape, frames)
+    if frame_shape[-1:] != (len(columns),):
+        raise DrivesimError(
+            f"normalize=scale is for the env's {len(columns)} readings, and the agent takes frames "
+            f"of shape {frame_shape}; pixels need no scaling, and wrappers can include "
+            "drivesim.ScaleObservation"
+        )
+    return Scaler.of(columns), _unchanged
+
+
+def _with_normaliser(
+    first: Transform, statistics: Statistics, frame_shape: Shape, frames: int
+) -> tuple[Transform, Transform]:
+    """Add any `VecNormalize`, whose shape tells whether it saw single frames or their stack."""
+    normaliser = statistics.normaliser
+    if normaliser is None:
+        return first, _unchanged
+    shape = normaliser.observation_space.shape
+    if shape == (*frame_shape[:-1], frames * frame_shape[-1]):
+        return first, normaliser.normalize_obs
+    if shape != frame_shape:
+        raise DrivesimError(
+            f"{statistics.file} is not this model's VecNormalize: it is for observations of shape "
+            f"{shape}, not {frame_shape}"
+        )
     return lambda frame: normaliser.normalize_obs(first(frame)), _unchanged

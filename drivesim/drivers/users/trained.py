@@ -3,6 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from drivesim.core.checked import setting
 from drivesim.core.errors import DrivesimError, require_extra
-from drivesim.core.types import Array, Records
+from drivesim.core.types import Array
 from drivesim.core.user_code import check_may_run
 from drivesim.drivers.users import normalising
 from drivesim.drivers.users.normalising import Transform
 from drivesim.drivers.users.rewrapping import wrapped_space
-from drivesim.drivers.users.wrapped import Wrapped, WrappedOptions
+from drivesim.drivers.users.wrapped import Wrapped
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import Column
 
@@ -74,20 +74,12 @@ def is_trained(target: Any) -> bool:
     return all(hasattr(target, name) for name in ("predict", "observation_space", "action_space"))
 
 
-class TrainedOptions(WrappedOptions):
-    """What a saved model cannot tell about its training."""
-
-    normalize: str | Path | None = setting(
-        None,
-        "how its observations were transformed",
-        "the .pkl file of its VecNormalize, scale for ScaleObservation, or raw",
-    )
+def _of_first_columns(transform: Transform, count: int, observations: Array) -> Array:
+    return transform(observations[:, :count])
 
 
 class Trained(Wrapped):
     """A model of Stable-Baselines3, whose spaces tell its form. It takes its likeliest action."""
-
-    options_type = TrainedOptions
 
     def __init__(self, target: Any, name: str, file: Path | None = None) -> None:
         self.file = file
@@ -98,7 +90,9 @@ class Trained(Wrapped):
     def configure(self) -> None:
         super().configure()
         self._width = self._size / self.options.frame_stack
-        self._statistics = normalising.find(self.target, self.file, self.options.normalize)
+
+    def find_statistics(self) -> normalising.Statistics:
+        return normalising.find(self.target, self.file, self.options.normalize)
 
     def fingerprint(self) -> Any:
         """A file with one of the library's own policies is known by its bytes."""
@@ -144,7 +138,7 @@ class Trained(Wrapped):
         return form | {key: self._fitting_form(settings, key) for key in others}
 
     def check(self, settings: Settings) -> None:
-        if (columns := self._columns(adapted := self.adapt(settings))) is None:
+        if self._columns(adapted := self.adapt(settings)) is None:
             raise DrivesimError(
                 f"{self.name} takes {self._size} observations and {settings.scenario} gives "
                 f"{len(settings.columns)}; it was trained on another scenario, with another "
@@ -155,30 +149,19 @@ class Trained(Wrapped):
             raise DrivesimError(
                 f"{self.name} was trained behind a wrapper of actions; wrap it in a function"
             )
-        self._transforms_for(adapted, columns)
+        self.transforms(adapted)
 
-    def _transforms_for(
-        self, settings: Settings, columns: Sequence[Column]
-    ) -> tuple[Transform, Transform]:
-        """The transform of a single frame, and the transform of the stack of frames."""
+    def transforms(self, settings: Settings) -> tuple[Transform, Transform]:
+        columns = self._columns(settings) or ()
         explained = bool(self.wrap) or settings.observe == "pixels"
-        return normalising.transforms(
+        of_frame, of_stack = normalising.transforms(
             self.name, self.target, columns, self._statistics, self.options.frame_stack, explained
         )
+        if explained:
+            return of_frame, of_stack
+        return partial(_of_first_columns, of_frame, len(columns)), of_stack
 
     def adapt(self, settings: Settings) -> Settings:
         adapted = super().adapt(settings)
         reads_all = len(self._columns(adapted) or ()) >= len(adapted.own_columns)
         return adapted if reads_all else adapted.for_agent_without_gaze()
-
-    def prepare(self) -> None:
-        super().prepare()
-        columns = self._columns(self.settings) or ()
-        self._taken = None if self.wrap or self.settings.observe == "pixels" else len(columns)
-        self._transform_frame, self._transform_stack = self._transforms_for(self.settings, columns)
-
-    def transformed(self, observations: Array) -> Array:
-        return self._transform_frame(observations[:, : self._taken])
-
-    def respond(self, observations: Array, clocks: Records) -> Any:
-        return super().respond(self._transform_stack(observations), clocks)

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Records
 from drivesim.core.user_code import function_of
 from drivesim.drivers.base import Agent
-from drivesim.drivers.users.rewrapping import FrameStack, Rewrapped
+from drivesim.drivers.users import normalising
+from drivesim.drivers.users.normalising import Transform
+from drivesim.drivers.users.rewrapping import FrameStack, Rewrapped, wrapped_space
 from drivesim.sim.settings import Settings
 
 _SIZE_NAMES = ("n", "size", "batch", "batch_size", "num_envs", "n_envs")
@@ -25,6 +28,11 @@ class WrappedOptions(Checked):
         None, "a function that puts its Gymnasium wrappers around an env", "one, or file.py:name"
     )
     frame_stack: int = number(1, "frames of its VecFrameStack", "a count", 1, 1000)
+    normalize: str | Path | None = setting(
+        None,
+        "how its observations were transformed",
+        "scale for ScaleObservation or --scaled, the .pkl file of its VecNormalize, or raw",
+    )
 
 
 class Wrapped(Agent):
@@ -48,6 +56,22 @@ class Wrapped(Agent):
     def configure(self) -> None:
         given = self.options.wrappers
         self.wrap = given and function_of(given, "wrappers")[1]
+        self._statistics = self.find_statistics()
+
+    def find_statistics(self) -> normalising.Statistics:
+        """What is known of how the agent's observations were normalised in training."""
+        return normalising.named(self.options.normalize)
+
+    def transforms(self, settings: Settings) -> tuple[Transform, Transform]:
+        """What was done in training to a single frame, and then to the stack of frames."""
+        frame = wrapped_space(self.wrap, settings) if self.wrap else settings.observation_space
+        return normalising.stated_transforms(
+            self._statistics, settings.columns, frame.shape or (), self.options.frame_stack
+        )
+
+    def check(self, settings: Settings) -> None:
+        if self.options.normalize:
+            self.transforms(self.adapt(settings))
 
     @property
     def runs_user_code(self) -> bool:
@@ -75,6 +99,7 @@ class Wrapped(Agent):
         self._memory = self._actions = None
         self._rewrapped = self.wrap and Rewrapped(self.wrap, self.settings, self.size)
         self._stack = FrameStack(self.options.frame_stack)
+        self._transform_frame, self._transform_stack = self.transforms(self.settings)
         if callable(getattr(self.target, "reset", None)):
             self._reset_target(self.target.reset)
 
@@ -120,18 +145,14 @@ class Wrapped(Agent):
             answer, self._memory = answer
         return answer
 
-    def transformed(self, observations: Array) -> Array:
-        """Single frames as the agent saw them in training."""
-        return observations
-
     def decide(self, observations: Array, clocks: Records) -> Any:
         shown = observations.copy()
         if self._rewrapped:
             shown = self._rewrapped(shown, clocks, self._actions)
-        shown = self.transformed(shown)
+        shown = self._transform_frame(shown)
         if self._stack.count > 1:
             shown = self._stack(shown, clocks)
-        self._actions = actions = self.respond(shown, clocks)
+        self._actions = actions = self.respond(self._transform_stack(shown), clocks)
         if self.settings.actions != "box":
             return actions
         actions = np.asarray(actions, np.float32)

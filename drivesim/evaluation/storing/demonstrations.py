@@ -13,10 +13,11 @@ import numpy as np
 from drivesim.core.errors import DrivesimError, require_extra
 from drivesim.core.version import __version__
 from drivesim.envs.scaling import ScaleObservation
-from drivesim.evaluation.episodes.comparison import Comparison
+from drivesim.evaluation.episodes.comparison import DEFAULT_EPISODES, Comparison, load_agents
 from drivesim.evaluation.episodes.demonstrating import Demonstration
 from drivesim.sim.scaler import Scaler
 from drivesim.sim.scenario import scenario_named
+from drivesim.sim.settings import Settings
 
 
 def _check_id(dataset_id: str) -> None:
@@ -36,9 +37,12 @@ def _check_id(dataset_id: str) -> None:
         )
 
 
-def _env_description(comparison: Comparison, scaled: bool) -> dict[str, Any]:
-    """The dataset's env, or only its spaces if the env needs a recording or the user's code."""
-    settings = comparison.participants[comparison.names[0]].settings
+def _env_description(settings: Settings, scaled: bool) -> dict[str, Any]:
+    """The dataset's env, or only its spaces if it needs a recording or the user's assistance.
+
+    A dataset must not name code, so its env has the built-in reward in place of the user's.
+    """
+    settings = settings.replace(own_reward=None)
     scaler = Scaler.of(settings.columns) if scaled else None
     presets = scenario_named(settings.scenario).env_ids
     env_ids = [env_id for env_id, preset in presets.items() if not preset]
@@ -47,6 +51,42 @@ def _env_description(comparison: Comparison, scaled: bool) -> dict[str, Any]:
         return {"observation_space": space, "action_space": settings.action_form.space()}
     env = gymnasium.make(env_ids[0], preset=settings.stored())
     return {"env": ScaleObservation(env) if scaled else env}
+
+
+def _description(settings: Settings, seed: int, scaled: bool) -> str:
+    sentences = [f"Episodes of seed {seed}, by drivesim {__version__}."]
+    if scaled:
+        sentences.append('Observations are scaled, so evaluate a learner with normalize="scale".')
+    if settings.own_reward is not None:
+        sentences.append("The rewards are the user's own; give reward= to recover_environment.")
+    return " ".join(sentences)
+
+
+def _reference_scores(comparison: Comparison) -> dict[str, Any]:
+    """The mean returns that Minari's normalised score puts at 0 and 1, on the dataset's episodes.
+
+    They are those of drivesim's own score. Where there is none, they are those of random actions
+    and of the task's yardstick.
+    """
+    settings = comparison.settings
+    task = scenario_named(settings.scenario).tasks.get(settings.scenario)
+    if task is None or task.yardstick is None:
+        return {}
+    reference = Comparison(
+        settings.scenario,
+        {key: value for key, value in settings.given().items() if key not in settings.forms},
+        load_agents(["random", task.yardstick], deterministic=False),
+        min(comparison.episodes, DEFAULT_EPISODES),
+        comparison.seed,
+    )
+
+    def mean_return(name: str) -> float:
+        participant = reference.participants[name]
+        outcomes = (participant.batch(reference.seed, span).run() for span in reference.spans)
+        return float(np.concatenate([outcome.columns["return"] for outcome in outcomes]).mean())
+
+    low, high = map(mean_return, reference.yardsticks or reference.names)
+    return {"ref_min_score": low, "ref_max_score": high} if low < high else {}
 
 
 @contextmanager
@@ -75,9 +115,9 @@ def dataset_writer(
             dataset_id,
             [],
             algorithm_name=comparison.names[0],
-            description=f"Episodes of seed {comparison.seed}, by drivesim {__version__}.",
+            description=_description(settings, comparison.seed, scaled),
             jpeg_encoding=False,
-            **_env_description(comparison, scaled),
+            **_env_description(settings, scaled),
         )
 
     def append(demonstrations: Sequence[Demonstration]) -> None:
@@ -93,8 +133,11 @@ def dataset_writer(
             ]
         )
 
+    form = {key: getattr(settings, key) for key in settings.forms}
+    form["normalize"] = "scale" if scaled else "raw"
     try:
         yield append
+        dataset.storage.update_metadata({"drivesim": form} | _reference_scores(comparison))
     except BaseException:
         minari.delete_dataset(dataset_id)
         raise
