@@ -1,7 +1,7 @@
 """`drivesim demo`: the human models at work, from nothing but the package."""
 
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from loky import ProcessPoolExecutor
 
@@ -10,40 +10,62 @@ from drivesim.core.progress import progress_bar
 from drivesim.core.threads import available_cores
 from drivesim.data.files import PathLike, write_text
 from drivesim.data.outputs import Outputs
-from drivesim.evaluation.reported import Reported
+from drivesim.evaluation.clip import add_to_report, caption_of
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.storing.writing import check_run_folder
+from drivesim.reports.templates import filled
 from drivesim.sim.scenario import Scenario, scenarios
 from drivesim.viewer.video import write_video
 
+PAGE = "index.html"
 
-def _show(scenario: type[Scenario], folder: Path, force: bool) -> Reported:
-    """Write one scenario's run directory and video, and return its table."""
+
+class Shown(NamedTuple):
+    """What the demo says of one scenario.
+
+    Attributes:
+        name: The scenario's name, which its run directory and its video have too.
+        summary: What a driver does there.
+        opening: What was driven, and what came out.
+        caption: What the video shows.
+    """
+
+    name: str
+    summary: str
+    opening: str
+    caption: str
+
+
+def _show(scenario: type[Scenario], folder: Path, force: bool) -> Shown:
+    """Write one scenario's run directory and video."""
     name = scenario.name
     keywords = dict(scenario.demo)
     episode = keywords.pop("episode")
     result = cast(Result, evaluate(name, episodes=500, out=folder / name, force=force, **keywords))
-    write_video(result.drives(episode), folder / f"{name}.mp4")
-    return Reported(result.report)
+    drives, video = result.drives(episode), folder / f"{name}.mp4"
+    write_video(drives, video)
+    if episode == "worst":
+        add_to_report(folder / name / "report.html", video, drives)
+    return Shown(name, scenario.summary, result.digest().opening, caption_of(drives))
 
 
-def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> list[Reported]:
-    """Write a run directory and a video for each scenario, and return the tables.
+def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> list[Shown]:
+    """Write a run directory and a video for each scenario, and one page that leads to them all.
 
     Each scenario has a process of its own, since most of a first demo is compiling.
     """
     shown = [scenario for scenario in scenarios().values() if scenario.demo]
     outputs = Outputs(force=force)
-    folder = outputs.folder(out, ["table.txt", *(f"{scenario.name}.mp4" for scenario in shown)])
+    folder = outputs.folder(out, [PAGE, *(f"{scenario.name}.mp4" for scenario in shown)])
     for scenario in shown:
         check_run_folder(outputs, folder / scenario.name)
-    tables = []
+    results = []
     with (
         ProcessPoolExecutor(min(len(shown), available_cores() + 1)) as pool,
         progress_bar("driving and drawing", len(shown), progress) as advance,
     ):
         for job in [pool.submit(_show, scenario, folder, force) for scenario in shown]:
-            tables.append(job.result())
+            results.append(job.result())
             advance(1)
-    write_text(folder / "table.txt", "\n\n".join(map(repr, tables)) + "\n")
-    return tables
+    write_text(folder / PAGE, filled("demo.html", title="A first look", scenarios=results))
+    return results

@@ -13,12 +13,27 @@ from drivesim.cli import options as opt
 from drivesim.core.errors import DrivesimError
 
 
+def _file_for_video(scenario: str, out: Path | None, run: opt.Run) -> Path:
+    """The file for a run's worst episode. Raise before any driving if there can be none."""
+    from drivesim.data.outputs import Outputs
+    from drivesim.evaluation.study import load_study
+
+    if out is None:
+        raise DrivesimError("--video is for the report of a run directory; add --out")
+    if load_study(scenario).has_conditions:
+        raise DrivesimError(f"{scenario} has several conditions; --video needs just one")
+    return Outputs(force=run.force).file(out / "worst.mp4")
+
+
 def evaluate(
     scenario: opt.Scenario,
-    printing: opt.Printing,
+    printing: opt.PrintingMetrics,
     run: opt.Run,
     scene: opt.Scene,
     out: Annotated[Path | None, Option(help="A run directory to write, with report.html.")] = None,
+    video: Annotated[
+        bool, Option("--video", help="Film the worst episode, for the report of --out to play.")
+    ] = False,
     trajectories: Annotated[
         Path | None, Option(help="A .csv or .parquet file for every step.")
     ] = None,
@@ -30,6 +45,7 @@ def evaluate(
     ] = False,
 ) -> None:
     """Drive several agents through the same episodes and compare them."""
+    film = _file_for_video(scenario, out, run) if video else None
     with redirect_stdout(sys.stderr):  # A user's agent may print.
         result = drivesim.evaluate(
             scenario,
@@ -42,6 +58,8 @@ def evaluate(
             **scene.keywords(scenario),
         )
     printing.show(result)
+    if film:
+        drivesim.replay(out, "worst", video=film, force=run.force, progress=True)
     if out:
         opt.tell(f"Wrote {out / 'report.html'}")
 
@@ -55,7 +73,7 @@ def _default_folder(scenario: str, over: list[str] | None, run: opt.Run, scene: 
 
 def sweep(
     scenario: opt.Scenario,
-    printing: opt.Printing,
+    printing: opt.PrintingMetrics,
     run: opt.Run,
     scene: opt.Scene,
     over: Annotated[
@@ -95,7 +113,7 @@ def sweep(
 
 def measure(
     file: Annotated[Path, Argument(help="A recording.")],
-    printing: opt.Printing,
+    printing: opt.PrintingMetrics,
     reading: opt.Reading,
     settings: opt.Settings = None,
 ) -> None:

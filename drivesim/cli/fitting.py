@@ -90,7 +90,7 @@ def fit(
     force: opt.Force = False,
 ) -> None:
     """Fit a driver model to recordings, and drive it beside the people in them."""
-    from drivesim.evaluation.tables import side_by_side
+    from drivesim.evaluation.tables import Digest, side_by_side
     from drivesim.fitting.fit import driver_to_fit, drivers_file
 
     driver, _ = driver_to_fit(model)
@@ -120,7 +120,7 @@ def fit(
         print(f"Loss on held-out data: {report['validation_loss']:.4g}\n")
     if report["check"]:
         check = side_by_side("Driven through its own recordings", report["check"])
-        opt.show([check], {"notes": []})
+        opt.show(Digest("", [check]))
     agent = f"{model}@{out}" if fitted.law else out
     opt.tell(f"Wrote {out}; run it with --agent {agent}")
 

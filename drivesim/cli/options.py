@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from drivesim.data.recordings.dataset import Dataset
+    from drivesim.evaluation.tables import Digest
 
 _FOR_GLANCES = "glances."
 
@@ -269,7 +270,27 @@ class Printing:
         elif self.markdown or self.latex:
             print(result.to_markdown() if self.markdown else result.to_latex())
         else:
-            show(result.grids(), result.report)
+            self._show_text(result.digest())
+
+    def _show_text(self, digest: Digest) -> None:
+        show(digest)
+
+
+@dataclass
+class PrintingMetrics(Printing):
+    """How a result is printed that has more metrics than it leads with."""
+
+    all_metrics: Annotated[
+        bool, Option("--all", help="Print every metric, under headings, not only the main ones.")
+    ] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.all_metrics and (self.as_json or self.markdown or self.latex):
+            raise DrivesimError("--all is for plain text, not for --json, --markdown or --latex")
+
+    def _show_text(self, digest: Digest) -> None:
+        show(digest, all_metrics=self.all_metrics)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -303,10 +324,11 @@ def tell(*lines: object) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def show(grids: Sequence[Any], report: Mapping[str, Any]) -> None:
-    """Print tables with their notes."""
+def show(digest: Digest, *, all_metrics: bool = False) -> None:
+    """Print a digest. `all_metrics` adds its details."""
     from rich.console import Console
 
     from drivesim.evaluation.tables import render
 
-    render(grids, report["notes"], Console(width=None if sys.stdout.isatty() else 200))
+    console = Console(width=None if sys.stdout.isatty() else 200)
+    render(digest, console, all_metrics=all_metrics, request="add --all")

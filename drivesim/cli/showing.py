@@ -1,6 +1,7 @@
 """The commands that show drivers and drives: demo, list, replay, play and explain."""
 
 from pathlib import Path
+from shutil import get_terminal_size
 from typing import Annotated
 
 from typer import Argument, Option
@@ -16,13 +17,14 @@ def demo(
     out: Annotated[Path, Option(help="The folder to write.")] = Path("drivesim-demo"),
     force: opt.Force = False,
 ) -> None:
-    """Evaluate the human models, and write a report and a video of each."""
-    from drivesim.cli.demo import run_demo
+    """Let the human models drive each scenario, and write a page with videos and reports."""
+    from drivesim.cli.demo import PAGE, run_demo
+    from drivesim.evaluation.tables import wrapped
 
-    for result in run_demo(out, force=force, progress=True):
-        opt.show(result.grids()[:1], result.report)
-        print()
-    opt.tell(f"Wrote {out}: open the videos, and the report.html in each folder")
+    for shown in run_demo(out, force=force, progress=True):
+        print(f"{shown.name}: {shown.summary}")
+        print(wrapped(shown.opening, get_terminal_size().columns), end="\n\n")
+    opt.tell(f"Open {out / PAGE} for the videos and the reports")
 
 
 def list_() -> None:

@@ -4,9 +4,10 @@ import html
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from drivesim.evaluation.tables import INTERVALS, Grid, text_of
+from drivesim.evaluation.tables import INTERVALS, Digest, Grid, text_of
 
 _LATEX = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
@@ -80,13 +81,12 @@ def _latex(grid: Grid, notes: list[str]) -> str:
     )
 
 
-def _html(grid: Grid) -> str:
-    def row(texts: list[str], tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{html.escape(text)}</{tag}>' for text in texts)}</tr>"
+def html_of(digest: Digest) -> str:
+    """A digest as a part of a page, with its own styles and without scripts."""
+    from jinja2 import Template  # Jinja is slow to load, and a terminal can do without it.
 
-    body = "".join(row(texts, "td") for texts in _rows(grid))
-    head = f"<caption>{html.escape(grid.title)}</caption><thead>{row(grid.header, 'th')}</thead>"
-    return f"<table>{head}<tbody>{body}</tbody></table>"
+    source = Path(__file__).with_name("digest.html").read_text(encoding="utf-8")
+    return Template(source, autoescape=True).render(digest=digest, intervals=INTERVALS)
 
 
 class Tabled:
@@ -95,15 +95,23 @@ class Tabled:
     report: Any  # Its "notes" are printed below the tables.
 
     def grids(self) -> list[Grid]:
-        """The tables, as text."""
+        """The tables for a paper, as text."""
         raise NotImplementedError
+
+    def digest(self) -> Digest:
+        """What a terminal, a notebook and a report show."""
+        return Digest("", self.grids(), notes=self.report["notes"])
 
     def figures(self) -> dict[str, Any]:
         """The matplotlib figures, by name."""
         return {}
 
     def __repr__(self) -> str:
-        return text_of(self.grids(), self.report["notes"])
+        return self.to_text()
+
+    def to_text(self, *, all_metrics: bool = False) -> str:
+        """The text that is printed. `all_metrics` adds the other metrics under their headings."""
+        return text_of(self.digest(), all_metrics=all_metrics)
 
     def to_markdown(self) -> str:
         """The tables and notes as Markdown."""
@@ -117,10 +125,9 @@ class Tabled:
         return "\n\n".join([_latex(first, [INTERVALS, *self.report["notes"]]), *tables])
 
     def _repr_html_(self) -> str:
-        notes = (f"<p>{html.escape(note)}</p>" for note in (INTERVALS, *self.report["notes"]))
         pictures = (
             f'<img alt="{html.escape(name)}" style="max-width: 100%" '
             f'src="data:image/png;base64,{b64encode(figure._repr_png_()).decode()}">'
             for name, figure in self.figures().items()
         )
-        return "\n".join([*map(_html, self.grids()), *notes, *pictures])
+        return "\n".join([html_of(self.digest()), *pictures])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from drivesim.evaluation import tables
+from drivesim.evaluation import headline, sentences, tables
 from drivesim.evaluation.export import Tabled
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def frame_of(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
 @dataclass(repr=False)
 class Reported(Tabled):
-    """Anything that has a table of metrics, and prints as that table.
+    """Anything that has metrics. It prints as its answer, and then its headline rows.
 
     Attributes:
         report: The content of `summary.json`.
@@ -39,9 +39,28 @@ class Reported(Tabled):
 
     report: dict[str, Any]
 
+    @property
+    def _present(self) -> set[str]:
+        """The metrics that some agent has."""
+        return {name for found in self.report["agents"].values() for name in found}
+
     def grids(self) -> list[tables.Grid]:
-        """The tables, as text."""
-        return tables.grids(self.report)
+        """The tables for a paper, as text: the metrics that a study names, or else all of them."""
+        every = headline.in_order(self._present, learner=self.report.get("learner", False))
+        return tables.grids(self.report, self.report.get("printed_metrics") or every)
+
+    def digest(self) -> tables.Digest:
+        """The opening sentences, the headline rows, and the other metrics by heading."""
+        report = self.report
+        first = report.get("printed_metrics") or headline.leading(
+            self._present, report["scenario"]["name"], learner=report.get("learner", False)
+        )
+        details = {
+            heading: tables.untitled(tables.grids(report, names))
+            for heading, names in headline.others(self._present, first).items()
+        }
+        opening = sentences.opening(report, first)
+        return tables.Digest(opening, tables.grids(report, first), details, report["notes"])
 
     @property
     def summary(self) -> pd.DataFrame:

@@ -12,6 +12,7 @@ from drivesim.core.gaze import ROAD, TARGET_NAMES
 from drivesim.core.types import Ints
 from drivesim.data.drive import Drive, stretches
 from drivesim.evaluation.result import Result
+from drivesim.evaluation.tables import heading
 from drivesim.reports.style import (
     BELIEF,
     COLOURS,
@@ -145,7 +146,10 @@ def episode_figure(drives: Drive | Sequence[Drive]) -> Figure:
 def error_distributions(result: Result) -> Figure:
     """For each agent, the share of episodes at or below each value of the main measures."""
     tables = dict(result.columns)
-    labels = {**scenario_named(result.settings.scenario).measures.spreads, "return": "Return"}
+    labels = {
+        **scenario_named(result.settings.scenario).measures.spreads,
+        "return": heading("return"),
+    }
     measured = next(iter(tables.values()))
     measures = [name for name in labels if name in measured][:3]
     figure, axes = grid(1, len(measures), (10, 3.3), sharey=True)

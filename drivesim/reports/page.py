@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
-from jinja2 import Template
 from matplotlib.figure import Figure
 
-from drivesim.core.version import __version__
 from drivesim.data.files import write_text
+from drivesim.evaluation.clip import VIDEO_SLOT
+from drivesim.evaluation.export import html_of
+from drivesim.evaluation.reported import Reported
 from drivesim.evaluation.result import Result
-from drivesim.evaluation.tables import Grid
+from drivesim.evaluation.tables import untitled
 from drivesim.reports.figures import episode_figure, glance_histograms
 from drivesim.reports.style import save_png
+from drivesim.reports.templates import filled
 from drivesim.studies.result import SweepResult
 
 _HEADINGS = {
@@ -48,21 +50,18 @@ def _setting_text(value: object) -> str:
     return text if len(text) < 400 else f"{text[:400]} … (see summary.json)"
 
 
-def page(
-    tables: Sequence[Grid], report: Mapping[str, Any], sections: Mapping[str, Sequence[Figure]]
-) -> str:
-    """The HTML of a report: its tables, its figures by heading, and its settings."""
-    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
-    template = Template(source, autoescape=True)
-    of_run = {key: report[key] for key in ("seed", "episodes", "deterministic")}
-    settings = report["scenario"] | of_run
-    return template.render(
-        title=tables[0].title,
-        grids=tables,
-        notes=report["notes"],
+def page(result: Reported, sections: Mapping[str, Sequence[Figure]]) -> str:
+    """The HTML of a report: its digest, its figures by heading, and its settings."""
+    digest = result.digest()
+    of_run = {key: result.report[key] for key in ("seed", "episodes", "deterministic")}
+    settings = result.report["scenario"] | of_run
+    return filled(
+        "page.html",
+        title=digest.tables[0].title,
+        digest=html_of(digest._replace(tables=untitled(digest.tables))),
+        video_slot=VIDEO_SLOT,
         sections={heading: list(map(_embedded, figures)) for heading, figures in sections.items()},
         settings={key: _setting_text(value) for key, value in settings.items()},
-        version=__version__,
     )
 
 
@@ -81,7 +80,7 @@ def run_page(result: Result) -> str:
             for agent, record in result.records.items()
             if result.pick(kind, agent) not in record.unrepeatable
         ]
-    return page(result.grids(), result.report, sections)
+    return page(result, sections)
 
 
 def write_sweep_report(sweep: SweepResult, folder: Path) -> None:
@@ -96,5 +95,5 @@ def write_sweep_report(sweep: SweepResult, folder: Path) -> None:
         else:
             of_contrasts.append(figure)
     sections = {"Across the conditions": of_metrics, "Against the baseline": of_contrasts}
-    text = page(sweep.grids(), sweep.report, sections | glance_section(sweep))
+    text = page(sweep, sections | glance_section(sweep))
     write_text(folder / "report.html", text)

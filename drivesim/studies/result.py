@@ -17,10 +17,11 @@ from drivesim.data.outputs import Outputs, replacing
 from drivesim.evaluation.reported import Reported, frame_of, summary_rows
 from drivesim.evaluation.scoring.metrics import all_metrics
 from drivesim.evaluation.storing.writing import DATA
-from drivesim.evaluation.tables import Grid, agent_label, cell, condition_text, heading, label_text
+from drivesim.evaluation.tables import Digest, Grid, condition_text, label_text
 from drivesim.sim.scenario import scenario_named
 from drivesim.studies import contrasts
 from drivesim.studies.cells import Cell
+from drivesim.studies.digest import digest_of, rows_of_conditions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,11 +112,11 @@ def _as_labels(values: pd.Series) -> pd.Series:
 
 @dataclass(repr=False)
 class SweepResult(Reported):
-    """What `sweep` found. It prints as its table.
+    """What `sweep` found. It prints how its conditions differ, and then its tables.
 
     Attributes:
         report: The content of `summary.json`.
-        metrics: The metrics that are printed and plotted.
+        metrics: The metrics that are plotted, and that the tables for a paper have.
         glance_counts: Counts of each agent's glances in all cells, `[targets, length in steps]`.
         rate: Steps per second.
 
@@ -161,6 +162,8 @@ class SweepResult(Reported):
             "cells": entries,
             "notes": _notes(labels, cells) + undefined,
         }
+        if metrics:
+            report["printed_metrics"] = list(metrics)
         shown = [name for name in wanted if name in present] or ["return"]
         return cls(report, shown, _pooled_glances(cells), rate)
 
@@ -181,30 +184,17 @@ class SweepResult(Reported):
 
     def grids(self) -> list[Grid]:
         """The table of all conditions, and any tables of contrasts, as text."""
-        report, cells = self.report, self.report["cells"]
-        rows = [
-            (
-                [*map(label_text, condition["settings"].values()), agent_label(condition, agent)],
-                [cell(name, found.get(name)) for name in self.metrics],
-            )
-            for condition in cells
-            for agent, found in condition["agents"].items()
-        ]
-        sizes = [condition["episodes"] for condition in cells]
-        counts = f"{min(sizes):,}"
-        if max(sizes) > min(sizes):
-            counts += f" to {max(sizes):,}"
-        title = f"{report['title']}: {counts} episodes per condition, seed {report['seed']}"
-        return [
-            Grid(title, [*cells[0]["settings"], "agent", *map(heading, self.metrics)], rows),
-            *contrasts.grids_of(report, self.metrics),
-        ]
+        return rows_of_conditions(self.report, self.metrics)
+
+    def digest(self) -> Digest:
+        """How the conditions differ, the headline metrics, and the other metrics by heading."""
+        return digest_of(self.report)
 
     def figure(self, metric: str | None = None, contrast: str | None = None) -> Figure:
         """Plot a metric with intervals: a heat map for two numeric settings, else lines or points.
 
         Args:
-            metric: By default the first metric that is printed.
+            metric: By default the first of `metrics`.
             contrast: "difference" or "ratio", to draw that against the baseline.
         """
         table = self.summary if contrast is None else self.contrasts
@@ -220,7 +210,7 @@ class SweepResult(Reported):
         return provided("contrast figure")(self.report["cells"], metric, contrast, against)
 
     def figures(self) -> dict[str, Figure]:
-        """A plot of each printed metric, and of each of its contrasts, by name."""
+        """A plot of each of `metrics`, and of each of its contrasts, by name."""
         rows = contrasts.rows_of(self.report)
         known = {(row["metric"], row["contrast"]) for row in rows if row["value"] is not None}
         figures = {metric: self.figure(metric) for metric in self.metrics}

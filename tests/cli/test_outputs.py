@@ -27,7 +27,7 @@ ALSO_REFUSED = {
     "out/sweep.csv": SWEEP,
     "out/summary.json": SWEEP,
     "out/replay-data/run.json": f"evaluate {FEW} --out out",
-    "out/table.txt": "demo --out out",
+    "out/index.html": "demo --out out",
     "out/driving.mp4": "demo --out out",
     "out/car-following/episodes.csv": "demo --out out",
     "out/me.csv": "play car-following --out out/me.csv",
@@ -153,7 +153,13 @@ def test_the_demo_writes_a_run_and_a_video_of_each_scenario(run, monkeypatch):
 
     for scenario in scenarios().values():  # short videos
         monkeypatch.setattr(scenario, "demo", scenario.demo | {"duration": 1})
-    assert run("demo --out out")[0] == 0
+    code, printed, _ = run("demo --out out")
+    assert code == 0
+    assert len(printed.splitlines()) <= 8 * len(scenarios())
+    page = Path("out/index.html").read_text(encoding="utf-8")
     for name in ("lane-keeping", "car-following", "driving"):
+        assert f"in the scenario {name}" in " ".join(printed.split())
+        assert f'src="{name}.mp4"' in page
+        assert f'href="{name}/report.html"' in page
         assert Path(f"out/{name}.mp4").stat().st_size > 1000
         assert drivesim.open_run(f"out/{name}").report["scenario"]["name"] == name
