@@ -14,7 +14,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import LinearSchedule
-from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env import VecEnvWrapper, VecNormalize, VecTransposeImage
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from drivesim.core.errors import DrivesimError
@@ -87,13 +87,16 @@ class Learner:
                 f"{algo} cannot learn actions={envs.env.settings.actions}; use {recipe.actions}"
             )
         self.log = _EpisodeLog(envs)
+        # The library would transpose images outside `VecNormalize`, which keeps copies of them.
+        shown = VecTransposeImage(self.log) if pixels else self.log
         self.model = getattr(sb3, algo.upper())(
             "CnnPolicy" if pixels else "MlpPolicy",
-            VecNormalize(self.log, norm_obs=False, gamma=recipe.options["gamma"]),
+            VecNormalize(shown, norm_obs=False, gamma=recipe.options["gamma"]),
             learning_rate=LinearSchedule(recipe.rate, 0.0, 1.0),
             seed=seed,
             device="cpu",
             **copy.deepcopy(recipe.options),
+            **(recipe.box_options if isinstance(envs.action_space, spaces.Box) else {}),
         )
         if envs.scaler:
             setattr(self.model, MARK, envs.scaler.constants)

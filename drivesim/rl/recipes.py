@@ -1,5 +1,6 @@
 """The hyperparameters of each algorithm. They are the same for every task."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
@@ -11,6 +12,7 @@ class Recipe(NamedTuple):
     steps: int  # over all rows together
     rate: float  # the learning rate at the start, which falls linearly to zero
     options: dict[str, Any]  # keywords for the algorithm's class
+    box_options: Mapping[str, Any] = {}  # further keywords, where the actions are continuous
 
 
 RECIPES = {
@@ -25,9 +27,11 @@ RECIPES = {
             "n_epochs": 4,
             "gamma": 0.98,
             "gae_lambda": 0.95,
-            # The library's first noise has an SD of 1, which is the whole range of a control.
-            "policy_kwargs": {"net_arch": [64, 64], "log_std_init": -1.5},
+            "policy_kwargs": {"net_arch": [64, 64], "log_std_init": -3},
         },
+        # Under fresh noise at every step, the eyes return to the road by chance. A policy comes to
+        # rely on that, and fails when it is scored without noise. So the noise is held for a while.
+        box_options={"use_sde": True, "sde_sample_freq": 16},
     ),
     "sac": Recipe(
         actions="box",

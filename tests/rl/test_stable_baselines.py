@@ -217,3 +217,20 @@ def test_a_video_runs_in_real_time(tmp_path):
     envs.close()
     with moviepy.VideoFileClip(next(tmp_path.glob("*.mp4"))) as video:
         assert video.duration == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("algo", ["ppo", "dqn"])
+@pytest.mark.filterwarnings("ignore:`n_steps=3` is ignored")  # The library's own `load` says so.
+def test_what_train_learns_from_pixels_drives(tmp_path, monkeypatch, algo):
+    recipe = learner.RECIPES[algo]
+    small = {"ppo": {"batch_size": 64}, "dqn": {"buffer_size": 100, "learning_starts": 4}}[algo]
+    monkeypatch.setitem(
+        learner.RECIPES, algo, recipe._replace(envs=2, options=recipe.options | small)
+    )
+    form = {"actions": "discrete", "observe": "pixels", "image_size": 36}
+    path = drivesim.train("car-following", tmp_path / "a.zip", algo=algo, steps=8, **form).path
+    env = gym.make(FOLLOWING_V2, duration=0.1, **form)
+    observation = env.reset(seed=0, options={"episode": 0})[0]
+    action = getattr(sb3, algo.upper()).load(path).predict(observation, deterministic=True)[0]
+    found = score("car-following", path, episodes=1, duration=0.1, image_size=36)
+    assert found["return"] == pytest.approx(env.step(action)[1])

@@ -1,5 +1,6 @@
 """Giving a trained agent its observations as it saw them in training, or refusing it."""
 
+import math
 import pickle
 import re
 from collections.abc import Callable, Sequence
@@ -41,6 +42,8 @@ def _was_normalised(model: Any) -> bool:
 
     Stable-Baselines3 saves the last observation both before and after that wrapper.
     """
+    if model.observation_space.dtype == np.uint8:  # Normalised images would be floats.
+        return False
     before = getattr(model, "_last_original_obs", None)
     after = getattr(model, "_last_obs", None)
     if before is None or after is None or hasattr(model, MARK) or np.array_equal(before, after):
@@ -122,10 +125,10 @@ def transforms(
     If the user's wrappers or pixels have `explained` the model's observation space, only a
     `VecNormalize` is left to apply.
     """
-    frame_shape = (*model.observation_space.shape[:-1], model.observation_space.shape[-1] // frames)
-    if statistics.stated:
-        return stated_transforms(statistics, columns, frame_shape, frames)
     space, normaliser = model.observation_space, statistics.normaliser
+    if statistics.stated:
+        frame_shape = (*space.shape[:-1], space.shape[-1] // frames)
+        return stated_transforms(statistics, columns, frame_shape, frames)
     scaling = None if explained else getattr(model, MARK, None) or getattr(space, MARK, None)
     if not (scaling or explained or _is_stack_of(space, observation_space(columns), frames)):
         raise DrivesimError(
@@ -139,7 +142,7 @@ def transforms(
             "vecnormalize.pkl, or name them with --set driver.normalize=FILE"
         )
     first: Transform = Scaler(**scaling) if scaling else _unchanged
-    return _with_normaliser(first, statistics, frame_shape, frames)
+    return _with_normaliser(first, statistics, math.prod(space.shape) // frames, frames)
 
 
 def stated_transforms(
@@ -147,7 +150,7 @@ def stated_transforms(
 ) -> tuple[Transform, Transform]:
     """Like `transforms`, for an agent of which only its setting `normalize` is known."""
     if statistics.stated != "scale":
-        return _with_normaliser(_unchanged, statistics, frame_shape, frames)
+        return _with_normaliser(_unchanged, statistics, math.prod(frame_shape), frames)
     if frame_shape[-1:] != (len(columns),):
         raise DrivesimError(
             f"normalize=scale is for the env's {len(columns)} readings, and the agent takes frames "
@@ -158,18 +161,18 @@ def stated_transforms(
 
 
 def _with_normaliser(
-    first: Transform, statistics: Statistics, frame_shape: Shape, frames: int
+    first: Transform, statistics: Statistics, frame_size: int, frames: int
 ) -> tuple[Transform, Transform]:
-    """Add any `VecNormalize`, whose shape tells whether it saw single frames or their stack."""
+    """Add any `VecNormalize`, whose size tells whether it saw single frames or their stack."""
     normaliser = statistics.normaliser
     if normaliser is None:
         return first, _unchanged
-    shape = normaliser.observation_space.shape
-    if shape == (*frame_shape[:-1], frames * frame_shape[-1]):
+    size = math.prod(normaliser.observation_space.shape)
+    if size == frames * frame_size:
         return first, normaliser.normalize_obs
-    if shape != frame_shape:
+    if size != frame_size:
         raise DrivesimError(
-            f"{statistics.file} is not this model's VecNormalize: it is for observations of shape "
-            f"{shape}, not {frame_shape}"
+            f"{statistics.file} is not this model's VecNormalize: it is for {size} observations, "
+            f"not {frame_size}"
         )
     return lambda frame: normaliser.normalize_obs(first(frame)), _unchanged

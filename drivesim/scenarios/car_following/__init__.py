@@ -8,7 +8,7 @@ from drivesim.sim.presets import FLOORED_REWARD, INSTANT_GAZE
 from drivesim.sim.scenario import Scenario, Task
 
 # The discrete levels ask for -9, -5, -3, -1.5, -0.5, 0, 0.5, 1.5 and 3 m/s².
-PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75), 0.25)
+PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 0.375, 0.75))
 
 FIXED_LEAD_NOISE = {"R": (0, 0), "H": (0.05, 0.5), "C": (0.15, 1.5), "N": None}
 V1: dict[str, Any] = FLOORED_REWARD | {"sensor_noise": FIXED_LEAD_NOISE, "threat_looming": None}

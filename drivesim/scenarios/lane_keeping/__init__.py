@@ -8,7 +8,7 @@ from drivesim.sim.presets import FLOORED_REWARD, INSTANT_GAZE
 from drivesim.sim.scenario import Scenario, Task
 
 # The discrete levels are in rad/s.
-STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5), 0.15, "wheel")
+STEERING = Control("steering_rate", (-0.5, -0.2, -0.05, 0.0, 0.05, 0.2, 0.5), part="wheel")
 
 PAPER: dict[str, Any] = INSTANT_GAZE | {"curve_disturbance": 0, "senses": "paper"}
 """The eyes and the road of Schmitt et al."""
