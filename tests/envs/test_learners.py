@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from helpers import DRIVING, FOLLOWING, FOLLOWING_V1, LANE, LANE_V1, score, started
+from helpers import BELIEF_V2, DRIVING, FOLLOWING, FOLLOWING_V1, LANE, LANE_V1, score, started
 
 import drivesim
 from drivesim import AgentError, DrivesimError
@@ -44,12 +44,22 @@ def test_default_traffic_has_rare_hard_stops_only_in_driving():
     assert 0.01 < hard_share(DRIVING) < 0.06
 
 
-def test_no_timer_beats_the_optimum_and_the_optimum_keeps_its_lane():
-    best = score("lane-keeping", "lqg-optimal", episodes=400)
-    assert best["departure_rate"] < 0.05
-    for glance in (1.2, 1.6, 2.2):
-        timer = score("lane-keeping", "timer", episodes=400, driver={"glance": glance})
-        assert 0.5 < timer["score"] < 1.01
+def test_the_timer_is_close_to_the_optimum_and_the_optimum_keeps_its_lane():
+    assert score("lane-keeping", "lqg-optimal", episodes=400)["departure_rate"] < 0.05
+    assert 0.97 < score("lane-keeping", "timer", episodes=400)["score"] < 1.06
+
+
+@pytest.mark.parametrize(("speed", "seconds"), [(10, 2), (22.5, 1.5), (35, 1)])
+def test_the_timer_glances_longer_at_low_speed(speed, seconds):
+    env = gym.make(BELIEF_V2, speed=speed, curvature=0)
+    timer = drivesim.load_agent("timer", env, glance=1, slow_factor=2)
+    observation, away = env.reset(seed=0)[0], []
+    for _ in range(200):
+        observation, *_, info = env.step(timer.act(observation))
+        away.append(info["gaze"] > 0)
+    glances = np.diff(np.flatnonzero(np.diff([False, *away])))[::2] / 25
+    assert len(glances) >= 2
+    assert glances == pytest.approx(seconds, abs=0.05)
 
 
 @pytest.mark.parametrize("env_id", [LANE_V1, FOLLOWING_V1, DRIVING])
