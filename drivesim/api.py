@@ -11,7 +11,7 @@ from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.result import Result
 from drivesim.evaluation.scoring.metrics import check_metrics
 from drivesim.evaluation.storing.writing import check_run_folder, write_run
-from drivesim.evaluation.study import load_study, merged
+from drivesim.evaluation.study import load_study
 from drivesim.evaluation.tables import title_of
 from drivesim.sim.needs import refuse_idle
 from drivesim.studies.result import SweepResult
@@ -96,7 +96,7 @@ def evaluate(
     check_metrics(study.metrics)
     comparison = Comparison(
         study.scenario,
-        merged(study.settings, keywords),
+        study.settings_with(keywords),
         load_agents(study.drivers(agents), deterministic),
         study.episodes if episodes is None else episodes,
         seed,

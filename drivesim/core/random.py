@@ -23,7 +23,7 @@ SECOND = 6  # A second episode key, for the other half of an episode with both a
 VARIANT = 7  # Which values are drawn from settings that are lists.
 CONFLICTS = 8  # Which of the lead's manoeuvres are hard stops.
 SIGHT = 9  # The errors with which a person sees the lead.
-EYES = 10  # Whose glance behaviour a follower borrows.
+EYES = 10  # Whose glance behaviour a follower borrows, or the env imposes.
 
 _GOLDEN = Key(0x9E3779B97F4A7C15)
 _LAYERS = 256

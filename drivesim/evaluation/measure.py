@@ -1,6 +1,5 @@
 """`measure`: the metrics of `evaluate`, for the drives in a recording."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +11,8 @@ from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.types import Flags, Ints, Records
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.evaluation.reported import Reported
+from drivesim.evaluation.scoring import nhtsa
 from drivesim.evaluation.scoring.glances import (
-    NHTSA_NEEDED,
-    NHTSA_PANEL,
     Histograms,
     add_histograms,
     measure_glances,
@@ -26,11 +24,6 @@ from drivesim.sim.measures import Measures
 from drivesim.sim.scenario import scenario_named
 
 _BATCH_STEPS = 2**20
-_NHTSA_CRITERIA = {
-    "nhtsa_long_ok": "long glances",
-    "nhtsa_mean_ok": "mean glance",
-    "nhtsa_total_ok": "total time",
-}
 
 
 @dataclass(repr=False)
@@ -119,8 +112,8 @@ def _steps(data: Dataset, episodes: Ints) -> Records:
 def _grouping(data: Dataset) -> Grouping:
     """The drivers are independent if there are several, and otherwise the drives are."""
     if data.drivers and data.people.max() > 0:
-        return Grouping.of(data.people, "drivers")
-    return Grouping.of(data.drives, "episodes")
+        return Grouping.of(data.people, "drivers", data.weights)
+    return Grouping.of(data.drives, "episodes", data.weights)
 
 
 def measure_episodes(data: Dataset, measures: Measures) -> tuple[pd.DataFrame, Histograms | None]:
@@ -138,8 +131,7 @@ def measure_episodes(data: Dataset, measures: Measures) -> tuple[pd.DataFrame, H
         columns |= measures.of_steps(steps, lengths, collided).columns
         columns = measures.of_recorded(columns, set(data.columns))
         if "gaze" in data.columns:
-            groups = grouping.groups[episodes]
-            found, counts = measure_glances(steps, lengths, groups, grouping.size, rate)
+            found, counts = measure_glances(steps, lengths, grouping.of_episodes(episodes), rate)
             columns |= found
             glances = add_histograms(glances, counts)
         parts.append(pd.DataFrame(columns, episodes))
@@ -148,16 +140,9 @@ def measure_episodes(data: Dataset, measures: Measures) -> tuple[pd.DataFrame, H
 
 def _nhtsa_verdict(tasks: pd.DataFrame) -> str:
     """NHTSA's rule of 21 in 24. A driver meets a criterion if all of their tasks do."""
-    met = tasks.groupby("driver" if "driver" in tasks else "episode")[list(_NHTSA_CRITERIA)].all()
-    needed = math.ceil(len(met) * NHTSA_NEEDED / NHTSA_PANEL)
-    counts = []
-    for name, label in _NHTSA_CRITERIA.items():
-        count = met[name].sum()
-        counts.append(f"{label} {count} ({'met' if count >= needed else 'not met'})")
-    return (
-        f"NHTSA, each episode with a task taken as one task; {needed} of {len(met)} drivers must "
-        f"meet each criterion: {', '.join(counts)}. This is no certification."
-    )
+    by_driver = tasks.groupby("driver" if "driver" in tasks else "episode")
+    meets = {name: by_driver[f"nhtsa_{name}_ok"].all().to_numpy() for name in nhtsa.CRITERIA}
+    return nhtsa.verdict_on_people(meets)
 
 
 def measure(recording: Any, **settings: Any) -> Measurements:
@@ -185,6 +170,9 @@ def measure(recording: Any, **settings: Any) -> Measurements:
     if data.drivers:
         table.insert(1, "driver", data.drivers)
     notes = [grouping.note]
+    if data.weights is not None:
+        table["weight"] = data.weights
+        notes.append("Every figure is weighted by the recording's column weight.")
     if {"display", "gaze"} <= data.columns.keys():
         had_display = np.maximum.reduceat(data.columns["display"], data.first) > 0
         # A task that nobody looked at was not done.

@@ -6,14 +6,17 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from drivesim.core.longitudinal import pedal_to_acceleration
+from drivesim.data.recordings.wording import counted
 from drivesim.evaluation.episodes.comparison import Comparison
+from drivesim.evaluation.scoring import nhtsa
 from drivesim.evaluation.scoring.outcome import Outcome, measures_of
+from drivesim.evaluation.scoring.scores import Scores
 
 
 class Note(NamedTuple):
     """A sentence about a result, and what kind of remark it is."""
 
-    kind: Literal["outside ranges", "unfinished task", "agent's form", "method", "replay"]
+    kind: Literal["outside ranges", "finding", "agent's form", "method", "replay"]
     text: str
 
 
@@ -65,15 +68,31 @@ def _about_form(comparison: Comparison, name: str, outcome: Outcome) -> Iterator
         yield f"{name} does not move its own eyes, so it got glances={own.glances}."
 
 
-def _about_task(name: str, outcome: Outcome) -> Iterator[Note]:
-    if "task_done" not in outcome.columns or outcome.columns["task_done"].all():
-        return
-    unfinished = 1 - outcome.columns["task_done"].mean()
-    yield Note(
-        "unfinished task",
-        f"{name} did not finish the task in {_percent(unfinished)} of episodes, which fail "
-        "on total time; a longer duration may help.",
-    )
+def _about_findings(name: str, outcome: Outcome, scores: Scores) -> Iterator[str]:
+    columns, weights = outcome.columns, scores.grouping.weights
+    if "nhtsa_total_rate" in scores.rates:
+        yield nhtsa.verdict_on_model(name, nhtsa.panel_chances(scores.rates, scores.grouping))
+    if "task_done" in columns and (share := np.average(~columns["task_done"], weights=weights)):
+        yield (
+            f"{name} did not finish the task in {_percent(share)} of episodes, which fail on total "
+            "time; a longer duration may help."
+        )
+    if "resolved" in columns and (share := np.average(~columns["resolved"], weights=weights)):
+        yield (
+            f"The conflict was not over for {name} when {_percent(share)} of episodes ended, and "
+            "they count as no crash; a longer duration may help."
+        )
+    if "ordinary_crash" in columns:
+        crashes, kilometres = (
+            columns["ordinary_crash"].sum(),
+            columns["ordinary_distance"].sum() / 1e3,
+        )
+        count = f"{name} had {counted(int(crashes), 'rear-end collision')}"
+        text = f"{count} in {kilometres:,.0f} km of ordinary driving"
+        if crashes:
+            yield f"{text}, which the rate per million km includes."
+        else:
+            yield f"{text}. Rare ones could go unseen, which the interval does not allow for."
 
 
 def _about_method(comparison: Comparison) -> Iterator[str]:
@@ -91,17 +110,21 @@ def _about_method(comparison: Comparison) -> Iterator[str]:
             )
         else:
             yield "Ordinary driving is the recording itself."
+    if settings.data is not None and settings.data.weights is not None:
+        yield "Every figure is weighted by the recording's column weight."
     if comparison.grouping.unit != "episodes":
         yield comparison.grouping.note
     yield from settings.remarks()
 
 
-def notes_on(comparison: Comparison, outcomes: dict[str, Outcome]) -> list[Note]:
+def notes_on(
+    comparison: Comparison, outcomes: dict[str, Outcome], scores: dict[str, Scores]
+) -> list[Note]:
     """The notes on each agent, and then those on the method."""
     notes: list[Note] = []
     for name in comparison.names:
         outcome = outcomes[name]
         notes += _about_ranges(comparison, name, outcome)
         notes += [Note("agent's form", text) for text in _about_form(comparison, name, outcome)]
-        notes += _about_task(name, outcome)
+        notes += [Note("finding", text) for text in _about_findings(name, outcome, scores[name])]
     return notes + [Note("method", text) for text in _about_method(comparison)]

@@ -81,7 +81,7 @@ class Result(Reported):
     records: dict[str, AgentRecord]
     columns: Mapping[str, Mapping[str, Array]]
     notes: Sequence[Note] = ()
-    distributions: Mapping[str, Mapping[str, Ints]] = field(default_factory=dict)
+    distributions: Mapping[str, Mapping[str, Floats]] = field(default_factory=dict)
     scores: Mapping[str, Scores] = field(default_factory=dict)
 
     def figures(self) -> dict[str, Figure]:
@@ -137,6 +137,8 @@ class Result(Reported):
         places: dict[str, Any] = {"recording": [data.names[index] for index in recorded]}
         if data.drivers:
             places["driver"] = [data.drivers[index] for index in recorded]
+        if data.weights is not None:
+            places["weight"] = data.weights[recorded]
         return places | {"window_start": windows.starts[window]}
 
     def pick(self, episode: int | str, agent: str | None = None) -> int:

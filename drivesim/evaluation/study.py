@@ -44,6 +44,9 @@ class Study(Checked):
     episodes: int | None = setting(None, "how many episodes each condition has", "a whole number")
     metrics: list[str] = setting([], "what is printed and plotted", "a list of metric names")
     settings: dict[str, Any] = setting({}, "what all conditions share", "a table of settings")
+    without_data: dict[str, Any] = setting(
+        {}, "further settings, unless a recording is given as data", "a table of settings"
+    )
     over: dict[str, list[Any]] = setting(
         {}, "the grid of conditions", "a table with a list of values per setting"
     )
@@ -66,6 +69,12 @@ class Study(Checked):
             return named
         return self.agents or list(scenario_named(self.scenario).default_agents)
 
+    def settings_with(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings that all conditions share, with the user's `keywords` on top."""
+        given = merged(self.settings, keywords)
+        has_data = given.get("data") is not None or "data" in self.over
+        return given if has_data else merged(self.without_data, given)
+
     @property
     def has_conditions(self) -> bool:
         """Whether the study has a grid or cases, which makes it a sweep."""
@@ -74,7 +83,7 @@ class Study(Checked):
     @property
     def env_settings(self) -> dict[str, Any]:
         """The settings without those of the driver models."""
-        return {key: value for key, value in merged(self.settings).items() if key != "driver"}
+        return {key: value for key, value in self.settings_with({}).items() if key != "driver"}
 
     def conditions(self) -> list[Condition]:
         """Each case, crossed with each point of the grid."""
@@ -137,7 +146,12 @@ def _relative_to(folder: Path, value: Any) -> Any:
 
 def _refuse_code(study: Study, path: Path) -> None:
     """A study file may name no code under any key. Only labels and data files are exempt."""
-    tables = [study.settings, study.over, *(_without(case, "name") for case in study.cases)]
+    tables = [
+        study.settings,
+        study.without_data,
+        study.over,
+        *(_without(case, "name") for case in study.cases),
+    ]
     refuse_code([study.agents, [_without(table, *_DATA_FILES) for table in tables]], path)
     for agent in study.agents:
         if not set(agent.split("+")) <= drivers().keys():
@@ -155,7 +169,7 @@ def _read_study(path: Path) -> Study:
     except ValueError as error:
         raise DrivesimError(f"{path}: {error}") from None
     _refuse_code(study, path)
-    for table in (study.settings, study.over, study.baseline, *study.cases):
+    for table in (study.settings, study.without_data, study.over, study.baseline, *study.cases):
         for key in table.keys() & _DATA_FILES:
             table[key] = _relative_to(path.parent, table[key])
     return study

@@ -14,6 +14,7 @@ from drivesim.evaluation.episodes.comparison import Comparison, Participant
 from drivesim.evaluation.notes import Note, notes_on
 from drivesim.evaluation.result import AgentRecord, Result
 from drivesim.evaluation.scoring.benefit import benefit
+from drivesim.evaluation.scoring.exposure import crash_rate
 from drivesim.evaluation.scoring.glances import add_histograms
 from drivesim.evaluation.scoring.outcome import Outcome, measures_of
 from drivesim.evaluation.scoring.realism import distance
@@ -73,6 +74,18 @@ def _record(participant: Participant, outcome: Outcome, first_batch: range) -> A
         controls=outcome.controls,
         glance_counts=None if outcome.glances is None else outcome.glances.by_target,
     )
+
+
+def _add_from_companions(comparison: Comparison, outcomes: dict[str, Outcome]) -> None:
+    """Give each agent the measures that take several drives of an episode."""
+    conflicts_per_million_km = getattr(comparison.settings, "conflicts_per_million_km", None)
+    for name, (unassisted, ordinary) in comparison.companions.items():
+        own, in_ordinary = outcomes[name].columns, outcomes[ordinary].columns
+        if unassisted is not None:
+            own |= benefit(own, outcomes[unassisted].columns, in_ordinary)
+        if conflicts_per_million_km is not None:
+            by_episode = own.get("drawn_conflicts_per_million_km", conflicts_per_million_km)
+            own |= crash_rate(own, in_ordinary, by_episode)
 
 
 def _scores(comparison: Comparison, outcomes: dict[str, Outcome]) -> dict[str, Scores]:
@@ -147,11 +160,9 @@ def collect(
         name: _join_batches(comparison, stream, partial(on_batch, name))
         for name in comparison.participants
     }
-    for name, (unassisted, ordinary) in comparison.companions.items():
-        assisted = outcomes[name].columns
-        assisted |= benefit(assisted, outcomes[unassisted].columns, outcomes[ordinary].columns)
+    _add_from_companions(comparison, outcomes)
     scores = _scores(comparison, outcomes)
-    notes = notes_on(comparison, outcomes)
+    notes = notes_on(comparison, outcomes, scores)
     records = {
         name: _record(comparison.participants[name], outcomes[name], comparison.spans[0])
         for name in comparison.names

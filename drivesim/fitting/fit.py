@@ -182,6 +182,8 @@ def fit(
         law = driver.options["law"] if fitted.kind == OWN else None
         result = Model(fitted.kind, plain(fitted.parameters), plain(fitted.ranges), law=law)
         check, warnings = check_model(result, fitted, data, job)
+    if data.weights is not None and data.weights.min() < data.weights.max():
+        warnings = [*warnings, "the fit counts every step equally, whatever its episode's weight"]
 
     if isinstance(model, str):
         name = model

@@ -12,7 +12,7 @@ import math
 from drivesim.core.clock import Clock
 from drivesim.core.compiled import formula
 from drivesim.core.gaze import NO_TASK, ROAD
-from drivesim.core.random import GLANCES, choice, stream
+from drivesim.core.random import EYES, GLANCES, choice, stream, uniform
 from drivesim.core.types import Floats, Ints
 from drivesim.sim.stepping import Car, World, given_or
 
@@ -57,26 +57,59 @@ def gaze_action(clock: Clock, display: int, wants_task: bool) -> float:
 
 
 @formula
-def _plan_glance(car: Car, clock: Clock, world: World, durations: Floats, wait: float) -> None:
-    """Draw the next look at the road, unless `wait` gives it, and the glance that follows.
+def _own_glances(clock: Clock, world: World, durations: Floats) -> tuple[int, int]:
+    """Where the glances of this episode's driver begin and end in the table of durations."""
+    driver = choice(stream(clock.key, EYES), 0, world.glancer_count)
+    bounds = world.durations_start + world.look_count + driver
+    first, end = int(durations[bounds]), int(durations[bounds + 1])
+    return world.durations_start + first, world.durations_start + end
 
-    `durations` holds equally likely seconds: first those of looks, and then those of glances.
-    """
+
+@formula
+def _plan_glance(car: Car, clock: Clock, world: World, durations: Floats, wait: float) -> None:
+    """Draw the next look at the road, unless `wait` gives it, and the glance that follows."""
     key = stream(clock.key, GLANCES)
     draw = 3 * clock.step
-    first_glance = world.durations_start + world.look_count
+    first, end = _own_glances(clock, world, durations)
     look = max(durations[world.durations_start + choice(key, draw, world.look_count)], world.dt)
-    glance = durations[first_glance + choice(key, draw + 1, world.glance_count)]
+    glance = durations[first + choice(key, draw + 1, end - first)]
     car.glance_start = clock.step + round(given_or(wait, look) * world.rate)
     car.glance_end = car.glance_start + round(glance * world.rate)
 
 
 @formula
+def _plan_glance_over_conflict(car: Car, clock: Clock, world: World, durations: Floats) -> None:
+    """Draw a glance that is under way when the conflict begins.
+
+    A moment is more likely to fall in a long glance than in a short one. So glances are drawn in
+    proportion to their length, and the moment is uniform within the glance.
+    """
+    key = stream(clock.key, EYES)
+    first, end = _own_glances(clock, world, durations)
+    total = 0.0
+    for place in range(first, end):
+        total += durations[place]
+    drawn, moment = first, uniform(key, 1, 0.0, total)
+    while moment > durations[drawn] and drawn < end - 1:
+        moment -= durations[drawn]
+        drawn += 1
+    steps = round(durations[drawn] * world.rate)
+    car.glance_start = car.conflict_step - 1 - choice(key, 2, max(steps - 1, 1))
+    car.glance_end = car.glance_start + steps
+    if car.glance_start < 0 <= car.glance_end:
+        car.gaze, car.dwell = car.display, -car.glance_start
+
+
+@formula
 def start(car: Car, clock: Clock, world: World, durations: Floats, person_gaze: Ints) -> None:
     """Put the eyes where an episode begins. `person_gaze` is `[track, step]`."""
+    if world.task_steps == 0:
+        car.display = car.gaze = NO_TASK
     if world.person_gaze_steps:
         car.gaze = person_gaze[car.track, 0]
-    if world.look_count:
+    if world.look_count and world.glances_at_conflict:
+        _plan_glance_over_conflict(car, clock, world, durations)
+    elif world.look_count:
         _plan_glance(car, clock, world, durations, world.first_glance)
 
 

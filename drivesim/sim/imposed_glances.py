@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -26,16 +27,31 @@ def stored_durations(display: str) -> tuple[Floats, Floats]:
     return looks * _STEP, np.repeat(np.arange(len(counts)), counts) * _STEP
 
 
-def imposed_durations(settings: Settings) -> tuple[Floats, Floats]:
-    """Equally likely seconds on the road, and seconds away. Both are empty if none are imposed."""
+def imposed_durations(settings: Settings) -> tuple[Floats, list[Floats]]:
+    """Equally likely seconds on the road, and for each driver equally likely seconds away.
+
+    Both are empty if no glances are imposed.
+    """
     if settings.display is None or not settings.draws_glances:
-        return np.empty(0), np.empty(0)
-    looks, glances = stored_durations(settings.display)
+        return np.empty(0), []
+    looks, usual_glances = stored_durations(settings.display)
     if settings.road_look is not None:
         looks = np.array([settings.road_look])
-    if settings.glances != "slqg":
-        glances = np.array(settings.glances, ndmin=1)
-    return looks, glances
+    given: Any = settings.glances
+    if given == "slqg":
+        return looks, [usual_glances]
+    has_drivers = isinstance(given, list) and isinstance(given[0], list)
+    return looks, [np.array(own, ndmin=1) for own in (given if has_drivers else [given])]
+
+
+def duration_table(looks: Floats, glances: list[Floats]) -> Floats:
+    """The looks and the glances as the one flat table that `eyes` reads.
+
+    It holds the looks, then the places at which each driver's glances begin and the last one's
+    end, and then the glances. The places count from the table's start.
+    """
+    sizes = [len(looks) + len(glances) + 1, *map(len, glances)]
+    return np.concatenate([looks, np.cumsum(sizes), *glances])
 
 
 def recorded_gaze(settings: Settings) -> Ints:

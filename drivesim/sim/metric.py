@@ -49,6 +49,7 @@ class Metric(NamedTuple):
             5 m/s is not expected to crash at 10.
         per: For a ratio, the measure in the denominator.
         scale: For a ratio, a factor on the result.
+        is_risk: For a mean, whether two conditions are also compared by their ratio.
         meaning: One or two plain sentences that define the metric for a report's reader.
         group: The heading that the metric stands under: a `Group`, or any text.
         rank: Whether a result leads with the metric.
@@ -66,6 +67,7 @@ class Metric(NamedTuple):
     per: str = ""
     scale: float = 1.0
     rare_at_most: str = ""
+    is_risk: bool = False
     meaning: str = ""
     group: str = Group.OTHER
     rank: Rank = Rank.BEHAVIOUR

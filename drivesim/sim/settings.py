@@ -14,12 +14,24 @@ from drivesim.core.gaze import ECCENTRICITY, TARGETS, shift_time
 from drivesim.core.outline import outline_named
 from drivesim.core.types import Ints
 from drivesim.data.recordings.dataset import Dataset, Windows
-from drivesim.data.recordings.durations import LONGEST, read_durations
+from drivesim.data.recordings.durations import LONGEST, Durations, read_durations
 from drivesim.sim import presets, variants
 from drivesim.sim.assistance import systems as assistance
 from drivesim.sim.needs import Need, entries, idle_settings
 from drivesim.sim.spaces import WARNING, ActionForm, Column, observation_space
-from drivesim.sim.values import MAX_DURATION, Eyes, Glance, Moment, Noise, Pixels, Reward
+from drivesim.sim.values import (
+    MAX_DURATION,
+    Eyes,
+    Glance,
+    Glances,
+    GlancesByDriver,
+    Moment,
+    Noise,
+    Pixels,
+    Reward,
+)
+
+_TIME_TO_RESOLVE = 120.0  # Seconds for which a crash case may go on after its recording ends.
 
 
 class Settings(Checked):
@@ -38,6 +50,8 @@ class Settings(Checked):
     """The settings that a run stores even at their defaults, which a later release may change."""
     presets_by_run_format: ClassVar[Mapping[int, Mapping[str, Any]]] = {}
     """For each older format of run directory, the settings that were its release's defaults."""
+    only_for_measures: ClassVar[tuple[str, ...]] = ("after_task",)
+    """The settings that change what `evaluate` reports, and nothing in an episode."""
     forms: ClassVar[dict[str, tuple[str, ...]]] = {
         "actions": ("box", "hybrid", "discrete"),
         "observe": ("sensors", "pixels"),
@@ -68,10 +82,11 @@ class Settings(Checked):
         2,
     )
     shortest_look: float = number(0.2, "least length of a look after its shift", "seconds", 0, 2)
-    glances: Eyes | Glance | Annotated[list[Glance], Field(min_length=1)] = setting(
+    glances: Eyes | Glance | Glances | GlancesByDriver = setting(
         "agent",
         "lengths of glances to impose; by default the agent decides when to look away",
-        f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, or a file",
+        f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, "
+        "a list for each driver, or a file",
     )
     road_look: float | None = number(None, "look between imposed glances", "seconds", 0.1, 1e6)
     first_glance: Moment | None = setting(
@@ -154,7 +169,11 @@ class Settings(Checked):
     @classmethod
     def _read_durations(cls, given: Any) -> Any:
         named = isinstance(given, str) and given not in get_args(Eyes)
-        return read_durations(given) if named or hasattr(given, "__fspath__") else given
+        if named or hasattr(given, "__fspath__"):
+            given = read_durations(given)
+        if isinstance(given, Durations) and len(by_driver := given.by_driver()) > 1:
+            return by_driver
+        return given
 
     @field_serializer("data")
     def _source(self, data: Dataset | None) -> str | None:
@@ -235,7 +254,7 @@ class Settings(Checked):
         def needs(settings: Settings) -> Iterator[Need]:
             yield from settings.needs()
             yield Need(("task_time",), settings.has_task, "a display, such as display=N")
-            yield Need(("after_task",), False, "evaluate, whose measures it ends")
+            yield Need(self.only_for_measures, False, "evaluate, whose measures it changes")
 
         return idle_settings(self.asked(keywords), map(needs, self.variants))
 
@@ -268,6 +287,9 @@ class Settings(Checked):
             return max(1, round(self.duration * self.rate))
         if self.data is None:
             return round(self.default_duration * self.rate)
+        if self.drives_cases:
+            longest = int(self.data.lengths.max()) + round(_TIME_TO_RESOLVE * self.rate)
+            return min(longest, round(MAX_DURATION * self.rate))
         if self.data.is_lead_profile and len(self.data.names) == 1:
             return min(int(self.data.lengths[0]), round(MAX_DURATION * self.rate))
         wanted = round(self.window_duration * self.rate) + self.warm_up_steps
@@ -283,7 +305,9 @@ class Settings(Checked):
     @property
     def shortened(self) -> bool:
         """Whether a recording's windows had to be shorter than usual."""
-        if self.data is None or (self.data.is_lead_profile and len(self.data.names) == 1):
+        if self.data is None or self.drives_cases:
+            return False
+        if self.data.is_lead_profile and len(self.data.names) == 1:
             return False
         return self.duration is None and self.steps < self.window_duration * self.rate
 
@@ -292,7 +316,10 @@ class Settings(Checked):
         """The recording cut into episodes, if there is one."""
         if self.data is None:
             return None
-        windows = self.data.windows(self.steps, self.rate)
+        if self.drives_cases:
+            windows = self.data.whole_episodes()
+        else:
+            windows = self.data.windows(self.steps, self.rate)
         return windows if self.window_seed is None else windows.shuffled(self.window_seed)
 
     def degrees_to(self, target: str) -> float:
@@ -353,6 +380,21 @@ class Settings(Checked):
     def has_person(self) -> bool:
         """Whether each episode has a recorded driver to compare with."""
         return self.data is not None and not self.data.is_lead_profile
+
+    @property
+    def drives_cases(self) -> bool:
+        """Whether each episode of the recording is a crash case, driven until it is resolved."""
+        return False
+
+    @property
+    def compares_without_task(self) -> bool:
+        """Whether each episode is one task, and is driven once more without that task."""
+        return self.has_task and self.task_time is not None
+
+    @property
+    def needs_ordinary_driving(self) -> bool:
+        """Whether some metric also counts what happens in ordinary driving."""
+        return self.assist is not None
 
     @property
     def shows_true_state(self) -> bool:
@@ -429,10 +471,6 @@ class Settings(Checked):
             remarks.append(
                 f"The episodes are short, so windows last {self.steps / self.rate:g} s; "
                 "errors do not compare with those of longer windows."
-            )
-        if self.task_time is not None and self.has_task:
-            remarks.append(
-                "NHTSA's criteria are applied to simulated drivers. That is no certification."
             )
         if self.measured_after_task is not None:
             remarks.append(

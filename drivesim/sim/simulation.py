@@ -16,7 +16,7 @@ from drivesim.core.threads import available_cores, side_by_side
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.sim import variants
 from drivesim.sim.assistance.arbiter import Assistance, Equipment
-from drivesim.sim.imposed_glances import imposed_durations, recorded_gaze
+from drivesim.sim.imposed_glances import duration_table, imposed_durations, recorded_gaze
 from drivesim.sim.own_reward import OwnReward
 from drivesim.sim.pixels import Painter, paint
 from drivesim.sim.reporting import UNWANTED, Report
@@ -71,7 +71,7 @@ class Simulation:
     drawn_fields: tuple[str, ...] = ()  # What a picture needs besides the measured fields.
 
     world: Records
-    durations: Floats  # Of the imposed looks and glances.
+    durations: Floats  # Of the imposed looks and glances; see `duration_table`.
 
     def __init__(self, settings: Settings, size: int) -> None:
         self._set_up(settings)
@@ -150,9 +150,10 @@ class Simulation:
         self.action_form = settings.action_form
         self.world = np.zeros(1, record_type(self.world_fields))
         looks, glances = imposed_durations(settings)
-        self.durations = np.concatenate([looks, glances])
+        self.durations = duration_table(looks, glances)
         self.person_gaze = recorded_gaze(settings)
         task_time = settings.task_time
+        glances_at_conflict = isinstance(settings.first_glance, str)
         self.configure(
             dt=1 / settings.rate,
             rate=settings.rate,
@@ -171,9 +172,10 @@ class Simulation:
             shortest_steps=settings.shortest_steps,
             response_steps=self._steps_in(settings.warning_response),
             imposes_gaze=settings.glances != "agent",
-            first_glance=settings.first_glance,
+            glances_at_conflict=glances_at_conflict,
+            first_glance=None if glances_at_conflict else settings.first_glance,
             look_count=len(looks),
-            glance_count=len(glances),
+            glancer_count=len(glances),
         )
         self._let_person_drive(settings.warm_up_steps)
         self.build()
@@ -195,6 +197,16 @@ class Simulation:
         """A fresh batch that shares this one's read-only tables."""
         twin = copy.copy(self)
         twin._allocate(size)
+        return twin
+
+    def without_task(self) -> Self:
+        """A twin in which every episode begins with its task done, and is otherwise the same."""
+        twin = self.resized(self.size)
+        twin.world = self.world.copy()
+        twin.configure(task_steps=0)
+        twin.world["person_gaze_steps"] = np.minimum(
+            self.world["person_gaze_steps"], self.world["person_steps"]
+        )
         return twin
 
     def _allocate(self, size: int) -> None:

@@ -45,8 +45,10 @@ class Car:
     warnings: Count  # How many warnings and interventions have begun.
     interventions: Count
 
+    conflict_step: Count  # The step at which the scenario's conflict begins, if it stages one.
     track: Count  # Which start, or which window of a recording.
     collided: bool
+    resolved: bool  # Whether the episode's conflict is over, which truncates the episode.
     terminated: bool
     truncated: bool
 
@@ -79,9 +81,10 @@ class World:
     imposes_gaze: bool  # Whether the eyes follow imposed or recorded glances, and not the agent.
     person_gaze_steps: int  # Steps for which the eyes are the recorded person's.
     first_glance: float  # s
-    durations_start: int  # Where this variant's looks, and then its glances, begin in their table.
+    glances_at_conflict: bool  # Whether the first glance covers the start of the conflict instead.
+    durations_start: int  # Where this variant's part of the table of durations begins.
     look_count: int
-    glance_count: int
+    glancer_count: int  # How many drivers the imposed glances come from.
 
 
 @formula
@@ -139,7 +142,7 @@ def tick(car: Car, clock: Clock, world: World, ends: bool) -> None:
     clock.person_drove = clock.step < world.person_steps
     clock.step += 1
     car.terminated = ends
-    car.truncated = clock.step >= world.steps and not ends
+    car.truncated = (clock.step >= world.steps or car.resolved) and not ends
     clock.done = car.terminated or car.truncated
 
 

@@ -66,7 +66,7 @@ def _notes(labels: Sequence[dict[str, Any]], cells: Sequence[Cell]) -> list[str]
     general, on_conditions = [], []
     for label, one in zip(labels, cells, strict=True):
         for note in one.notes:
-            if note.kind == "unfinished task":
+            if note.kind == "finding":
                 condition = ", ".join(f"{key} {label_text(value)}" for key, value in label.items())
                 on_conditions.append(f"With {condition}: {note.text}")
             elif note.kind != "outside ranges":

@@ -41,7 +41,7 @@ def _with_changes(
     if math.prod(map(len, grid.values())) * max(len(study.cases), 1) > MAX_CELLS:
         raise DrivesimError(f"the sweep has more than {MAX_CELLS:,} cells, the limit")
 
-    settings = merged(study.settings, keywords)
+    settings = study.replace(over=grid).settings_with(keywords)
     if settings.get("data") is not None:  # The recording is read once for all conditions.
         settings["data"] = Dataset.of(settings["data"], study.scenario)
     if isinstance(glances := settings.get("glances"), str) and glances not in get_args(Eyes):

@@ -23,6 +23,7 @@ from drivesim.evaluation.episodes.controls import ControlLog
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.notes import clipping_notes
 from drivesim.evaluation.scoring.outcome import measure_batch
+from drivesim.evaluation.scoring.statistics import Groups
 from drivesim.sim.needs import idle_settings, refuse_idle
 from drivesim.sim.scenario import scenario_named, scenarios
 from drivesim.sim.scorecard import Effect, Found, Scorecard
@@ -54,8 +55,7 @@ def _drive(
     keep = (lambda _, controls: log.keep(controls)) if agent.runs_user_code else None
     with batch.driver() as driver:
         steps = roll_out(simulation, driver, simulation.measured_fields, keep)
-    one_group = np.zeros(len(episodes), np.intp), 1
-    columns = measure_batch(simulation, steps, one_group, {}).columns
+    columns = measure_batch(simulation, steps, Groups.single(len(episodes)), {}).columns
     return columns | card.observe(steps, simulation.lengths, simulation.settings), log.clipped()
 
 

@@ -49,7 +49,6 @@ def test_a_car_at_a_standstill_stays_where_it_is():
 def test_crashes_are_told_apart_and_counted_by_distance():
     rear = score("driving", "idle", episodes=2, **CALM, **WALL)
     assert (rear["rear_end_rate"], rear["run_off_rate"]) == (1, 0)
-    assert rear["rear_ends_per_1000km"] == pytest.approx(1e6 / 30, rel=0.03)
     swerving = drivesim.evaluate(
         "driving",
         lambda seen: np.tile([1, 0, -1], (len(seen), 1)),

@@ -57,7 +57,8 @@ OTHER_VALUES = {
     "reward_floor": 0.5,
     "calm_below": 40,
 }
-NOT_OF_AN_ENV = {"data", "warm_up", "window_seed", "after_task", "drawn"}
+NOT_OF_AN_ENV = {"data", "warm_up", "window_seed", "after_task", "drawn", "lead_profiles"}
+NOT_OF_AN_ENV |= {"mass", "lead_mass", "injury_curves", "conflicts_per_million_km"}
 
 
 def other_value(key, field):

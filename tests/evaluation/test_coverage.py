@@ -8,7 +8,7 @@ import drivesim
 from drivesim.evaluation.episodes.rollout import roll_out
 from drivesim.evaluation.scoring.outcome import measure_batch
 from drivesim.evaluation.scoring.scores import Scores
-from drivesim.evaluation.scoring.statistics import Grouping
+from drivesim.evaluation.scoring.statistics import Grouping, Groups
 
 
 def population(scenario, agent, episodes, **settings):
@@ -18,7 +18,9 @@ def population(scenario, agent, episodes, **settings):
     simulation = batch.start()
     with batch.driver() as driver:
         steps = roll_out(simulation, driver, simulation.measured_fields)
-    glances = measure_batch(simulation, steps, (np.arange(episodes), episodes), {}).glances
+    glances = measure_batch(
+        simulation, steps, Groups(np.arange(episodes), episodes, np.ones(episodes)), {}
+    ).glances
 
     def estimates(rows):
         columns = {name: column[rows] for name, column in result.columns[agent].items()}

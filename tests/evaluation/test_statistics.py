@@ -49,7 +49,9 @@ def test_rates_get_clopper_and_pearsons_interval(hits):
 def test_two_agents_without_collisions_are_not_called_exactly_equal():
     none = np.zeros(100, bool)
     bound = 1 - 0.025 ** (1 / 100)
-    assert statistics.rate_difference(none, none, 100) == pytest.approx((0, -bound, bound))
+    assert statistics.rate_difference(
+        none, none, Grouping.of(np.arange(100), "episodes")
+    ) == pytest.approx((0, -bound, bound))
 
 
 def test_glances_that_the_end_cuts_off_do_not_shorten_the_distribution():
@@ -63,9 +65,12 @@ def test_glances_that_the_end_cuts_off_do_not_shorten_the_distribution():
 
 
 def test_paired_rates_cover_where_the_agents_often_disagree():
+    grouping = Grouping.of(np.arange(1000), "episodes")
     hits = np.random.default_rng(0).random((1500, 2, 1000)) < 0.5
     assert (
-        np.mean([(d := statistics.rate_difference(a, b, 1000)).low < 0 < d.high for a, b in hits])
+        np.mean(
+            [(d := statistics.rate_difference(a, b, grouping)).low < 0 < d.high for a, b in hits]
+        )
         > 0.94
     )
 

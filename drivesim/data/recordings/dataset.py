@@ -33,6 +33,12 @@ class Windows(NamedTuple):
     episodes: Ints  # [windows], the index of the recording's episode
     starts: Floats  # [windows], s into that episode
 
+    def constant(self, name: str) -> Floats:
+        """Each window's value of one of `layout.CONSTANTS`, which is NaN where none is given."""
+        if name not in self.columns:
+            return np.full(len(self.starts), np.nan)
+        return self.columns[name][:, 0]
+
     def shuffled(self, seed: int) -> Windows:
         """These windows in a random order, which depends only on the seed and on their number."""
         # Stored runs rely on this order. NumPy keeps a bit generator's output fixed for good.
@@ -161,6 +167,15 @@ class Dataset:
         """Whether there is only a lead's speed, and no follower."""
         return layout.is_lead_profile(self.columns)
 
+    @property
+    def weights(self) -> Floats | None:
+        """How much each episode counts, `[episodes]`, if the recording says so."""
+        return self.columns["weight"][self.first] if "weight" in self.columns else None
+
+    def gives_all(self, name: str) -> bool:
+        """Whether every episode has a value of this column."""
+        return name in self.columns and not np.isnan(self.columns[name]).any()
+
     def require_whole(self) -> None:
         """Raise a `DrivesimError` unless every column of the scenario's layout is there."""
         needed = outline_named(self.scenario).recording.columns
@@ -223,6 +238,13 @@ class Dataset:
             if (lengths // steps).sum() * steps >= _LEAST_COVERAGE * lengths.sum():
                 return steps
         return int(lengths.max())
+
+    def whole_episodes(self) -> Windows:
+        """Each episode as one window. The shorter ones hold their last sample to the end."""
+        samples = np.minimum(np.arange(self.lengths.max() + 1), self.lengths[:, None])
+        rows = self.first[:, None] + samples
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Windows(columns, np.arange(len(rows)), np.zeros(len(rows)))
 
     def windows(self, steps: int, rate: int, stride: int | None = None) -> Windows:
         """Cut every episode into windows of `steps`, which overlap only if `stride` is smaller."""

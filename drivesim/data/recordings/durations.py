@@ -10,12 +10,32 @@ LONGEST = 60.0  # s
 
 
 class Durations(list[float]):
-    """The seconds that each glance lasts, with their file's name and the read's report."""
+    """The seconds that each glance lasts.
 
-    def __init__(self, seconds: Iterable[float] = (), source: str = "", notes: str = "") -> None:
+    Attributes:
+        source: The file's name. No output may replace this file.
+        notes: The report of the read.
+        drivers: Who made each glance, if the file says so.
+    """
+
+    def __init__(
+        self,
+        seconds: Iterable[float] = (),
+        source: str = "",
+        notes: str = "",
+        drivers: list[str] | None = None,
+    ) -> None:
         super().__init__(seconds)
-        self.source = source  # No output may replace this file.
+        self.source = source
         self.notes = notes
+        self.drivers = drivers
+
+    def by_driver(self) -> list[list[float]]:
+        """One list of seconds for each driver. Without drivers, all glances are one person's."""
+        lists: dict[str, list[float]] = {}
+        for driver, seconds in zip(self.drivers or [""] * len(self), self, strict=True):
+            lists.setdefault(driver, []).append(seconds)
+        return list(lists.values())
 
 
 def read_durations(
@@ -44,7 +64,8 @@ def read_durations(
         encoding: The encoding of a text table, such as "cp1251".
 
     Returns:
-        A list of seconds in the file's order. Its attribute `notes` holds the report.
+        A list of seconds in the file's order. Its attribute `notes` holds the report, and
+        `drivers` says who made each glance, if the file does.
 
     Example:
         glances = read_durations("looks.csv", labels={"1": "R"}, units={"duration": "ms"})
@@ -53,6 +74,6 @@ def read_durations(
     from drivesim.data.recordings.glances.reading import read_glances  # pandas is slow to load.
 
     hints = Hints(columns or {}, units or {}, labels or {}, rate, encoding)
-    seconds, notes = read_glances(path, hints, LONGEST)
+    seconds, drivers, notes = read_glances(path, hints, LONGEST)
     logging.getLogger("drivesim").warning(notes)  # Python shows only warnings by default.
-    return Durations(seconds, str(path), notes)
+    return Durations(seconds, str(path), notes, drivers)

@@ -12,6 +12,11 @@ from drivesim.data.recordings.units import BRACKETED
 KEYS = ("episode", "driver", "time")
 CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # The label of each code.
 FOLLOWING = ("gap", "speed", "lead_speed")
+MASSES = ("mass", "lead_mass")
+STARTS = ("start_speed", "start_gap")  # Where the follower begins behind a lead profile.
+CONSTANTS = ("weight", *MASSES, *STARTS)
+"""The optional columns that have one value for a whole episode."""
+
 _ADVICE_ON_CONSTANTS = {
     "curvature": "curvature=0 for a straight road",
     "gaze": "gaze=R if the eyes never leave the road",
@@ -36,7 +41,8 @@ def columns_of(scenario: type[Outline]) -> tuple[str, ...]:
     layout = scenario.recording
     width = ["lane_width"] if "offset" in layout.columns else []
     marks = [name for group in layout.marks for name in group]
-    return tuple(dict.fromkeys((*layout.columns, *marks, *layout.optional, *width)))
+    constants = CONSTANTS if "lead_speed" in layout.columns else ("weight",)
+    return tuple(dict.fromkeys((*layout.columns, *marks, *layout.optional, *width, *constants)))
 
 
 def tidy_names() -> tuple[str, ...]:
@@ -70,7 +76,7 @@ def scenario_of(
 
 def is_lead_profile(measured: Collection[str]) -> bool:
     """Whether a recording with these measurements has a lead's speed and nothing else."""
-    return set(measured) == {"lead_speed"}
+    return set(measured) - set(CONSTANTS) == {"lead_speed"}
 
 
 def how_to_name(missing: Collection[str]) -> str:

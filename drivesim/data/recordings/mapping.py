@@ -10,6 +10,7 @@ from drivesim.data.recordings import layout
 from drivesim.data.recordings.columns import Columns, Spellings
 from drivesim.data.recordings.hints import Hints
 from drivesim.data.recordings.table import Table
+from drivesim.data.recordings.units import is_unit, unit_in
 
 POSITIONS = ("position", "lead_position")
 GAP_PARTS = (*POSITIONS, "lead_length")
@@ -57,6 +58,7 @@ def plan_for(table: Table, hints: Hints, wanted: str | None, empty: Collection[s
         columns.headers.pop(name, None)
 
     _choose_source_of_gap(columns)
+    _skip_physical_weight(columns)
     present = set(columns.headers)
     if "position" in columns:
         present.add("gap")
@@ -95,6 +97,14 @@ def _choose_source_of_gap(columns: Columns) -> None:
         columns.headers.pop("lead_length", None)
 
 
+def _skip_physical_weight(columns: Columns) -> None:
+    """A `weight` with a unit is that of a car or a person, and not a statistical weight."""
+    if "weight" in columns and not columns.is_named("weight"):
+        header = columns.table.spelling(columns.headers["weight"])
+        if (unit := unit_in(header, "mass")) is not None and is_unit(unit):
+            del columns.headers["weight"]
+
+
 def _kept(
     columns: Columns, present: set[str], scenario: type[Outline], empty: Collection[str]
 ) -> list[str]:
@@ -103,10 +113,10 @@ def _kept(
     kept = [name for name in layout.columns_of(scenario) if name in present]
     if "display" in kept and "gaze" not in kept and "display" not in needed:
         kept.remove("display")
-    motion = set(kept) - set(layout.CODED)
+    motion = set(kept) - {*layout.CODED, *layout.CONSTANTS}
     only_lead = layout.is_lead_profile(motion)
-    if only_lead and (columns.is_named("lead_speed") or not _may_hide_follower(columns.table)):
-        return ["lead_speed"]
+    if only_lead and (columns.is_named("lead_speed") or not _may_hide_follower(columns)):
+        return [name for name in kept if name not in layout.CODED]
     is_following = motion <= set(layout.FOLLOWING) <= set(needed)
     missing = [name for name in ("gap", "speed") if name not in motion]
     if is_following and missing:
@@ -115,13 +125,19 @@ def _kept(
             advice += ", or name position, lead_position and lead_length"
         if only_lead:
             advice += "; for a lead profile, add --column lead_speed=HEADER"
+        elif "lead_speed" in motion:
+            given = "speed" if "speed" in motion else "gap"
+            advice += f"; for the follower's start alone, add --column start_{given}={given}"
         raise _missing(columns.table, missing[0], empty, advice)
-    return kept
+    return [name for name in kept if name not in layout.STARTS]
 
 
-def _may_hide_follower(table: Table) -> bool:
+def _may_hide_follower(columns: Columns) -> bool:
     """A follower under unknown headers must not be dropped for a lead profile without asking."""
-    return any(_FOLLOWER_HEADER.search(layout.normalise(header)) for header in table.header)
+    table = columns.table
+    used = {place for header in columns.headers.values() for place in table.positions(header)}
+    unused = [header for place, header in enumerate(table.header) if place not in used]
+    return any(_FOLLOWER_HEADER.search(layout.normalise(header)) for header in unused)
 
 
 def _missing(table: Table, name: str, empty: Collection[str], advice: str) -> DrivesimError:

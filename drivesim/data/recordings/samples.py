@@ -8,7 +8,7 @@ import pandas as pd
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Flags, Floats, Ints
 from drivesim.data.recordings.columns import Columns
-from drivesim.data.recordings.layout import CODED
+from drivesim.data.recordings.layout import CODED, CONSTANTS, KEYS
 from drivesim.data.recordings.opening import MAX_ROWS
 from drivesim.data.recordings.table import Table
 from drivesim.data.recordings.wording import counted
@@ -59,8 +59,8 @@ class Samples:
 
     @property
     def measured(self) -> list[str]:
-        """The names of the measurements."""
-        return [name for name in self.frame if name not in ("episode", "driver", "time", "piece")]
+        """The names of the measurements that change with time."""
+        return [name for name in self.frame if name not in (*KEYS, *CONSTANTS, "piece")]
 
     def has(self, *names: str) -> bool:
         """Whether `frame` has all these columns."""

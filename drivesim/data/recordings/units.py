@@ -16,13 +16,15 @@ _LENGTH |= {"ft": FOOT, "feet": FOOT}
 _SPEED = {"m/s": 1.0, "mps": 1.0, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6}
 _SPEED |= {"mph": 0.44704, "ft/s": FOOT}
 _ANGLE = {"rad": 1.0, "deg": math.pi / 180, "degrees": math.pi / 180, "°": math.pi / 180}
+_MASS = {"kg": 1.0, "t": 1000.0, "lb": 0.45359237, "lbs": 0.45359237}
 _UNITS = {
     **dict.fromkeys(("time", "duration", "start", "end"), _TIME),
-    **dict.fromkeys(("gap", "offset", "lane_width"), _LENGTH),
+    **dict.fromkeys(("gap", "start_gap", "offset", "lane_width"), _LENGTH),
     **dict.fromkeys(("position", "lead_position", "lead_length"), _LENGTH),
     **dict.fromkeys(("headway", "length", "x", "y", "ivs"), _LENGTH),
-    **dict.fromkeys(("speed", "lead_speed", "vx", "vy"), _SPEED),
+    **dict.fromkeys(("speed", "lead_speed", "start_speed", "vx", "vy"), _SPEED),
     **dict.fromkeys(("heading", "wheel_angle"), _ANGLE),
+    **dict.fromkeys(("mass", "lead_mass"), _MASS),
     "curvature": {"1/m": 1.0, "1/km": 0.001, "1/ft": 1 / FOOT},
 }
 BRACKETED = re.compile(r"[(\[（]\s*(.*?)\s*[)\]）]\s*$")

@@ -8,19 +8,26 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import cloudpickle
 import numpy as np
 from numpy.typing import DTypeLike
 
-from drivesim.core.types import Array, Floats, Ints
+from drivesim.core.types import Array, Floats
 from drivesim.drivers.base import Agent
 from drivesim.evaluation.episodes.controls import ControlLog
 from drivesim.evaluation.episodes.demonstrating import DemonstrationLog
 from drivesim.evaluation.episodes.rollout import roll_out
-from drivesim.evaluation.scoring.outcome import Outcome, measure_batch, measures_of
+from drivesim.evaluation.scoring import exposure
+from drivesim.evaluation.scoring.outcome import (
+    Outcome,
+    measure_batch,
+    measure_without_task,
+    measures_of,
+)
+from drivesim.evaluation.scoring.statistics import Groups
 from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import Simulation
 from drivesim.sim.trace import Allocate, tidy_columns
@@ -88,9 +95,10 @@ class Batch:
         agent: The agent. A user's agent may come as a pickle, so that each batch has a fresh copy.
         seed: The seed of the run.
         episodes: The numbers of the episodes.
-        groups: Each episode's independent group, and the number of groups. By default there is one.
+        groups: Each episode's independent group and weight. By default there is one group.
         with_trajectories: Whether to keep every step as a tidy recording.
         against_person: Whether to measure the errors against the recorded person.
+        against_no_task: Whether to drive each episode once more, without its task.
         with_demonstrations: Whether to keep every step for a Minari dataset.
     """
 
@@ -98,9 +106,10 @@ class Batch:
     agent: Agent | bytes
     seed: int
     episodes: range
-    groups: tuple[Ints, int] | None = None
+    groups: Groups | None = None
     with_trajectories: bool = False
     against_person: bool = False
+    against_no_task: bool = False
     with_demonstrations: bool = False
 
     def start(self) -> Simulation:
@@ -147,12 +156,15 @@ class Batch:
                 log.keep(controls)
 
         steps = roll_out(simulation, agent, fields, keep if logs else None, allocate)
-        groups = self.groups or (np.zeros(simulation.size, np.intp), 1)
+        groups = self.groups or Groups.single(simulation.size)
         outcome = measure_batch(simulation, steps, groups, agent.fitted_ranges)
         if self.against_person:
             shadow = partial(roll_out, self.start(), agent, fields[:1])
             measures = measures_of(simulation.settings)
             outcome.columns |= measures.against_person(simulation, steps, shadow)
+        if self.against_no_task:
+            without = self._drive_without_task(agent, outcome.columns["duration"])
+            outcome.columns |= exposure.excess(outcome.columns, without)
         if self.with_trajectories:
             outcome.trajectories = tidy_columns(simulation, steps, simulation.lengths)
         if self.with_demonstrations:
@@ -161,6 +173,11 @@ class Batch:
             outcome.controls = self._controls_to_keep(control_log.by_row(), outcome)
             outcome.clipped = control_log.clipped()
         return outcome
+
+    def _drive_without_task(self, agent: Agent, durations: Floats) -> dict[str, Array]:
+        simulation = replace(self, template=self.template.without_task()).start()
+        steps = roll_out(simulation, agent, simulation.measured_fields)
+        return measure_without_task(simulation, steps, durations)
 
     def _controls_to_keep(self, controls: Floats, outcome: Outcome) -> dict[int, Floats]:
         """A replay does not run a user's code, so the first batch and the worst drive are kept."""

@@ -1,5 +1,6 @@
 """A comparison: agents, a scenario and a set of episodes, checked and cut into batches."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,9 @@ from drivesim.sim.simulation import Simulation, check_count, check_seed
 
 DEFAULT_EPISODES = 1000
 MAX_EPISODES = 20_000_000
+
+_DRIVERS_PER_CASE = 50
+_MOST_CASE_EPISODES = 100_000
 
 
 @dataclass
@@ -59,9 +63,9 @@ class Participant:
 
 
 class Companions(NamedTuple):
-    """The names of the two further participants that show what an agent's assistance is worth."""
+    """The participants that drive for an agent without its assistance, and in ordinary driving."""
 
-    unassisted: str
+    unassisted: str | None
     ordinary: str
 
 
@@ -112,6 +116,10 @@ def _with_driver_settings(agents: dict[str, Agent], options: object) -> dict[str
 def _default_episodes(settings: Settings) -> int:
     if settings.windows is not None and settings.has_person:
         return len(settings.windows.starts)
+    if settings.windows is not None and settings.drives_cases:
+        cases = len(settings.windows.starts)
+        enough = max(_DRIVERS_PER_CASE, math.ceil(DEFAULT_EPISODES / cases))
+        return cases * max(1, min(enough, _MOST_CASE_EPISODES // cases))
     return DEFAULT_EPISODES
 
 
@@ -143,7 +151,7 @@ class Comparison:
         person: The recorded people, if the run has a recording of them.
         shown: The agents that have a column in the tables.
         yardsticks: The agents whose returns are 0 and 1 on the scale of the score, if there is one.
-        companions: For each agent with assistance, its drives without it and in ordinary driving.
+        companions: Each agent's drives without assistance and in ordinary driving, if needed.
         participants: All of the above, by name.
         idle: The user's settings that act for none of the named agents, with what each needs.
         acting: The user's other settings.
@@ -182,7 +190,7 @@ class Comparison:
         self.shown = list(self.participants)
         self.yardsticks = self._add_yardsticks()
         self.companions: dict[str, Companions] = {}
-        if self.settings.assist is not None:
+        if self.settings.needs_ordinary_driving:
             self._add_companions()
 
     def _find_idle(self, keywords: Mapping[str, Any], options: list[str]) -> None:
@@ -247,12 +255,16 @@ class Comparison:
         return self._add(person.name, person.build(), self.settings)
 
     def _add_companions(self) -> None:
-        """Each agent also drives without the assistance, and with it in ordinary driving."""
-        unassisted = self.settings.unassisted()
+        """Each agent also drives in ordinary driving, and without any assistance that it has."""
         ordinary = self.settings.in_ordinary_driving()
         for name in self.names:
             agent = self.participants[name].agent
-            unassisted_name = self._add(f"{name} (unassisted)", agent.with_options(), unassisted)
+            unassisted_name = None
+            if self.settings.assist is not None:
+                unassisted = self.settings.unassisted()
+                unassisted_name = self._add(
+                    f"{name} (unassisted)", agent.with_options(), unassisted
+                )
             ordinary_name = name
             if ordinary is not self.settings:
                 ordinary_name = self._add(f"{name} (ordinary)", agent.with_options(), ordinary)
@@ -297,11 +309,18 @@ class Comparison:
         window = episodes % len(windows.starts)
         recorded = windows.episodes[window]
         levels = {"drivers": data.people[recorded]} if data.drivers else {}
-        levels["recorded episodes"] = data.drives[recorded]
+        levels["cases" if self.settings.drives_cases else "recorded episodes"] = data.drives[
+            recorded
+        ]
+        weights = None
+        if data.weights is not None or self.settings.drives_cases:
+            # A window's weight is shared among its episodes, however often it is driven.
+            own = 1.0 if data.weights is None else data.weights[recorded]
+            weights = own / np.bincount(window)[window]
         for unit, labels in levels.items():
             if labels.min() < labels.max():
-                return Grouping.of(labels, unit)
-        return Grouping.of(window, "windows")
+                return Grouping.of(labels, unit, weights)
+        return Grouping.of(window, "windows", weights)
 
     @property
     def spans(self) -> list[range]:
@@ -326,14 +345,16 @@ class Comparison:
             agent = participant.agent
             portable = agent.portable() if fresh or len(spans) > 1 else agent
             is_named = name in self.names
+            compares_without_task = self.settings.compares_without_task and not agent.is_person
             for span in spans:
                 yield Batch(
                     participant.template,
                     portable if fresh or span.start > 0 else agent,
                     self.seed,
                     span,
-                    groups=(self.grouping.groups[span.start : span.stop], self.grouping.size),
+                    groups=self.grouping.of_episodes(slice(span.start, span.stop)),
                     with_trajectories=is_named and trajectories,
                     against_person=is_named and self.settings.has_person,
+                    against_no_task=is_named and compares_without_task,
                     with_demonstrations=is_named and self.demonstrates,
                 )

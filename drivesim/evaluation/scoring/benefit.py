@@ -36,6 +36,21 @@ METRICS = {
         rank=Rank.ANSWER,
         noun="the share of crashes that assistance avoided",
     ),
+    "injuries_avoided": Metric(
+        "Injuries avoided by assistance, net",
+        SHARE,
+        "ratio",
+        "injury_risk_saved",
+        signed=True,
+        most=1,
+        rare=0.01,
+        per="unassisted_injury_risk",
+        meaning="The share of the risk of injury that the assistance removes, both by avoiding "
+        "crashes and by making them milder.",
+        group=Group.ASSISTANCE,
+        rank=Rank.ANSWER,
+        noun="the share of injuries that assistance avoided",
+    ),
     "impact_speed_saved": Metric(
         "Impact speed saved by assistance",
         "m/s",
@@ -111,6 +126,9 @@ def benefit(
         # A crash that is avoided saves all of its speed.
         remaining = np.nan_to_num(assisted["impact_speed"])
         found["impact_speed_saved"] = unassisted["impact_speed"] - remaining
+    if "injury_risk" in assisted:
+        found["unassisted_injury_risk"] = unassisted["injury_risk"]
+        found["injury_risk_saved"] = unassisted["injury_risk"] - assisted["injury_risk"]
     if "departures" in assisted:
         found["unassisted_departures"] = unassisted["departures"]
         found["departures_avoided"] = unassisted["departures"] - assisted["departures"]

@@ -6,15 +6,14 @@ import numpy as np
 
 from drivesim.core.compiled import formula, kernel, record_type
 from drivesim.core.gaze import CLUSTER, ROAD, TARGETS
-from drivesim.core.types import Array, Ints, Records
+from drivesim.core.types import Array, Floats, Ints, Records
+from drivesim.evaluation.scoring.statistics import Groups
 
 LONG_GLANCE = 2.0  # s
 
 NHTSA_LONG_SHARE = 0.15  # of a task's glances may be long
 NHTSA_MEAN = 2.0  # s, the longest mean glance
 NHTSA_TOTAL = 12.0  # s, the longest total time with the eyes off the road
-NHTSA_PANEL = 24  # drivers
-NHTSA_NEEDED = 21  # of whom so many must meet each criterion
 
 ATTEND_FULL = 2.0  # s in the full buffer
 ATTEND_LATENCY = 0.1  # s back on the road before the buffer refills
@@ -44,10 +43,11 @@ class Histograms(NamedTuple):
 
     Attributes:
         by_group: `[groups, 2, length]`, the whole glances and those that an episode's end cut off.
+            Each glance counts with the weight of its episode.
         by_target: `[targets, length]`, the whole glances.
     """
 
-    by_group: Ints
+    by_group: Floats
     by_target: Ints
 
 
@@ -78,9 +78,10 @@ def _sum_up(
     steps: Records,
     lengths: Ints,
     groups: Ints,
+    weights: Floats,
     rate: int,
     all_sums: Records,
-    by_group: Ints,
+    by_group: Floats,
     by_target: Ints,
 ) -> None:
     last_bin = by_group.shape[2] - 1
@@ -94,7 +95,7 @@ def _sum_up(
             if gaze != sums.gaze:
                 if gaze == ROAD:
                     length = min(sums.glance_steps, last_bin)
-                    by_group[groups[row], _WHOLE, length] += 1
+                    by_group[groups[row], _WHOLE, length] += weights[row]
                     by_target[sums.gaze, length] += 1
                     _end_glance(sums, rate)
                 sums.gaze = gaze
@@ -105,28 +106,27 @@ def _sum_up(
     for row in range(len(lengths)):
         sums = all_sums[row]
         if sums.glance_steps:
-            by_group[groups[row], _CUT_OFF, min(sums.glance_steps, last_bin)] += 1
+            by_group[groups[row], _CUT_OFF, min(sums.glance_steps, last_bin)] += weights[row]
             _end_glance(sums, rate)
 
 
 def measure_glances(
-    steps: Records, lengths: Ints, groups: Ints, group_count: int, rate: int
+    steps: Records, lengths: Ints, groups: Groups, rate: int
 ) -> tuple[dict[str, Array], Histograms]:
     """The measures of each episode's glances. A glance is an unbroken stretch off the road.
 
     Args:
         steps: `[step, episode]`, with the field `gaze`.
         lengths: The number of steps of each episode.
-        groups: Each episode's independent group.
-        group_count: The number of groups.
+        groups: Each episode's independent group and weight.
         rate: Steps per second.
     """
     sums = np.zeros(len(lengths), record_type(_Sums))
     sums["buffer"] = sums["lowest_buffer"] = ATTEND_FULL
     bins = min(int(lengths.max()), _LONGEST_COUNTED * rate) + 1
-    by_group = np.zeros((group_count, 2, bins), np.int32)
+    by_group = np.zeros((groups.count, 2, bins))
     by_target = np.zeros((len(TARGETS), bins), np.int32)
-    _sum_up(steps, lengths, groups, rate, sums, by_group, by_target)
+    _sum_up(steps, lengths, groups.numbers, groups.weights, rate, sums, by_group, by_target)
     count = sums["glances"]
     off_road_time = sums["off_road_steps"] / rate
     measures = {

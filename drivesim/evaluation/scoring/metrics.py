@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cache
 
 from drivesim.core.errors import unknown
-from drivesim.evaluation.scoring import benefit, realism
+from drivesim.evaluation.scoring import benefit, exposure, realism
 from drivesim.evaluation.scoring.glances import ATTEND_FULL
 from drivesim.sim.measures import Spread
 from drivesim.sim.metric import SHARE, Group, Metric, Rank
@@ -148,6 +148,16 @@ _GLANCES = {
         rank=Rank.DETAIL,
         noun="the time with eyes off the road per task",
     ),
+    "nhtsa_pass": Metric(
+        "Chance that the task passes NHTSA's rule",
+        SHARE,
+        "derived",
+        meaning="The chance that, in one panel of 24 such drivers, each of NHTSA's three criteria "
+        "is met by at least 21.",
+        group=Group.TASK,
+        rank=Rank.OUTCOME,
+        noun="the chance that the task passes NHTSA's rule",
+    ),
     "nhtsa_long_rate": Metric(
         "Drivers who meet NHTSA's long-glance criterion",
         SHARE,
@@ -225,7 +235,15 @@ def _metrics_of(names: tuple[str, ...]) -> dict[str, Metric]:
         own |= scenarios()[name].measures.metrics
         spreads |= scenarios()[name].measures.distributions
     risks = {name: metric for name, metric in own.items() if metric.how in ("rate", "ratio")}
-    return _FIRST | benefit.METRICS | risks | own | realism.metrics_of(spreads) | _GLANCES
+    return (
+        _FIRST
+        | exposure.METRICS
+        | benefit.METRICS
+        | risks
+        | own
+        | realism.metrics_of(spreads)
+        | _GLANCES
+    )
 
 
 def check_metrics(names: Collection[str]) -> None:

@@ -9,6 +9,7 @@ from drivesim.core.types import Array, Flags, Floats, Ints, Records
 from drivesim.evaluation.episodes.demonstrating import Demonstration
 from drivesim.evaluation.scoring.glances import Histograms, measure_glances
 from drivesim.evaluation.scoring.realism import histograms
+from drivesim.evaluation.scoring.statistics import Groups
 from drivesim.sim.measures import Columns, Measured, Measures
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
@@ -38,7 +39,7 @@ class Outcome:
     clipped: set[str] = field(default_factory=set)
     trajectories: dict[str, Array] | None = None
     demonstrations: list[Demonstration] = field(default_factory=list)
-    distributions: dict[str, Ints] = field(default_factory=dict)
+    distributions: dict[str, Floats] = field(default_factory=dict)
     controls: dict[int, Floats] = field(default_factory=dict)
 
     @property
@@ -126,15 +127,30 @@ def _mark_outside(outcome: Outcome, measured: Measured, ranges: dict[str, list[f
     outcome.columns["outside_fitted_range"] = anywhere
 
 
+def measure_without_task(simulation: Simulation, steps: Records, durations: Floats) -> Columns:
+    """The collisions and departures of drives without the task, each in its first `durations` (s).
+
+    Cutting each drive off where its twin with the task ended makes the two exposures equal.
+    """
+    settings = simulation.settings
+    driven = simulation.lengths - settings.warm_up_steps
+    lengths = np.round(durations * settings.rate).astype(np.int64)
+    collided = simulation.cars["collided"] & (driven <= lengths)
+    lengths = np.maximum(np.minimum(lengths, driven), 1)
+    steps = steps[settings.warm_up_steps :]
+    measured = _scenario_measures(simulation, steps, lengths, collided).columns
+    return {"collided": collided} | {name: measured[name] for name in {"departures"} & {*measured}}
+
+
 def measure_batch(
-    simulation: Simulation, steps: Records, groups: tuple[Ints, int], ranges: dict[str, list[float]]
+    simulation: Simulation, steps: Records, groups: Groups, ranges: dict[str, list[float]]
 ) -> Outcome:
     """Measure each episode from the moment at which the agent has the car.
 
     Args:
         simulation: A batch that has been driven to its end.
         steps: Its records, `[step, row]`.
-        groups: Each row's independent group, and the number of groups.
+        groups: Each row's independent group and weight.
         ranges: The ranges that the agent was fitted on.
     """
     settings, cars = simulation.settings, simulation.cars
@@ -149,12 +165,12 @@ def measure_batch(
         | measured.columns
     )
     if settings.has_person:
-        outcome.distributions = histograms(measures, steps, lengths - collided, *groups)
+        outcome.distributions = histograms(measures, steps, lengths - collided, groups)
     if settings.assist is not None:
         outcome.columns |= {name: cars[name] for name in ("warnings", "interventions")}
         outcome.columns["time_driven"] = simulation.clocks["step"] / settings.rate
     if settings.has_gaze:
-        glances, outcome.glances = measure_glances(steps, lengths, *groups, settings.rate)
+        glances, outcome.glances = measure_glances(steps, lengths, groups, settings.rate)
         outcome.columns |= _with_task(glances, simulation)
     _mark_outside(outcome, measured, ranges)
     return outcome

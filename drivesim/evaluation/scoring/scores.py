@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc
 
-from drivesim.core.types import Array, Flags, Floats, Ints
-from drivesim.evaluation.scoring import statistics
-from drivesim.evaluation.scoring.glances import LONG_GLANCE, NHTSA_NEEDED, NHTSA_PANEL
+from drivesim.core.types import Array, Flags, Floats
+from drivesim.evaluation.scoring import nhtsa, statistics
+from drivesim.evaluation.scoring.glances import LONG_GLANCE
 from drivesim.evaluation.scoring.metrics import TASK_ONLY, all_metrics
 from drivesim.evaluation.scoring.ratios import ratio_of, risk_ratio
 from drivesim.evaluation.scoring.statistics import Estimate, Grouping, Span
@@ -55,7 +54,7 @@ class Scores:
     def __init__(
         self,
         columns: Mapping[str, Array],
-        glances: Ints | None,
+        glances: Floats | None,
         grouping: Grouping,
         rate: int,
         tasks: bool,
@@ -63,9 +62,7 @@ class Scores:
         self.grouping = grouping
         self.rates: dict[str, Flags] = {}
         self.resampled: dict[str, Resampled] = {}
-        self._averaged: dict[
-            str, Array
-        ] = {}  # Each episode's value, for the metrics that are means.
+        self._averaged: dict[str, Array] = {}  # For the means, each episode's value.
         for name, metric in all_metrics().items():
             is_measured = metric.column in columns and (not metric.per or metric.per in columns)
             if not is_measured or (name in TASK_ONLY and not tasks):
@@ -93,6 +90,8 @@ class Scores:
         rare = metric.rare
         if metric.rare_at_most in columns:
             rare = min(rare, float(columns[metric.rare_at_most].max()))
+        if metric.is_risk:  # One event is spread over all episodes of its unit.
+            rare *= self.grouping.units / len(values)
         low, high = statistics.extremes(values, self.grouping)
         if name == "return":  # The rare event is a crash halfway through an episode.
             low = min(low, replicates[0] / 2)
@@ -106,12 +105,14 @@ class Scores:
     def _add_ratio(self, name: str, metric: Metric, columns: Mapping[str, Array]) -> None:
         events = columns[metric.column].astype(float)
         exposure = columns[metric.per].astype(float)
-        exposed = exposure > 0
+        exposed = (exposure > 0) & (self.grouping.weights > 0)
         if not exposed.any():
             return
         counted = np.where(exposed, events, np.nan)
         fewest, most = statistics.extremes(counted, self.grouping)
-        per_event = metric.scale / exposure[exposed].mean()
+        per_event = metric.scale / np.average(
+            exposure[exposed], weights=self.grouping.weights[exposed]
+        )
         self.resampled[name] = Resampled(
             metric.scale * statistics.ratio(events, exposure, self.grouping),
             self.grouping.contributing(counted),
@@ -119,10 +120,12 @@ class Scores:
             (per_event * min(fewest, 0), per_event * max(most, metric.rare)),
         )
 
-    def _add_glances(self, counts: Ints, rate: int) -> None:
+    def _add_glances(self, counts: Floats, rate: int) -> None:
         grouping = self.grouping
         lasting = statistics.survival(counts, grouping)
         units = int(counts.any(axis=(1, 2)).sum()) * grouping.units // grouping.size
+        if grouping.is_weighted:
+            units = min(units, round(grouping.trials))
         durations = statistics.value_range(np.flatnonzero(counts.any(axis=(0, 1))) / rate)
         for name, level in (("glance_median", 0.5), ("glance_p85", 0.85)):
             quantile = statistics.survival_quantile(lasting, level) / rate
@@ -150,20 +153,14 @@ class Scores:
 
     def estimates(self) -> dict[str, Estimate]:
         """Each metric that is defined, with its interval."""
-        trials = self.grouping.trials
-        found = {
-            name: statistics.exact_interval(flags.mean(), trials)
-            for name, flags in self.rates.items()
-        }
+        found = {name: self.grouping.share(flags) for name, flags in self.rates.items()}
         for name, resampled in self.resampled.items():
             if self._is_share_of_zero(name):
-                found[name] = statistics.exact_interval(0.0, trials)
+                found[name] = statistics.exact_interval(0.0, self.grouping.trials)
             else:
                 found[name] = resampled.estimate()
-        for name in self.rates:
-            if name.startswith("nhtsa"):
-                chances = bdtrc(NHTSA_NEEDED - 1, NHTSA_PANEL, np.array(found[name]))
-                found[name.replace("rate", "pass")] = Estimate(*chances.tolist())
+        if "nhtsa_total_rate" in self.rates:
+            found |= nhtsa.panel_chances(self.rates, self.grouping)
         return _defined_in_order(found)
 
     def _is_share_of_zero(self, name: str) -> bool:
@@ -172,16 +169,15 @@ class Scores:
 
     def minus(self, other: Scores) -> dict[str, Estimate]:
         """The paired difference in each metric that both agents have."""
-        trials = self.grouping.trials
         found = {
-            name: statistics.rate_difference(flags, other.rates[name], trials)
+            name: statistics.rate_difference(flags, other.rates[name], self.grouping)
             for name, flags in self.rates.items()
             if name in other.rates
         }
         for name in self.resampled.keys() & other.resampled.keys():
             if self._is_share_of_zero(name) and other._is_share_of_zero(name):
-                never = np.zeros(1, bool)
-                found[name] = statistics.rate_difference(never, never, trials)
+                never = np.zeros(len(self.grouping.groups), bool)
+                found[name] = statistics.rate_difference(never, never, self.grouping)
             else:
                 found[name] = self._difference(name, other).estimate()
         return _defined_in_order(found)
@@ -201,15 +197,15 @@ class Scores:
         return Resampled(own.replicates - theirs.replicates, units, limits, unseen)
 
     def ratios(self, other: Scores) -> dict[str, Estimate]:
-        """The paired ratio of each rate, and of each count of events by distance or time."""
+        """The paired ratio of each rate and risk, and of each count by distance or time."""
         own, theirs = self.estimates(), other.estimates()
         found = {}
         for name, metric in all_metrics().items():
             if name not in own or name not in theirs:
                 continue
             if metric.how == "rate":
-                found[name] = risk_ratio(self.rates[name], other.rates[name], self.grouping.trials)
-            elif metric.how == "ratio" and not metric.signed:
+                found[name] = risk_ratio(self.rates[name], other.rates[name], self.grouping)
+            elif metric.is_risk or (metric.how == "ratio" and not metric.signed):
                 samples = self.resampled[name].replicates, other.resampled[name].replicates
                 found[name] = ratio_of(own[name], theirs[name], *samples)
         return found

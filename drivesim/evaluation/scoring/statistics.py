@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
+from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Flags, Floats, Ints
 
 MOST_GROUPS = 256
@@ -35,15 +36,34 @@ class Estimate(NamedTuple):
     high: float
 
 
+class Groups(NamedTuple):
+    """What a batch must know of a `Grouping`, in order to add up its steps by group."""
+
+    numbers: Ints  # [episodes], each episode's group
+    count: int
+    weights: Floats  # [episodes]
+
+    @classmethod
+    def single(cls, episodes: int) -> Groups:
+        """All episodes in one group, with equal weights."""
+        return cls(np.zeros(episodes, np.intp), 1, np.ones(episodes))
+
+
+def _effective_count(weights: Floats) -> float:
+    """How many things of equal weight these are worth (Kish's effective count)."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
+
+
 class Grouping(NamedTuple):
-    """Which episodes are independent of each other.
+    """Which episodes are independent of each other, and how much each one counts.
 
     Attributes:
         groups: `[episodes]`, each episode's group.
         size: The number of groups. More than 256 units are merged, which keeps them independent.
         units: How many independent things were observed.
         unit: What those things are, in the plural, such as "drivers".
-        trials: How many units of equal size they are worth (Kish's effective count).
+        trials: How many units of equal weight they are worth.
+        weights: `[episodes]`, scaled so that the least weight above 0 is 1.
     """
 
     groups: Ints
@@ -51,18 +71,35 @@ class Grouping(NamedTuple):
     units: int
     unit: str
     trials: float
+    weights: Floats
 
     @classmethod
-    def of(cls, labels: Array, unit: str) -> Grouping:
+    def of(cls, labels: Array, unit: str, weights: Floats | None = None) -> Grouping:
         """Group episodes by a label, such as their driver. `unit` says what the labels name."""
-        _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        trials = float(len(numbers) ** 2 / (sizes**2).sum())
-        return cls(numbers % MOST_GROUPS, min(len(sizes), MOST_GROUPS), len(sizes), unit, trials)
+        _, numbers = np.unique(labels, return_inverse=True)
+        if weights is None:
+            weights = np.ones(len(numbers))
+        elif weights.any():
+            weights = weights / weights[weights > 0].min()
+        else:
+            raise DrivesimError("all of these episodes have the weight 0; drive more episodes")
+        totals = np.bincount(numbers, weights)
+        size, trials = min(len(totals), MOST_GROUPS), _effective_count(totals)
+        return cls(numbers % MOST_GROUPS, size, len(totals), unit, trials, weights)
+
+    def of_episodes(self, episodes: slice | Ints) -> Groups:
+        """The groups and weights of some of the episodes."""
+        return Groups(self.groups[episodes], self.size, self.weights[episodes])
 
     @property
-    def weights(self) -> Floats:
+    def is_weighted(self) -> bool:
+        """Whether some episodes count more than others."""
+        return bool(self.weights.min() < self.weights.max())
+
+    @property
+    def resamplings(self) -> Floats:
         """`[1 + resamplings, groups]`: how often each group counts in each replicate."""
-        return _weights(self.size)
+        return _resamplings(self.size)
 
     @property
     def note(self) -> str:
@@ -82,22 +119,47 @@ class Grouping(NamedTuple):
         Fewer than six episodes support none. Their interval would stay within their own range only
         when it happens to be too narrow.
         """
-        known = ~np.isnan(values)
+        known = ~np.isnan(values) & (self.weights > 0)
         if known.sum() < UNITS_TO_SPAN:
             return 0
+        totals = np.bincount(self.groups[known], self.weights[known])
+        count = int(np.count_nonzero(totals))
         if self.size < self.units:  # The groups are merged units.
-            return min(self.units, int(known.sum()))
-        return int(np.count_nonzero(np.bincount(self.groups[known])))
+            count = min(self.units, int(known.sum()))
+            worth = min(self.trials, _effective_count(self.weights[known]))
+        else:
+            worth = _effective_count(totals)
+        return min(count, round(worth)) if self.is_weighted else count
 
     def resampled_sum(self, values: Array) -> Floats:
-        """Replicates of the sum of one value per episode."""
-        return self.weights @ np.bincount(self.groups, values, self.size)
+        """Replicates of the weighted sum of one value per episode."""
+        return self.resamplings @ np.bincount(self.groups, values * self.weights, self.size)
+
+    def share(self, flags: Flags) -> Estimate:
+        """The weighted share of the episodes that are flagged, with its interval.
+
+        Each unit is at least one trial. A unit with many episodes is worth more trials as far as
+        the units are seen to agree with each other (Korn and Graubard 1998).
+        """
+        share = float(np.average(flags, weights=self.weights))
+        trials = self.trials
+        if _FEW_UNITS <= self.units < len(flags) and 0 < share < 1:
+            variance = np.nanvar(mean(flags.astype(float), self)[1:]) * _widening(trials) ** 2
+            most = _effective_count(self.weights)
+            trials = max(trials, min(share * (1 - share) / max(variance, 1e-300), most))
+        return exact_interval(share, trials)
 
 
 @lru_cache(8)
-def _weights(count: int) -> Floats:
+def _resamplings(count: int) -> Floats:
     drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLINGS)
     return np.vstack([np.ones(count), drawn])
+
+
+def _widening(units: float) -> float:
+    """How much wider Student's interval is than a normal one, for a mean of so many units."""
+    units = max(units, 2)
+    return float(stdtrit(units - 1, _TAIL) / ndtri(_TAIL) * np.sqrt(units / (units - 1)))
 
 
 def _divided(top: Floats, bottom: Floats) -> Floats:
@@ -117,28 +179,34 @@ def mean(values: Floats, grouping: Grouping) -> Floats:
 
 
 class _Ranked:
-    """Sorted values, binned by rank so that a million episodes resample as fast as five hundred."""
+    """Sorted values, binned by rank so that a million episodes resample as fast as five hundred.
+
+    The values lie end to end on an axis, on which each is as long as its weight.
+    """
 
     def __init__(self, values: Floats, grouping: Grouping) -> None:
-        order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-        self.values = values[order]
+        counted = np.flatnonzero(~np.isnan(values) & (grouping.weights > 0))
+        order = counted[np.argsort(values[counted])]
+        self.values, self._weights = values[order], grouping.weights[order]
+        self._places = np.append(0, self._weights.cumsum())  # Where each value begins on the axis.
         bins = min(len(order), _RANK_BINS)
-        self.edges = np.arange(bins + 1) * len(order) // bins
-        bin_of_rank = np.repeat(np.arange(bins), np.diff(self.edges))
+        first_ranks = np.arange(bins + 1) * len(order) // bins
+        self.edges = self._places[first_ranks]
+        bin_of_rank = np.repeat(np.arange(bins), np.diff(first_ranks))
         self._cells = bin_of_rank * grouping.size + grouping.groups[order]
         self._shape = (bins, grouping.size)
-        self._weights = grouping.weights
-        self._counts = self._running_sums(None)
+        self._resamplings = grouping.resamplings
+        self._counts = self._running_sums(self._weights)
         self.total = self._counts[-1]
 
-    def _running_sums(self, values: Floats | None) -> Floats:
-        """`[bins, replicates]`: the sum of the values, or their count, up to each bin's end."""
+    def _running_sums(self, values: Floats) -> Floats:
+        """`[bins, replicates]`: the sum of the values up to each bin's end."""
         bins, groups = self._shape
         by_group = np.bincount(self._cells, values, bins * groups).reshape(bins, groups)
-        return by_group.cumsum(axis=0, dtype=float) @ self._weights.T
+        return by_group.cumsum(axis=0, dtype=float) @ self._resamplings.T
 
     def _locate(self, count: Floats) -> tuple[Ints, Floats, Floats]:
-        """Where each replicate has drawn `count` values: the bin, the rank, and draws per rank."""
+        """Where each replicate has drawn the weight `count`: the bin, place and density."""
         counts = self._counts
         replicates = np.arange(len(count))
         bins = (counts < np.maximum(count, 1e-9)).sum(axis=0).clip(max=len(counts) - 1)
@@ -148,46 +216,54 @@ class _Ranked:
         return bins, self.edges[bins + 1] - _divided(at_end - count, density), density
 
     def median(self) -> Floats:
-        _, rank, _ = self._locate(self.total / 2)
-        return np.interp(rank - 0.5, np.arange(len(self.values)), self.values)
+        _, place, _ = self._locate(self.total / 2)
+        # A value holds to within half a unit of weight of its ends, and then passes into the next.
+        knots = np.column_stack([self._places[:-1] + 0.5, self._places[1:] - 0.5])
+        return np.interp(place, knots.ravel(), self.values.repeat(2))
 
     def interquartile_mean(self) -> Floats:
-        sums_by_bin = self._running_sums(self.values)
-        sums_by_rank = np.append(0, self.values.cumsum())
+        weighted = self.values * self._weights
+        sums_by_bin = self._running_sums(weighted)
+        sums_by_place = np.append(0, weighted.cumsum())
 
         def sum_of_lowest(count: Floats) -> Floats:
-            bins, rank, density = self._locate(count)
-            up_to_rank = np.interp(rank, np.arange(len(sums_by_rank)), sums_by_rank)
-            rest_of_bin = sums_by_rank[self.edges[bins + 1]] - up_to_rank
-            return sums_by_bin[bins, np.arange(len(bins))] - density * rest_of_bin
+            bins, place, density = self._locate(count)
+            up_to_place, up_to_end = np.interp(
+                [place, self.edges[bins + 1]], self._places, sums_by_place
+            )
+            return sums_by_bin[bins, np.arange(len(bins))] - density * (up_to_end - up_to_place)
 
         quarter = self.total // 4
         middle_sum = sum_of_lowest(self.total - quarter) - sum_of_lowest(quarter)
         return _divided(middle_sum, self.total - 2 * quarter)
 
 
+def _has_nothing(values: Floats, grouping: Grouping) -> bool:
+    return bool((np.isnan(values) | (grouping.weights == 0)).all())
+
+
 def median(values: Floats, grouping: Grouping) -> Floats:
     """Replicates of the median of the values that are not NaN."""
-    if np.isnan(values).all():
-        return np.full(len(grouping.weights), np.nan)
+    if _has_nothing(values, grouping):
+        return np.full(len(grouping.resamplings), np.nan)
     return _Ranked(values, grouping).median()
 
 
 def interquartile_mean(values: Floats, grouping: Grouping) -> Floats:
     """Replicates of the mean of the middle half of the values that are not NaN."""
-    if np.isnan(values).all():
-        return np.full(len(grouping.weights), np.nan)
+    if _has_nothing(values, grouping):
+        return np.full(len(grouping.resamplings), np.nan)
     return _Ranked(values, grouping).interquartile_mean()
 
 
-def survival(counts: Ints, grouping: Grouping) -> Floats:
+def survival(counts: Floats, grouping: Grouping) -> Floats:
     """`[replicates, length]`: the share of glances longer than each length (Kaplan–Meier).
 
     `counts` is `[groups, 2, length]`: the whole glances, and those that an episode's end cut off.
     A glance that was cut off counts as lasting at least that long.
     """
-    whole = grouping.weights @ counts[:, 0]
-    cut = grouping.weights @ counts[:, 1]
+    whole = grouping.resamplings @ counts[:, 0]
+    cut = grouping.resamplings @ counts[:, 1]
     at_risk = (whole + cut)[:, ::-1].cumsum(axis=1)[:, ::-1]
     # Nobody saw whether a cut glance would have ended after its last step.
     lasting = (1 - whole / np.maximum(at_risk - cut, 1)).cumprod(axis=1)
@@ -210,10 +286,10 @@ def value_range(values: Floats) -> Span:
 def extremes(values: Floats, grouping: Grouping) -> Span:
     """The lowest and the highest mean that an independent unit has shown."""
     if grouping.size < grouping.units:  # The means of merged units would be too tame.
-        return value_range(values)
+        return value_range(values[grouping.weights > 0])
     known = ~np.isnan(values)
-    counts = np.bincount(grouping.groups[known])
-    sums = np.bincount(grouping.groups[known], values[known])
+    counts = np.bincount(grouping.groups[known], grouping.weights[known])
+    sums = np.bincount(grouping.groups[known], (values * grouping.weights)[known])
     return value_range(sums[counts > 0] / counts[counts > 0])
 
 
@@ -236,8 +312,7 @@ def interval(replicates: Floats, units: int, limits: Span, unseen: Span | None =
     unknown = Estimate(value, np.nan, np.nan)
     if units < 2 or len(resampled) == 0 or np.isnan(value):
         return unknown
-    widening = stdtrit(units - 1, _TAIL) / ndtri(_TAIL) * np.sqrt(units / (units - 1))
-    low, high = value + (np.quantile(resampled, [_TAIL, 1 - _TAIL]) - value) * widening
+    low, high = value + (np.quantile(resampled, [_TAIL, 1 - _TAIL]) - value) * _widening(units)
     if unseen is not None:
         share = 1 - ((np.arange(len(resampled)) + 0.5) / len(resampled)) ** (1 / units)
         low = min(low, np.quantile(resampled + share * (unseen[0] - resampled), _TAIL))
@@ -256,10 +331,9 @@ def exact_interval(share: float, trials: float) -> Estimate:
     return Estimate(float(share), float(low), float(high))
 
 
-def rate_difference(first: Flags, second: Flags, trials: float) -> Estimate:
+def rate_difference(first: Flags, second: Flags, grouping: Grouping) -> Estimate:
     """One rate minus another, from the exact intervals of the episodes on which they disagree."""
-    more = exact_interval(float(np.mean(first & ~second)), trials)
-    fewer = exact_interval(float(np.mean(second & ~first)), trials)
+    more, fewer = grouping.share(first & ~second), grouping.share(second & ~first)
     # An episode cannot count for both, so the two shares err in opposite directions.
     both = more.value * fewer.value
     opposition = np.sqrt(both / ((1 - more.value) * (1 - fewer.value))) if both else 0.0

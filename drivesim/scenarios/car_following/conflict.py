@@ -15,6 +15,8 @@ from drivesim.core.random import Key, normal, uniform
 APPROACH = 5.0  # s to collision, at least, at which a faster follower starts
 BRAKE_TIMES = (1.0, 4.0)  # s
 
+_STANDING = 0.3  # m/s; a slower lead counts as standing.
+
 
 class Conflicts(NamedTuple):
     """Shares, and the means and SDs of normal distributions, in SI units."""
@@ -72,7 +74,7 @@ def draw_lead(key: Key) -> tuple[float, float, float]:
 @formula
 def draw_speed(key: Key, lead_speed: float) -> float:
     """The follower's speed at the start, in m/s."""
-    if lead_speed == 0:
+    if lead_speed < _STANDING:
         return _draw(key, 7, FITTED.root_approach_speed, FITTED.root_approach_speed_sd) ** 2
     return max(lead_speed + _draw(key, 8, FITTED.closing, FITTED.closing_sd), 1.0)
 

@@ -8,7 +8,7 @@ from drivesim.core.compiled import formula
 from drivesim.core.gaze import ROAD
 from drivesim.core.random import GLANCES, ROUTE, START, stream, uniform
 from drivesim.core.types import Floats, Record, Records
-from drivesim.scenarios.car_following import conflict, lead, sight
+from drivesim.scenarios.car_following import conflict, lead, onset, sight
 from drivesim.scenarios.car_following.settings import FollowingReward
 from drivesim.sim import stepping
 from drivesim.sim.reporting import Report
@@ -24,6 +24,7 @@ type StepTables = tuple[Records, Floats]
 STANDSTILL_GAP = 2.0  # m
 START_HEADWAYS = (1.2, 2.6)  # s
 REWARDED_HEADWAY = 1.8  # s
+_NO_LONGER_CLOSING = 0.1  # m/s
 _INSTANT = 1e-9  # s; times closer than this are one moment.
 
 
@@ -38,6 +39,7 @@ class Car(sight.Car):
     reward_acceleration: float
     reward_jerk: float
     jerk: float  # m/s³
+    settles_at: float  # In a crash case, the time (s) from which the lead holds its speed.
     impact_step: int
 
 
@@ -57,14 +59,18 @@ class World(sight.World):
     brake_to: float
     lead: int
     display: int
+    drives_cases: bool  # Whether the recorded leads are crash cases.
+    times_conflict: bool  # Whether anything depends on when the conflict begins.
     through_contact: bool  # Whether an episode goes on after a collision.
 
 
 class Track:
-    """How the follower starts. NaN is drawn to suit the lead."""
+    """How the follower starts, where NaN is drawn to suit the lead, and two of the lead's times."""
 
     speed: float  # m/s
     gap: float  # m
+    brakes_at: float  # s, for a scripted lead
+    settles_at: float  # s, for a crash case
 
 
 STATE_INFO = ("gap", "speed", "lead_speed", "acceleration", "impact_time", "impact_speed")
@@ -129,18 +135,22 @@ def line_up(
     speed = given_or(given.speed, track.speed)
     lead.start(car, world, script, clock.key, speed)
     car.lead_speed = car.lead_motion + car.lead_bias
-    if world.lead == lead.CONFLICT:
+    car.settles_at = track.settles_at
+    starts_in_conflict = world.lead == lead.CONFLICT or world.drives_cases
+    if starts_in_conflict:
         speed = given_or(speed, conflict.draw_speed(stream(clock.key, ROUTE), car.lead_speed))
     car.speed = given_or(speed, max(car.lead_speed, 0.0))
 
     # A drawn gap leaves room to shed any excess speed at 2 m/s².
     gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
     gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
-    if world.lead == lead.CONFLICT:
+    if starts_in_conflict:
         gap = conflict.draw_gap(stream(clock.key, ROUTE), car.speed, car.lead_speed)
     if not math.isnan(world.headway):
         gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
     car.gap = given_or(given.gap, given_or(track.gap, given_or(world.gap, gap)))
+    if world.times_conflict:
+        car.conflict_step = onset.conflict_step(car, world, script, track.brakes_at)
 
 
 @formula
@@ -173,6 +183,8 @@ def work_pedal(
     acceleration = demand if ends else (car.speed - speed_before) * world.rate
     car.jerk = (acceleration - car.acceleration) * world.rate
     car.acceleration = acceleration
+    if world.drives_cases and clock.step * world.dt >= car.settles_at:
+        car.resolved = car.speed - car.lead_speed <= _NO_LONGER_CLOSING
     return ends
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from drivesim.core import longitudinal
 from drivesim.core.compiled import formula, kernel, record_type
 from drivesim.core.types import Array, Flags, Floats, Ints, Record, Records
+from drivesim.scenarios.car_following import injury
 from drivesim.sim.measures import Columns, Intervene, Measured, Measures, Spread, travelled
 from drivesim.sim.metric import Group, Metric, Rank
 from drivesim.sim.simulation import Simulation
@@ -25,6 +26,7 @@ class _Sums:
     """What is added up over one drive."""
 
     min_ttc: float  # s
+    speeds: float  # m/s, summed over the steps
     jerk: float  # m/s³, summed over the steps
     jerk_squares: float
     slowest: float  # m/s
@@ -92,6 +94,7 @@ def _sum_up(
                 sums.moving += 1
             if step >= 1:
                 before = steps[step - 1, row]
+                sums.speeds += before.speed
                 own = (before.speed - now.speed) * rate
                 lead = (before.lead_speed - now.lead_speed) * rate
                 _add_braking(sums, own, lead, (step - 1) / rate)
@@ -116,6 +119,7 @@ class FollowingMeasures(Measures):
     """
 
     metrics: ClassVar = {
+        **injury.METRICS,
         "impact_speed": Metric(
             "Impact speed in the collisions, mean",
             "m/s",
@@ -228,6 +232,7 @@ class FollowingMeasures(Measures):
         jerk_variance = sums["jerk_squares"] / jerk_count - (sums["jerk"] / jerk_count) ** 2
         measures = {
             "start_speed": steps["speed"][0].copy(),
+            "distance": sums["speeds"] / self.settings.rate,
             "min_gap": np.where(collided, 0.0, sums["nearest"]),
             "min_ttc": sums["min_ttc"],
             "time_headway": _medians(headways, sums["moving"]),
@@ -259,7 +264,22 @@ class FollowingMeasures(Measures):
 
     def of_simulation(self, simulation: Simulation, collided: Flags) -> Columns:
         names = ("impact_time", "impact_speed")
-        return {name: np.where(collided, simulation.cars[name], np.nan) for name in names}
+        impact = {name: np.where(collided, simulation.cars[name], np.nan) for name in names}
+        masses = (self._masses(simulation, name) for name in ("mass", "lead_mass"))
+        found = impact | injury.severity(
+            impact["impact_speed"], *masses, self.settings.injury_curves
+        )
+        if self.settings.drives_cases:
+            found["resolved"] = simulation.cars["resolved"] | collided
+        return found
+
+    def _masses(self, simulation: Simulation, name: str) -> Floats:
+        """Each row's `mass` or `lead_mass` (kg), from the recording or else from the settings."""
+        as_set = np.full(simulation.size, getattr(simulation.by_row, name))
+        if self.settings.windows is None:
+            return as_set
+        recorded = self.settings.windows.constant(name)[simulation.cars["track"]]
+        return np.where(np.isnan(recorded), as_set, recorded)
 
     def against_person(
         self, simulation: Simulation, steps: Records, shadow: Callable[[Intervene], object]

@@ -13,9 +13,11 @@ from drivesim.data.recordings.dataset import Dataset
 from drivesim.data.recordings.durations import LONGEST
 from drivesim.sim.settings import Settings
 
-_ORDINARY_LEADS = ("traffic", "stop-and-go")
+LEADS = ("traffic", "stop-and-go")
+"""The simulated leads that stage no emergency."""
+
 _LEAD_SETTINGS = ("lead", "lead_speed", "deceleration", "brake_at", "brake_to")
-_RECORDING_SETTINGS = ("data", "window_seed", "warm_up")
+_RECORDING_SETTINGS = ("data", "window_seed", "warm_up", "lead_profiles")
 
 _CONFLICT_BRAKING = 4.0  # m/s², held for a second
 _CONFLICT_TTC = 1.5  # s
@@ -64,9 +66,10 @@ def in_ordinary_driving[S: Settings](settings: S) -> S:
     else:
         values = dict(settings)
         leads = settings.drawn.get("lead", [values["lead"]])
-        if all(lead in _ORDINARY_LEADS for lead in leads):
+        if all(lead in LEADS for lead in leads):
             has_hard_stops = any(settings.drawn.get("conflict_share", [values["conflict_share"]]))
             return settings.replace(conflict_share=0) if has_hard_stops else settings
     dropped = _LEAD_SETTINGS + _RECORDING_SETTINGS
-    kept = {key: value for key, value in given.items() if key not in dropped}
+    # Whatever waits for the conflict has nothing to wait for in ordinary driving.
+    kept = {key: x for key, x in given.items() if key not in dropped and x != "conflict"}
     return settings.checked(kept | {"conflict_share": 0})

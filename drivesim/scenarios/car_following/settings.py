@@ -10,8 +10,17 @@ from drivesim.core import longitudinal
 from drivesim.core.checked import number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD, TARGETS
+from drivesim.data.recordings.constants import HEAVIEST, LIGHTEST
 from drivesim.data.recordings.dataset import Dataset
-from drivesim.scenarios.car_following import V0, V1, CarFollowing, assistance, ordinary
+from drivesim.scenarios.car_following import (
+    V0,
+    V1,
+    CarFollowing,
+    assistance,
+    cases,
+    injury,
+    ordinary,
+)
 from drivesim.sim.needs import Need
 from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
@@ -38,7 +47,19 @@ COLUMNS = (
     Column("inverse_tau", "1/s", -5000, 5000, 0, 0.15),
     Column("speed", "m/s", 0, 5000, 15, 10),
 )
+_DECIDED_BY_COLUMN = {
+    "start_speed": ("speed",),
+    "start_gap": ("gap", "headway"),
+    "mass": ("mass",),
+    "lead_mass": ("lead_mass",),
+}
 _SPEED = f"m/s from 0 to {MAX_SPEED:g}"
+
+
+def first_glance_setting() -> Any:
+    """Declare the setting `first_glance` for a scenario with a lead."""
+    meaning = "start of the first imposed glance; conflict lays it over the start of the conflict"
+    return setting(None, meaning, "seconds from 0, or conflict")
 
 
 class FollowingReward(Reward):
@@ -73,7 +94,11 @@ class CarFollowingSettings(Settings):
     )
     always_stored: ClassVar[tuple[str, ...]] = (
         *Settings.always_stored,
-        *("conflict_share", "threat_looming"),
+        *("conflict_share", "threat_looming", "lead_profiles"),
+    )
+    only_for_measures: ClassVar[tuple[str, ...]] = (
+        *Settings.only_for_measures,
+        *("mass", "lead_mass", "injury_curves", "conflicts_per_million_km"),
     )
     presets_by_run_format: ClassVar = {1: V0, 2: V1}
 
@@ -98,6 +123,23 @@ class CarFollowingSettings(Settings):
     brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
     conflict_share: float = number(
         0.0, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
+    )
+    lead_profiles: Literal["cases", "drives"] = setting(
+        "cases",
+        "whether a recording of leads alone holds crash cases, or ordinary drives",
+        "cases or drives",
+    )
+    first_glance: Moment | Literal["conflict"] | None = first_glance_setting()  # type: ignore[assignment]
+    mass: float = number(1500.0, "the follower's mass", "kg", LIGHTEST, HEAVIEST)
+    lead_mass: float = number(1500.0, "the lead's mass", "kg", LIGHTEST, HEAVIEST)
+    injury_curves: injury.Curves = setting(
+        "mais2",
+        "the risk of injury against delta-v",
+        "mais2, mais3, or for follower and lead either [a, b] of a logistic curve with b above 0, "
+        "or [[delta-v, risk], ...] with rising m/s",
+    )
+    conflicts_per_million_km: float | None = number(
+        None, "how often drivers meet a conflict, which gives a crash rate", "", 0.001, 1e6
     )
     threat_looming: float | None = number(
         0.2, "believed inverse tau that draws a person's eyes to the road, or none", "1/s", 0.01, 10
@@ -126,6 +168,9 @@ class CarFollowingSettings(Settings):
     def _lead_is_consistent(self) -> Self:
         if self.data is not None:
             self.refuse_beside_data("lead", "lead_speed")
+            for column, keys in _DECIDED_BY_COLUMN.items():
+                if self.data.gives_all(column):
+                    self.refuse_beside_data(*keys)
             if not self.data.is_lead_profile:
                 self.refuse_beside_data("speed", "gap", "headway")
             elif isinstance(self.speed, list):
@@ -138,6 +183,13 @@ class CarFollowingSettings(Settings):
             raise DrivesimError("lead=conflict draws the lead's speed, so it takes no lead_speed")
         if self.display is None and self.brake_at == "glance":
             raise DrivesimError("brake_at=glance needs a display, such as display=N")
+        if self.first_glance == "conflict" and self.brake_at == "glance":
+            raise DrivesimError("set first_glance=conflict or brake_at=glance, not both")
+        if self.times_conflict and self.data is None and self.lead in ordinary.LEADS:
+            raise DrivesimError(
+                f"lead={self.lead} stages no conflict to time anything by; set lead=conflict or "
+                "lead=brake, or give crash cases as data"
+            )
         # A display that is set to none may be one value of a list, whose others have a gaze.
         if self.actions == "hybrid" and not (self.display or "display" in self.model_fields_set):
             raise DrivesimError("hybrid actions need a display, such as display=N")
@@ -162,8 +214,38 @@ class CarFollowingSettings(Settings):
         yield Need(("brake_at",), lead in ("brake", "conflict"), "lead=brake or lead=conflict")
         in_traffic = lead in ("traffic", "stop-and-go")
         yield Need(("conflict_share",), in_traffic, "lead=traffic or lead=stop-and-go")
+        has_only_leads = self.data is not None and self.data.is_lead_profile
+        yield Need(("lead_profiles",), has_only_leads, "data with only a lead's speed")
+        yield Need(
+            ("conflicts_per_million_km",), self.is_per_conflict, "lead=conflict or crash cases"
+        )
         can_look_back = self.has_task and self.glances != "recorded"
         yield Need(("threat_looming",), can_look_back, "a display, and glances not recorded")
+
+    @property
+    def drives_cases(self) -> bool:
+        return self.data is not None and self.data.is_lead_profile and self.lead_profiles == "cases"
+
+    @property
+    def is_per_conflict(self) -> bool:
+        """Whether every episode is a conflict like those of real crashes and near-crashes."""
+        leads = self.drawn.get("lead", [self.lead])
+        return self.drives_cases or all(lead == "conflict" for lead in leads)
+
+    @property
+    def times_conflict(self) -> bool:
+        """Whether something is to happen when the conflict begins."""
+        return self.first_glance == "conflict"
+
+    @property
+    def compares_without_task(self) -> bool:
+        # A lead that waits for the driver's own glance would never brake without the task.
+        lead_waits = self.brake_at == "glance" and not self.draws_glances
+        return super().compares_without_task and not lead_waits
+
+    @property
+    def needs_ordinary_driving(self) -> bool:
+        return super().needs_ordinary_driving or self.conflicts_per_million_km is not None
 
     @property
     def follows_as_person(self) -> bool:
@@ -186,7 +268,10 @@ class CarFollowingSettings(Settings):
 
     @classmethod
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A recording with glances imposes them."""
+        """A recording with glances imposes them, and a long lead profile is no crash case."""
+        if data.is_lead_profile:
+            is_long = data.lengths.max() > cases.LONGEST_CASE * CarFollowing.rate
+            return {"lead_profiles": "drives"} if is_long else {}
         looks = np.bincount(data.columns.get("gaze", [ROAD]), minlength=len(TARGETS))[1:]
         has_other_glances = str(given.get("glances", "recorded")) != "recorded"
         if not looks.any() or has_other_glances or given.get("display", "") is None:
@@ -204,11 +289,28 @@ class CarFollowingSettings(Settings):
         return ordinary.in_ordinary_driving(self)
 
     def remarks(self) -> list[str]:
-        per_conflict = (
-            "Each episode is a rear-end conflict, so rates are per conflict, not per trip."
-        )
-        only_conflicts = all(lead == "conflict" for lead in self.drawn.get("lead", [self.lead]))
-        return [*super().remarks(), per_conflict] if only_conflicts else super().remarks()
+        remarks = super().remarks()
+        if self.is_per_conflict:
+            remarks.append(
+                "Each episode is a rear-end conflict, so rates are per conflict, not per trip."
+            )
+        if self.drives_cases:
+            remarks.append(
+                "Each case is driven until the cars collide or no longer close in. A lead that is "
+                "braking when its recording ends brakes on to a stop; any other holds its speed."
+            )
+        elif self.data is not None and self.data.is_lead_profile:
+            remarks.append(
+                "The leads are taken for ordinary drives, which end with their recording. For "
+                "crash cases, set lead_profiles=cases."
+            )
+        if self.first_glance == "conflict" and self.has_task:
+            remarks.append("With a task, every conflict begins during a glance.")
+        if self.injury_curves != "mais2":
+            remarks.append(
+                f"Injuries follow the curves {self.injury_curves}, not those of MAIS 2+."
+            )
+        return remarks
 
     def _changeable(self) -> set[str]:
         brakes = "brake" in self.drawn.get("lead", [self.lead])

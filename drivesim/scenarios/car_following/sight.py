@@ -14,6 +14,7 @@ import numpy as np
 from drivesim.core import longitudinal, optics
 from drivesim.core.clock import Clock
 from drivesim.core.compiled import formula
+from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import SIGHT, Key, normal_pair, stream
 from drivesim.core.types import Floats
@@ -72,9 +73,15 @@ def know_lead(car: Car) -> None:
 
 @formula
 def see_at_start(out: Floats, percepts: Floats, row: int, first: int, car: Car) -> None:
-    """Give a new episode its first readings, which are exact, from the column `first` on."""
+    """Give a new episode its first readings, from the column `first` on.
+
+    They are exact, unless an imposed glance is already under way. A driver who has looked away did
+    so expecting the lead to keep pace, and has yet to see that it does not.
+    """
     know_lead(car)
-    gap, relative_speed = max(car.gap, 0.0), car.lead_speed - car.speed
+    if car.glance_start < 0 and car.gaze != ROAD:
+        car.lead_mean[1] = car.speed
+    gap, relative_speed = max(car.gap, 0.0), car.lead_mean[1] - car.speed
     _show(out, row, first, gap, relative_speed)
     _show(percepts, row, 0, gap, relative_speed)
     percepts[row, 3] = percepts[row, 4] = 0.0

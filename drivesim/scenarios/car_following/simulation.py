@@ -10,7 +10,8 @@ from drivesim.core.gaze import TARGETS, display_code, side_vision_factor
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.longitudinal import acceleration_to_pedal
 from drivesim.core.types import Array, Floats, Ints
-from drivesim.scenarios.car_following import assistance, kernel, lead
+from drivesim.data.recordings.dataset import Windows
+from drivesim.scenarios.car_following import assistance, cases, kernel, lead, onset
 from drivesim.scenarios.car_following.pixels import PAINTERS
 from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingOptions
 from drivesim.sim.assistance.arbiter import Equipment
@@ -38,23 +39,17 @@ class CarFollowingSimulation(Simulation):
     def build(self) -> None:
         super().build()
         settings = self.settings
-        starts: dict[str, Any] = {
-            "speed": np.array(settings.speed, float, ndmin=1),
-            "gap": np.nan,
-        }
+        starts: dict[str, Any] = {"speed": np.array(settings.speed, float, ndmin=1), "gap": np.nan}
         self.script = np.zeros((1, 1), lead.SEGMENT)
         kind = lead.SCRIPTED
         if settings.windows is not None:
-            recorded = settings.windows.columns
-            self.script = lead.script_of_recording(recorded, 1 / settings.rate)
-            if "gap" in recorded:
-                starts = {name: recorded[name][:, 0] for name in starts}
-            else:
-                starts["speed"] = np.resize(starts["speed"], len(self.script))
+            starts = self._follow_recording(settings.windows)
         elif isinstance(settings.lead, list):
             self.script = lead.script_of_knots(np.array(settings.lead))
         else:
             kind = lead.KINDS.index(settings.lead)
+        if kind == lead.SCRIPTED and settings.times_conflict:
+            starts["brakes_at"] = onset.braking_onsets(self.script)
         self.starts = np.zeros(np.size(starts["speed"]), record_type(kernel.Track))
         for name, values in starts.items():
             self.starts[name] = values
@@ -69,8 +64,28 @@ class CarFollowingSimulation(Simulation):
             deceleration=settings.deceleration,
             brake_at=np.inf if settings.brake_at == "glance" else settings.brake_at,
             brake_to=settings.brake_to,
+            drives_cases=settings.drives_cases,
+            times_conflict=settings.times_conflict,
         )
         self._configure_sight()
+
+    def _follow_recording(self, windows: Windows) -> dict[str, Floats]:
+        """Script the recorded leads, and return the fields of each window's `Track`."""
+        settings, recorded = self.settings, windows.columns
+        assert settings.data is not None
+        if settings.has_person:
+            starts = {name: recorded[name][:, 0] for name in ("speed", "gap")}
+        else:
+            in_file = windows.constant("start_speed")
+            speeds = np.where(np.isnan(in_file), np.array(settings.speed, float), in_file)
+            starts = {"speed": speeds, "gap": windows.constant("start_gap")}
+        if settings.drives_cases:
+            self.script, starts["settles_at"] = cases.script_of_cases(
+                recorded["lead_speed"], settings.data.lengths[windows.episodes], 1 / settings.rate
+            )
+        else:
+            self.script = lead.script_of_recording(recorded, 1 / settings.rate)
+        return starts
 
     def _configure_sight(self) -> None:
         settings = self.settings

@@ -1,4 +1,4 @@
-"""The measures of a drive: those of both its parts, and both kinds of crash by distance."""
+"""The measures of a drive: those of both its parts, and which kind of crash ended it."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -90,7 +90,6 @@ class DrivingMeasures(LaneMeasures, FollowingMeasures):
             rank=Rank.DETAIL,
             noun="the rate of barrier crashes",
         ),
-        "rear_ends_per_1000km": _per_distance("Rear-end crashes", "hit_lead", Group.CRASHES),
         "run_offs_per_1000km": _per_distance("Barrier crashes", "hit_barrier", Group.CRASHES),
         "departures_per_1000km": _per_distance("Lane departures", "departures", Group.LANE),
     }

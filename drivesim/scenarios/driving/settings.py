@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from drivesim.scenarios.driving import V0, Driving
 from drivesim.scenarios.lane_keeping import settings as lane
 from drivesim.sim.assistance.systems import silent
 from drivesim.sim.spaces import SEEN, Column
-from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Noise, Speed, Speeds, Target
+from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Moment, Noise, Speed, Speeds, Target
 
 PLANNED_SPEEDS = np.geomspace(7, 40, 10)
 """m/s. A driver who sets their own speed plans steering and glances for the nearest of these."""
@@ -68,11 +68,13 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         *following.CarFollowingSettings.always_stored,
         "lead_noise",
     )
+    only_for_measures = following.CarFollowingSettings.only_for_measures
     presets_by_run_format: ClassVar = {2: V0}
 
     speed: Speed | Speeds | None = setting(  # type: ignore[assignment]
         None, "the speed at the start", f"m/s from 0 to {MAX_SPEED:g}, or a list of them"
     )
+    first_glance: Moment | Literal["conflict"] | None = following.first_glance_setting()  # type: ignore[assignment]
     calm_below: float = number(
         10.0, "speed below which the disturbances fade to nothing", "m/s", 0, MAX_SPEED
     )

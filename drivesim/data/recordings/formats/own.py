@@ -8,6 +8,7 @@ from drivesim.core.outline import Outline
 from drivesim.data.recordings import layout
 from drivesim.data.recordings.cells import is_blank
 from drivesim.data.recordings.columns import Columns
+from drivesim.data.recordings.constants import settle_constants, take_starts
 from drivesim.data.recordings.gaze import decode_gaze
 from drivesim.data.recordings.hints import Hints
 from drivesim.data.recordings.labels import code_of, label_codes
@@ -17,7 +18,14 @@ from drivesim.data.recordings.table import Table
 
 NAME = "table"
 _TEXTS = ("episode", "driver", *layout.CODED)
-_MAY_BE_CONSTANT = ("curvature", "speed", "lane_width", "lead_length")
+_MAY_BE_CONSTANT = (
+    "curvature",
+    "speed",
+    "lane_width",
+    "lead_length",
+    *layout.MASSES,
+    *layout.STARTS,
+)
 
 
 def read(table: Table, hints: Hints, wanted: str | None) -> tuple[Samples, type[Outline]]:
@@ -45,6 +53,8 @@ def read(table: Table, hints: Hints, wanted: str | None) -> tuple[Samples, type[
     _name_episodes(samples)
     if "lead_length" in frame:
         _subtract_lead_length(samples)
+    take_starts(samples)
+    settle_constants(samples)
     decode_gaze(samples, hints.labels)
     return samples, plan.scenario
 
@@ -68,7 +78,8 @@ def _empty_columns(frame: pd.DataFrame, plan: Plan) -> list[str]:
     others = {*frame, *plan.left_out} - set(lead)
     if "gap" in frame and not (frame["gap"] > 0).any() and layout.scenario_of(others):
         return lead
-    return [name for name in frame if is_blank(frame[name]).all()]
+    # An empty column of weights is a mistake, which gets an error of its own.
+    return [name for name in frame if name != "weight" and is_blank(frame[name]).all()]
 
 
 def _convert(columns: Columns, frame: pd.DataFrame) -> None:

@@ -26,8 +26,9 @@ _PATTERNS = {
     "|(glance|gaze)?(location|target|label)|(glance|gaze)(aoi|area|region|zone)",
     "event": "behaviou?rtype|eyemovementtype",
     "complete": "complete",
+    "driver": "(driver|participant|subject)(id|name|number)?",
 }
-_ONLY_BY_NAME = ("display", "road", "driver", "episode")
+_ONLY_BY_NAME = ("display", "road", "episode")
 _DRIVE = re.compile(
     "(episode|driver|participant|subject|trial|recording|run|session|observation)(id|name|number)?"
 )
@@ -42,6 +43,7 @@ def spellings(table: Table) -> Spellings:
         for name, pattern in _PATTERNS.items()
     }
     found |= {name: [] for name in _ONLY_BY_NAME}
+    found["driver"] = found["driver"][:1]  # A person's name and their id say the same.
     for name in ("duration", "start", "end", "time"):
         # Seconds are better than frames, which need a rate.
         found[name] = [each for each in found[name] if not counts_frames(each)] or found[name]

@@ -18,8 +18,13 @@ _SHORTEST_USUAL = 0.02  # s; a median below this can only come from a wrong unit
 _OVERLAP = 0.15  # s by which rounding, or counting a frame twice, lets two looks overlap
 
 
-def read_glances(path: PathLike, hints: Hints, longest: float) -> tuple[list[float], str]:
-    """The durations (s) of a file's glances, none over `longest`, and the report of the read."""
+def read_glances(
+    path: PathLike, hints: Hints, longest: float
+) -> tuple[list[float], list[str] | None, str]:
+    """The durations (s) of a file's glances, their drivers if known, and the report of the read.
+
+    No glance may last longer than `longest` seconds.
+    """
     table = open_table(path, [*headers.TYPICAL, *hints.headers], hints.encoding)
     rows, drive_columns = load_rows(table, hints)
     _drop_rows_that_are_no_look(rows)
@@ -42,7 +47,13 @@ def read_glances(path: PathLike, hints: Hints, longest: float) -> tuple[list[flo
     if seconds.empty:
         raise table.error("; ".join(["no glances away from the road", *rows.details()]))
     _check_durations(rows, seconds, longest)
-    return seconds.tolist(), rows.report(counted(len(seconds), "glance"))
+    summary, drivers = counted(len(seconds), "glance"), None
+    if "driver" in drive_columns:
+        # In a spreadsheet, a driver's name often stands only in their first row.
+        names = drive_columns["driver"].astype(str).replace("", None).ffill().fillna("")
+        drivers = names.loc[seconds.index].tolist()
+        summary += f" of {counted(len(set(drivers)), 'driver')}"
+    return seconds.tolist(), drivers, rows.report(summary)
 
 
 def _drop_rows_that_are_no_look(rows: Samples) -> None:
