@@ -20,6 +20,9 @@ class Clock:
     done: bool
     evaluation: bool  # Whether the episode is one of `evaluate`'s, and not of a Gymnasium loop.
     alerted: bool  # Whether a warning or a threat is holding a person's eyes on the road.
+    warned: bool  # Whether that alert comes from a collision warning.
+    automated: Annotated[int, np.uint8]  # A bit for each control that automation seems to work.
+    reliance: np.float32  # What automation now adds to a person's log odds of looking away.
     person_drove: bool  # Whether the recorded person made the last step in the driver's place.
 
 
@@ -32,7 +35,7 @@ def begin_episode(clock: Clock) -> None:
     clock.episode += 1
     clock.key = bits(stream(clock.root, int(clock.evaluation)), clock.episode)
     clock.step = 0
-    clock.done = clock.alerted = clock.person_drove = False
+    clock.done = clock.alerted = clock.warned = clock.person_drove = False
 
 
 @kernel

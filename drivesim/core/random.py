@@ -24,6 +24,8 @@ VARIANT = 7  # Which values are drawn from settings that are lists.
 CONFLICTS = 8  # Which of the lead's manoeuvres are hard stops.
 SIGHT = 9  # The errors with which a person sees the lead.
 EYES = 10  # Whose glance behaviour a follower borrows, or the env imposes.
+SENSORS = 11  # The errors and dropouts of the assistance's sensors.
+SUPERVISOR = 12  # How quickly a driver takes over from automation.
 
 _GOLDEN = Key(0x9E3779B97F4A7C15)
 _LAYERS = 256

@@ -14,6 +14,7 @@ from drivesim.core.types import Array, Floats, Records
 from drivesim.core.user_code import UserCode
 from drivesim.data.models import Model
 from drivesim.drivers import binding
+from drivesim.drivers.supervising import Supervisor
 from drivesim.sim.controller import Controller
 from drivesim.sim.needs import Need
 from drivesim.sim.scenario import scenario_named
@@ -53,6 +54,7 @@ class Agent(Controller):
     has_lead = False  # Whether `watch_lead` will be called.
     takes_any_form = True  # Whether it is translated to and from the env's form; see `reset`.
     needs_every_step = True  # False if it remembers nothing from one step to the next.
+    supervises = False  # Whether it keeps its hands and feet off while automation drives.
     is_learner = False  # Whether tables lead with its return.
     is_scored = False  # Whether it is set on the scenario's yardstick, as a user's agent is.
 
@@ -151,6 +153,10 @@ class Agent(Controller):
         self._is_users = self.runs_user_code
         self._last_steps = np.full(len(clocks), binding.UNSTARTED)
         self.attach(own, clocks)
+        self._supervisor = None
+        if self.supervises and own.automated_controls:
+            self._supervisor = Supervisor(self.signal_names, self.deterministic)
+            self._supervisor.attach(own, clocks)
 
     def attach(
         self, settings: Settings, clocks: Records, variants: Sequence[Settings] | None = None
@@ -226,6 +232,8 @@ class Agent(Controller):
         if self.reads_percepts:
             signals = np.concatenate((signals, binding.per_row(self._env, "percepts")), axis=1)
         actions = self.control(signals, clocks)
+        if self._supervisor is not None:
+            actions = self._supervisor.decide((signals, actions), clocks)
         if not self._translates:
             return actions
         displays = self.named(signals)["display"] if self.settings.has_gaze else None

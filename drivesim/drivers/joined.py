@@ -85,6 +85,7 @@ class KeeperAndFollower(Agent):
         self.observes = keeper.observes
         self.reads_percepts = follower.reads_percepts
         self.is_learner = keeper.is_learner or follower.is_learner
+        self.supervises = keeper.supervises and follower.supervises
         self.name = f"{keeper.name}+{follower.name}"
 
     def __copy__(self) -> Self:

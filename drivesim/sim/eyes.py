@@ -14,6 +14,7 @@ from drivesim.core.compiled import formula
 from drivesim.core.gaze import NO_TASK, ROAD
 from drivesim.core.random import EYES, GLANCES, choice, stream, uniform
 from drivesim.core.types import Floats, Ints
+from drivesim.sim.assistance.systems import COLLISION_WARNING, DISPLAY_LOCKED
 from drivesim.sim.stepping import Car, World, given_or
 
 _ALERT_HOLD = 1.0  # Seconds for which the eyes stay on the road after an alert's cause has gone.
@@ -35,11 +36,14 @@ def is_alerted(car: Car, clock: Clock) -> bool:
 
 
 @formula
-def hear_warning(car: Car, clock: Clock, world: World) -> None:
-    """Raise an alert for the warning that is given in this step."""
-    # Imposed eyes have yet to move in this step. An agent's next choice is for the next step.
-    now = clock.step if world.imposes_gaze else clock.step + 1
-    _raise_alert(car, world, now, clock.step + 1 + world.response_steps)
+def hear_warnings(car: Car, clock: Clock, world: World) -> None:
+    """Raise an alert for any warning that is given in this step, or for a locked display."""
+    if car.warning:
+        # Imposed eyes have yet to move in this step. An agent's next choice is for the next step.
+        now = clock.step if world.imposes_gaze else clock.step + 1
+        _raise_alert(car, world, now, clock.step + 1 + world.response_steps)
+    is_new = (car.warning & COLLISION_WARNING) > 0
+    clock.warned = is_new or (clock.warned and clock.step < car.alert_until)
 
 
 @formula
@@ -146,6 +150,7 @@ def look(
     car.gaze = target
     working = (target != ROAD) & (target == car.display)
     working &= car.dwell > car.blind_steps + world.resume_steps
+    working &= (car.warning & DISPLAY_LOCKED) == 0
     car.reward_glance = world.glance_weight * working
     car.reward_switch = 0.0 - world.switch_weight * switched
     car.task_steps += working

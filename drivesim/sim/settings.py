@@ -114,7 +114,8 @@ class Settings(Checked):
     assist: str | Callable[..., Any] | None = setting(
         None,
         "the car's assistance",
-        "none, fcw, aeb, ldw, lka, file.py:name, or several joined by +",
+        "none, fcw, aeb, ldw, lka, acc, lcc, l2, dms, lockout, file.py:name, or several joined "
+        "by +",
     )
     warning_response: float = number(
         0.4, "from a warning until modelled eyes return", "seconds", 0, 10
@@ -206,8 +207,10 @@ class Settings(Checked):
         # With display=none, task_time still sets the time that the measures cover.
         yield Need(("task_time",), self.has_task or "display" in self.model_fields_set, a_display)
         yield Need(("after_task",), self.task_time is not None, "a task_time")
-        of_moving_eyes = ("eccentricity", "gaze_shift", "shortest_look", "warning_response")
+        of_moving_eyes = ("eccentricity", "gaze_shift", "shortest_look")
         yield Need((*of_moving_eyes, "reward.switch"), bool(self.glance_targets), a_display)
+        has_use = bool(self.glance_targets or self.automated_controls)
+        yield Need(("warning_response",), has_use, a_display)
         yield Need(("shortest_look",), self.glances == "agent", "glances=agent")
         yield Need(("road_look", "first_glance"), self.has_task, a_display)
         yield Need(
@@ -435,9 +438,26 @@ class Settings(Checked):
 
     @property
     def warns(self) -> bool:
-        """Whether there is assistance that may warn."""
+        """Whether there is assistance that may warn, or may ask the driver to take over."""
         parts = assistance.parts_of(self.assist)
-        return any(part not in self.systems or self.systems[part].warning for part in parts)
+        gives_warning = (part not in self.systems or self.systems[part].warning for part in parts)
+        return any(gives_warning) or bool(self.automated_controls)
+
+    @property
+    def automated_controls(self) -> list[str]:
+        """The names of the controls that automation works when an episode starts."""
+        systems = (self.systems.get(part) for part in assistance.parts_of(self.assist))
+        return [str(system.control) for system in systems if system and system.automates]
+
+    @property
+    def log_odds_of_looking_away(self) -> float:
+        """What automation adds to a modelled driver's log odds of looking away, while it drives."""
+        return 0.0
+
+    @property
+    def sensor_delay_steps(self) -> int:
+        """The longest delay of any sensor of the assistance."""
+        return 0
 
     @property
     def runs_user_code(self) -> bool:

@@ -73,6 +73,7 @@ def compile_kernels(
             world = worlds[clock.variant]
             car.track = stepping.pick_track(clock, world)
             place(row, car, clock, world, options[0], tables)
+            stepping.engage(car, clock, world)
             eyes.start(car, clock, world, durations, person_gaze)
             first_sight(observations, row, car, clock, world, tables)
             write_report(words, flags, memory, row)
@@ -108,8 +109,7 @@ def compile_kernels(
             world = worlds[np.uint64(clock.variant)]
             if world.is_assisted:
                 stepping.count_assistance(car)
-                if car.warning:
-                    eyes.hear_warning(car, clock, world)
+                eyes.hear_warnings(car, clock, world)
                 if world.warns:
                     observations[row, -1] = car.warning
             if world.has_gaze:

@@ -16,6 +16,7 @@ from drivesim.core.threads import available_cores, side_by_side
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.sim import variants
 from drivesim.sim.assistance.arbiter import Assistance, Equipment
+from drivesim.sim.assistance.systems import parts_of
 from drivesim.sim.imposed_glances import duration_table, imposed_durations, recorded_gaze
 from drivesim.sim.own_reward import OwnReward
 from drivesim.sim.pixels import Painter, paint
@@ -28,7 +29,6 @@ from drivesim.sim.values import ResetOptions
 MAX_ROWS = 1_000_000
 _ROWS_FOR_TWO_CORES = 3000  # With fewer, waking a thread costs as much as it saves.
 _NEVER = -1
-_ASSISTANCE_FIELDS = ("warning", "intervening")
 
 
 def check_count(name: str, value: Any, low: int, high: int) -> int:
@@ -43,6 +43,16 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
 def check_seed(seed: Any) -> int:
     """A seed as an int of up to 64 bits, or `DrivesimError`."""
     return check_count("seed", seed, 0, 2**64 - 1)
+
+
+def _assistance_fields(settings: Settings) -> tuple[str, ...]:
+    """What `info` and the pictures tell of the assistance."""
+    fields = ["warning", "intervening"]
+    if settings.automated_controls:
+        fields.append("automation")
+    if "dms" in parts_of(settings.assist):
+        fields.append("distraction")
+    return tuple(fields)
 
 
 class Simulation:
@@ -85,10 +95,11 @@ class Simulation:
         self.own_reward = OwnReward(settings.own_reward) if settings.own_reward else None
         self.info_fields = self.report.info_fields
         self.assistance: Assistance | None = None
+        self._assistance_fields = _assistance_fields(settings)
         if settings.assist is not None:
             self.assistance = Assistance(settings, self.equipment)
-            self.info_fields += _ASSISTANCE_FIELDS
-            self.drawn_fields += _ASSISTANCE_FIELDS
+            self.info_fields += self._assistance_fields
+            self.drawn_fields += self._assistance_fields
         self._no_options = self._as_record(self.options_type.checked({}))
         self._allocate(check_count("the number of envs", size, 1, MAX_ROWS))
 
@@ -137,7 +148,8 @@ class Simulation:
 
     def scenery(self, row: int) -> dict[str, Any]:
         """What a picture of this row's episode needs besides its steps."""
-        return {}
+        automated = self.settings.automated_controls
+        return {"automated": "+".join(automated)} if automated else {}
 
     def tidied(self, columns: dict[str, Array]) -> dict[str, Array]:
         """The columns of simulated drives as a recording should have them."""
@@ -152,7 +164,7 @@ class Simulation:
         looks, glances = imposed_durations(settings)
         self.durations = duration_table(looks, glances)
         self.person_gaze = recorded_gaze(settings)
-        task_time = settings.task_time
+        task_time, names = settings.task_time, settings.action_form.names
         glances_at_conflict = isinstance(settings.first_glance, str)
         self.configure(
             dt=1 / settings.rate,
@@ -161,6 +173,8 @@ class Simulation:
             track_count=1,
             recorded=settings.data is not None,
             is_assisted=settings.assist is not None,
+            automated=sum(1 << names.index(name) for name in settings.automated_controls),
+            reliance=settings.log_odds_of_looking_away,
             warns=settings.warns,
             reward_floor=settings.reward_floor,
             **{f"{term}_weight": weight for term, weight in settings.reward},
@@ -225,7 +239,7 @@ class Simulation:
             self.by_row = variants.ByRow(self.settings.variants, self.clocks)
         if self.assistance:
             self.assistance = copy.copy(self.assistance)
-            self.assistance.attach(self.clocks)
+            self.assistance.attach_to(self.settings, self.clocks)
 
     # Starting episodes
 
@@ -295,7 +309,7 @@ class Simulation:
             self.reported = UNWANTED
         columns = self.report.named(*report)
         if self.assistance:
-            columns |= {name: self.cars[name].copy() for name in _ASSISTANCE_FIELDS}
+            columns |= {name: self.cars[name].copy() for name in self._assistance_fields}
         if self.own_reward:
             columns["reward"] = self.cars["reward"].copy()
         if self.drawn:
@@ -305,7 +319,7 @@ class Simulation:
     def advance(self, controls: Floats) -> int:
         """Let the assistance act on the driver's controls `[rows, width]`, and then step."""
         if self.assistance:
-            controls = self.assistance.act(self.cars, self.clocks, controls)
+            controls = self.assistance.decide((self.cars, controls), self.clocks)
         if not self.own_reward:
             return self._checked_step(controls)
         earning = ~(self.clocks["done"] | self.cars["collided"])

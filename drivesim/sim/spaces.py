@@ -27,7 +27,15 @@ class Column(NamedTuple):
 SEEN = Column("seen", "flag", 0, 1, 0.5, 0.5)
 GAZE = Column("gaze", "0 to 3 for R, H, C, N", 0, 3, 1.5, 1.5)
 DISPLAY = Column("display", "0 for no task, 1 to 3 for H, C, N", 0, 3, 1.5, 1.5)
-WARNING = Column("warning", "sum of 1 for fcw, 2 for ldw and 4 for your own", 0, 7, 0, 1)
+WARNING = Column(
+    "warning",
+    "sum of 1 for fcw, 2 for ldw, 4 for your own, 8 for a take-over request, 16 for dms, 32 if "
+    "that is urgent, and 64 for a locked display",
+    0,
+    127,
+    0,
+    1,
+)
 
 
 def observation_space(columns: Sequence[Column]) -> spaces.Box:

@@ -9,8 +9,12 @@ from drivesim.core.clock import Clock
 from drivesim.core.compiled import formula
 from drivesim.core.random import START, choice, stream
 from drivesim.core.types import Floats
+from drivesim.sim.assistance.systems import DISPLAY_LOCKED
 
 _LOST_STEP = 0.2  # Of a collision's price, for each step that it cuts off. See `settle`.
+
+MANUAL, ENGAGED, REQUESTING, FAILED, STOPPING = range(5)
+"""The modes of automation. To its driver, one that has `FAILED` silently looks `ENGAGED`."""
 
 Count = Annotated[int, np.int32]
 """A whole number in half the room. Traces and `info` take only fields of the full size."""
@@ -40,7 +44,11 @@ class Car:
 
     warning: int  # A bit for each warning that the assistance is giving.
     intervening: int  # A bit for each control that the assistance has taken from the driver.
-    last_warning: Count  # The same two at the step before.
+    automation: int  # Its mode.
+    distraction: float  # The driver monitor's level, which is 1 when it warns.
+    handover_step: Count  # The steps, counted from 1, of a request or a failure and of a take-over.
+    takeover_step: Count
+    last_warning: Count  # The bits of the warnings and the interventions at the step before.
     last_intervening: Count
     warnings: Count  # How many warnings and interventions have begun.
     interventions: Count
@@ -63,6 +71,8 @@ class World:
     recorded: bool  # Whether the tracks are the windows of a recording.
     person_steps: int  # Steps for which the recorded person drives.
     is_assisted: bool
+    automated: int  # A bit for each control that automation works at the start.
+    reliance: float  # See `Clock`.
     warns: bool  # Whether observations end with the column `warning`.
 
     alive_weight: float
@@ -147,9 +157,18 @@ def tick(car: Car, clock: Clock, world: World, ends: bool) -> None:
 
 
 @formula
+def engage(car: Car, clock: Clock, world: World) -> None:
+    """Begin an episode with any automation switched on."""
+    car.automation = ENGAGED if world.automated else MANUAL
+    clock.automated, clock.reliance = world.automated, world.reliance
+
+
+@formula
 def count_assistance(car: Car) -> None:
     """Count the warnings and the interventions that begin in this step."""
-    car.warnings += (car.warning & ~car.last_warning) > 0
-    car.interventions += (car.intervening & ~car.last_intervening) > 0
+    new_bits = car.warning & ~car.last_warning
+    begins_lock = (new_bits & DISPLAY_LOCKED) > 0  # A lock takes something from the driver.
+    car.warnings += (new_bits & ~DISPLAY_LOCKED) > 0
+    car.interventions += begins_lock or (car.intervening & ~car.last_intervening) > 0
     car.last_warning = car.warning
     car.last_intervening = car.intervening

@@ -8,13 +8,16 @@ import numpy as np
 from drivesim.core.checked import Checked, number
 from drivesim.core.compiled import kernel
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING, acceleration_to_pedal
-from drivesim.core.types import Floats, Records
+from drivesim.core.types import Floats, Ints, Records
 from drivesim.drivers.base import Agent
 from drivesim.drivers.following.open_road import with_open_road
 from drivesim.drivers.slqg.eyes import BorrowedEyes
 from drivesim.scenarios.car_following import CarFollowing
 from drivesim.sim.settings import Settings
 from drivesim.sim.values import MAX_SPEED
+
+_CLOSING = ("relative_speed", "believed_relative_speed", "believed_lead_acceleration")
+_LOOMING = ("inverse_tau", "believed_inverse_tau")
 
 
 def desired_speed_setting() -> Any:
@@ -45,11 +48,31 @@ def _pedal_actions(
     return actions
 
 
+@kernel
+def _as_warned(
+    observations: Floats, clocks: Records, urgencies: Floats, closing: Ints, looming: Ints
+) -> Floats:
+    """The signals as they seem after a collision warning, which makes any threat more urgent.
+
+    The columns `closing` signal a threat when they are negative, and `looming` when positive.
+    """
+    perceived = observations.copy()
+    for row in range(len(clocks)):
+        if clocks[row].warned:
+            urgency = urgencies[clocks[row].variant]
+            for column in closing:
+                perceived[row, column] *= urgency if perceived[row, column] < 0 else 1.0
+            for column in looming:
+                perceived[row, column] *= urgency if perceived[row, column] > 0 else 1.0
+    return perceived
+
+
 class Follower(Agent):
     """Chooses an acceleration. It moves its eyes as the SLQG driver would, unless the env does."""
 
     scenario = CarFollowing.name
     options_type = FollowerOptions
+    supervises = True
     minds_open_road = False  # Whether `accelerate` itself keeps to the desired speed.
 
     def accelerate(self, observations: Floats, clocks: Records) -> Floats:
@@ -74,11 +97,19 @@ class Follower(Agent):
     def prepare(self) -> None:
         # In runs of format 1, followers never looked away by themselves.
         self._eyes = None if self.run_format == 1 else BorrowedEyes.of(self)
+        urgencies = np.array([variant.warning_urgency for variant in self.variants])
+        self._urgencies = urgencies if self.settings.warns and urgencies.max() > 1 else None
+        self._closing_columns = tuple(
+            np.flatnonzero(np.isin(self.signal_names, names)) for names in (_CLOSING, _LOOMING)
+        )
         self._width = self.settings.action_form.width
         self._open_road_speed = math.nan if self.minds_open_road else self.desired_speed
 
     def decide(self, observations: Floats, clocks: Records) -> Floats:
-        accelerations = np.asarray(self.accelerate(observations, clocks), np.float64)
+        perceived = observations
+        if self._urgencies is not None:
+            perceived = _as_warned(observations, clocks, self._urgencies, *self._closing_columns)
+        accelerations = np.asarray(self.accelerate(perceived, clocks), np.float64)
         actions = _pedal_actions(accelerations, observations, self._open_road_speed, self._width)
         if self._eyes is not None:
             seen = self.named(observations)

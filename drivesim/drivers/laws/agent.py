@@ -32,6 +32,7 @@ class LawDriver(Agent):
     """
 
     law: Law
+    supervises = True
     tracked: ClassVar[dict[str, float]]  # What a fit matches, with the size of a usual error.
     moved: ClassVar[str]  # What must vary in a recording for a fit to learn anything.
     trial: dict[str, Floats] | None = None  # The values that a fit tries, for each row.

@@ -87,6 +87,7 @@ class HumanLaneKeeper(LinearDriver):
     """A fitted lane keeper, with any senses of its own."""
 
     model: Model
+    supervises = True
 
     def configure(self) -> None:
         senses = {"sensor_noise": self.model.parameters.get("sensor_noise")}

@@ -45,6 +45,8 @@ def _choose(
         plan = plan_of[clock.variant, display]
         speed = nearest_speed(PLANNED_SPEEDS, seen[row].speed)
         chance = switches[plan, gaze.driver, speed, levels[row], gaze.steps_away]
+        if clock.reliance:
+            chance = danger.with_odds(chance, -clock.reliance if is_away else clock.reliance)
         switches_now = uniform(stream(clock.key, GLANCES), 3 * clock.step) < chance
         actions[row] = gaze_action(clock, display, is_away != switches_now)
     return actions

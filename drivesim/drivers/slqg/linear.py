@@ -161,6 +161,7 @@ def _switch_chance(
     plan: tuple[np.uint64, ...],
     display: int,
     urgency: int,
+    reliance: float,
     switches: Floats,
     looks: Ints,
     known: Knowledge,
@@ -173,8 +174,8 @@ def _switch_chance(
     chance = switches[(*plan, bend, slot, *moment)]
     chance *= memory.away | (memory.dwell >= looks[plan[2], bend, slot])
     drift = memory.speed * memory.heading_mean
-    alarm = known.caution * danger.near_line(memory.offset_mean, drift, known.room)
-    if alarm > 0:
+    alarm = known.caution * danger.near_line(memory.offset_mean, drift, known.room) - reliance
+    if alarm != 0:
         return danger.with_odds(chance, alarm if memory.away else -alarm)
     return chance
 
@@ -208,7 +209,8 @@ def _decide(
     for row in rows:
         memory, display = memories[row], int(observations[row].display) & 3
         plan = _plan_of(memory, clocks[row].step, gains)
-        chance = _switch_chance(memory, plan, display, urgencies[row], switches, looks, known)
+        urgency, reliance = urgencies[row], clocks[row].reliance
+        chance = _switch_chance(memory, plan, display, urgency, reliance, switches, looks, known)
         wants_task = memory.away != (actions[row, 1] < chance)
         actions[row, 1] = gaze_action(clocks[row], display, wants_task)
 

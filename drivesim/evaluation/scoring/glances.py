@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivesim.core import attend
 from drivesim.core.compiled import formula, kernel, record_type
-from drivesim.core.gaze import CLUSTER, ROAD, TARGETS
+from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.evaluation.scoring.statistics import Groups
 
@@ -14,10 +15,6 @@ LONG_GLANCE = 2.0  # s
 NHTSA_LONG_SHARE = 0.15  # of a task's glances may be long
 NHTSA_MEAN = 2.0  # s, the longest mean glance
 NHTSA_TOTAL = 12.0  # s, the longest total time with the eyes off the road
-
-ATTEND_FULL = 2.0  # s in the full buffer
-ATTEND_LATENCY = 0.1  # s back on the road before the buffer refills
-ATTEND_GRACE = 1.0  # s on the instrument cluster before the buffer drains
 
 _LONGEST_COUNTED = 60  # s; longer glances share the last bin
 _WHOLE, _CUT_OFF = 0, 1
@@ -53,13 +50,8 @@ class Histograms(NamedTuple):
 
 @formula
 def _update_buffer(sums: _Sums, dt: float) -> None:
-    """Drain or refill AttenD's buffer for the part of this step that lies past any delay."""
-    if sums.gaze == ROAD:
-        direction, delay = 1.0, ATTEND_LATENCY
-    else:
-        direction, delay = -1.0, ATTEND_GRACE if sums.gaze == CLUSTER else 0.0
-    active = min(max(sums.dwell * dt - delay, 0.0), dt)
-    sums.buffer = min(max(sums.buffer + direction * active, 0.0), ATTEND_FULL)
+    change = attend.buffer_change(sums.gaze, sums.dwell, dt)
+    sums.buffer = min(max(sums.buffer + change, 0.0), attend.FULL)
     sums.lowest_buffer = min(sums.lowest_buffer, sums.buffer)
     sums.empty_steps += sums.buffer < 1e-9
 
@@ -122,7 +114,7 @@ def measure_glances(
         rate: Steps per second.
     """
     sums = np.zeros(len(lengths), record_type(_Sums))
-    sums["buffer"] = sums["lowest_buffer"] = ATTEND_FULL
+    sums["buffer"] = sums["lowest_buffer"] = attend.FULL
     bins = min(int(lengths.max()), _LONGEST_COUNTED * rate) + 1
     by_group = np.zeros((groups.count, 2, bins))
     by_target = np.zeros((len(TARGETS), bins), np.int32)

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from functools import cache
 
+from drivesim.core import attend
 from drivesim.core.errors import unknown
-from drivesim.evaluation.scoring import benefit, exposure, realism
-from drivesim.evaluation.scoring.glances import ATTEND_FULL
+from drivesim.evaluation.scoring import benefit, exposure, realism, takeover
 from drivesim.sim.measures import Spread
 from drivesim.sim.metric import SHARE, Group, Metric, Rank
 from drivesim.sim.scenario import scenarios
@@ -107,7 +107,7 @@ _GLANCES = {
         "s",
         "mean",
         "attend_min",
-        most=ATTEND_FULL,
+        most=attend.FULL,
         rare=0.5,
         meaning="AttenD's buffer of 2 s drains while the eyes are off the road, and refills when "
         "they are back. This is the mean of each episode's lowest level, and 0 means "
@@ -238,6 +238,7 @@ def _metrics_of(names: tuple[str, ...]) -> dict[str, Metric]:
     return (
         _FIRST
         | exposure.METRICS
+        | takeover.METRICS
         | benefit.METRICS
         | risks
         | own

@@ -10,6 +10,7 @@ from drivesim.evaluation.episodes.demonstrating import Demonstration
 from drivesim.evaluation.scoring.glances import Histograms, measure_glances
 from drivesim.evaluation.scoring.realism import histograms
 from drivesim.evaluation.scoring.statistics import Groups
+from drivesim.evaluation.scoring.takeover import measure_takeovers
 from drivesim.sim.measures import Columns, Measured, Measures
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
@@ -169,6 +170,8 @@ def measure_batch(
     if settings.assist is not None:
         outcome.columns |= {name: cars[name] for name in ("warnings", "interventions")}
         outcome.columns["time_driven"] = simulation.clocks["step"] / settings.rate
+    if settings.automated_controls:
+        outcome.columns |= measure_takeovers(cars, simulation.lengths, settings.rate)
     if settings.has_gaze:
         glances, outcome.glances = measure_glances(steps, lengths, groups, settings.rate)
         outcome.columns |= _with_task(glances, simulation)

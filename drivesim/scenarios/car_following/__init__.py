@@ -12,7 +12,7 @@ PEDAL = Control("pedal", (-1.0, -5 / 9, -3 / 9, -1.5 / 9, -0.5 / 9, 0.0, 0.125, 
 
 FIXED_LEAD_NOISE = {"R": (0, 0), "H": (0.05, 0.5), "C": (0.15, 1.5), "N": None}
 V1: dict[str, Any] = FLOORED_REWARD | {"sensor_noise": FIXED_LEAD_NOISE, "threat_looming": None}
-V1["lead_profiles"] = "drives"
+V1 |= {"lead_profiles": "drives", "warning_urgency": 1}
 """The preset of `CarFollowing-v1`: readings with fixed noise, and a reward with a floor."""
 
 V0 = V1 | INSTANT_GAZE | {"glances": "agent", "reward": {"jerk": 0}}

@@ -18,11 +18,13 @@ from drivesim.scenarios.car_following import (
     CarFollowing,
     assistance,
     cases,
+    cruise,
     injury,
     ordinary,
 )
+from drivesim.sim.assistance.settings import EquippedSettings, delay_setting, dropout_setting
+from drivesim.sim.assistance.systems import parts_of
 from drivesim.sim.needs import Need
-from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.sim.values import (
     MAX_SPEED,
@@ -78,7 +80,7 @@ class FollowingOptions(ResetOptions):
     gap: Gap | None = setting(None, "bumper to bumper", "metres above 0, at most 1000")
 
 
-class CarFollowingSettings(Settings):
+class CarFollowingSettings(EquippedSettings):
     """The keywords of car following."""
 
     scenario = CarFollowing.name
@@ -93,11 +95,11 @@ class CarFollowingSettings(Settings):
         "doubt",
     )
     always_stored: ClassVar[tuple[str, ...]] = (
-        *Settings.always_stored,
-        *("conflict_share", "threat_looming", "lead_profiles"),
+        *EquippedSettings.always_stored,
+        *("conflict_share", "threat_looming", "lead_profiles", "warning_urgency"),
     )
     only_for_measures: ClassVar[tuple[str, ...]] = (
-        *Settings.only_for_measures,
+        *EquippedSettings.only_for_measures,
         *("mass", "lead_mass", "injury_curves", "conflicts_per_million_km"),
     )
     presets_by_run_format: ClassVar = {1: V0, 2: V1}
@@ -145,6 +147,9 @@ class CarFollowingSettings(Settings):
         0.2, "believed inverse tau that draws a person's eyes to the road, or none", "1/s", 0.01, 10
     )
     fcw_ttc: float = number(2.4, "time to collision at which fcw warns", "seconds", 0, 10)
+    fcw_distracted_ttc: float | None = number(
+        None, "fcw_ttc while the eyes are off the road, or none", "seconds", 0, 10
+    )
     fcw_latency: float = number(0.1, "delay before fcw warns", "seconds", 0, 5)
     fcw_speed: float = number(10 / 3.6, "least speed at which fcw works", "m/s", 0, MAX_SPEED)
     aeb_ttc: float | None = number(
@@ -155,6 +160,15 @@ class CarFollowingSettings(Settings):
         8.0, "how hard aeb brakes", "m/s²", 0, longitudinal.MAX_BRAKING
     )
     aeb_speed: float = number(10 / 3.6, "least speed at which aeb begins", "m/s", 0, MAX_SPEED)
+    warning_urgency: float = number(
+        1.5, "factor on the closing speed that a warned modelled driver perceives", "", 1, 5
+    )
+    acc_headway: float = number(1.5, "headway that acc keeps", "seconds", 0.8, 4)
+    acc_speed: float = number(cruise.SET_SPEED, "speed that acc is set to", "m/s", 1, MAX_SPEED)
+    lockout_ttc: float = number(5.0, "time to collision that locks the display", "seconds", 0, 10)
+    radar_noise: float = number(0.0, "SD of the radar's errors", "metres and m/s", 0, 10)
+    radar_delay: float = delay_setting("radar")
+    radar_dropout: float = dropout_setting("radar")
     sensor_noise: dict[Target, LeadNoise | None] = setting(
         {},
         "fixed errors of the lead's readings, in place of side vision",
@@ -185,10 +199,10 @@ class CarFollowingSettings(Settings):
             raise DrivesimError("brake_at=glance needs a display, such as display=N")
         if self.first_glance == "conflict" and self.brake_at == "glance":
             raise DrivesimError("set first_glance=conflict or brake_at=glance, not both")
-        if self.times_conflict and self.data is None and self.lead in ordinary.LEADS:
+        if self.first_glance == "conflict" and not self.stages_conflict:
             raise DrivesimError(
-                f"lead={self.lead} stages no conflict to time anything by; set lead=conflict or "
-                "lead=brake, or give crash cases as data"
+                f"lead={self.lead} stages no conflict for first_glance=conflict; set lead=conflict "
+                "or lead=brake, or give crash cases as data"
             )
         # A display that is set to none may be one value of a list, whose others have a gaze.
         if self.actions == "hybrid" and not (self.display or "display" in self.model_fields_set):
@@ -219,6 +233,8 @@ class CarFollowingSettings(Settings):
         yield Need(
             ("conflicts_per_million_km",), self.is_per_conflict, "lead=conflict or crash cases"
         )
+        yield Need(("warning_urgency",), "fcw" in parts_of(self.assist), "assist=fcw")
+        yield Need(("fcw_distracted_ttc",), self.has_task, "a display, such as display=N")
         can_look_back = self.has_task and self.glances != "recorded"
         yield Need(("threat_looming",), can_look_back, "a display, and glances not recorded")
 
@@ -235,7 +251,22 @@ class CarFollowingSettings(Settings):
     @property
     def times_conflict(self) -> bool:
         """Whether something is to happen when the conflict begins."""
-        return self.first_glance == "conflict"
+        return self.first_glance == "conflict" or (self.stages_conflict and bool(self.failure))
+
+    @property
+    def stages_conflict(self) -> bool:
+        is_staged = self.lead not in ordinary.LEADS and self.brake_at != "glance"
+        return self.data is not None or is_staged
+
+    @property
+    def acc_can_fail(self) -> bool:
+        """Whether a failure stops cruise control from following."""
+        return self.failure == "request" or self.failure_of != "lcc"
+
+    @property
+    def radar_flaws(self) -> list[float]:
+        """The radar's noise (m and m/s), delay (s) and dropout."""
+        return self._flaws_of("radar")
 
     @property
     def compares_without_task(self) -> bool:
@@ -286,7 +317,7 @@ class CarFollowingSettings(Settings):
         return super().migrated(stored, run_format)
 
     def in_ordinary_driving(self) -> Self:
-        return ordinary.in_ordinary_driving(self)
+        return ordinary.in_ordinary_driving(super().in_ordinary_driving())
 
     def remarks(self) -> list[str]:
         remarks = super().remarks()
@@ -311,6 +342,10 @@ class CarFollowingSettings(Settings):
                 f"Injuries follow the curves {self.injury_curves}, not those of MAIS 2+."
             )
         return remarks
+
+    def _reads(self, device: str) -> bool:
+        warns_by_gaze = "fcw" in parts_of(self.assist) and self.fcw_distracted_ttc is not None
+        return super()._reads(device) or (device == "tracker" and warns_by_gaze)
 
     def _changeable(self) -> set[str]:
         brakes = "brake" in self.drawn.get("lead", [self.lead])

@@ -15,6 +15,7 @@ from drivesim.scenarios.car_following import assistance, cases, kernel, lead, on
 from drivesim.scenarios.car_following.pixels import PAINTERS
 from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingOptions
 from drivesim.sim.assistance.arbiter import Equipment
+from drivesim.sim.assistance.monitoring import report_monitor
 from drivesim.sim.pixels import Painter
 from drivesim.sim.simulation import Simulation
 
@@ -31,7 +32,9 @@ class CarFollowingSimulation(Simulation):
     world_fields = kernel.World
     report = kernel.REPORT
     kernels = kernel.KERNELS
-    equipment = Equipment(assistance.Sensors, assistance.Thresholds, assistance.read_radar)
+    equipment = Equipment(
+        assistance.Sensors, assistance.Thresholds, assistance.read_sensors, report_monitor
+    )
     painters: ClassVar[Sequence[Painter]] = PAINTERS
     measured_fields: ClassVar[tuple[str, ...]] = ("gap", "speed", "lead_speed", "gaze")
     drawn_fields: tuple[str, ...] = ("display", "distance", "acceleration")

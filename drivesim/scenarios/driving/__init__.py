@@ -10,7 +10,7 @@ from drivesim.sim.scenario import Scenario, Task
 
 _LANE, _FOLLOWING = LaneKeeping.recording, CarFollowing.recording
 
-V0 = V1 | {"lead_noise": FIXED_LEAD_NOISE, "threat_looming": None}
+V0 = V1 | {"lead_noise": FIXED_LEAD_NOISE, "threat_looming": None, "warning_urgency": 1}
 """The preset of `Driving-v0`: readings with fixed noise, and a reward with a floor."""
 
 

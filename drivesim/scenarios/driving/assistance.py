@@ -2,9 +2,10 @@
 
 import math
 
+from drivesim.core.clock import Clock
 from drivesim.core.compiled import formula
 from drivesim.core.lateral import overlaps_lead
-from drivesim.core.types import Record
+from drivesim.core.types import Floats, Record
 from drivesim.scenarios.car_following import assistance as following
 from drivesim.scenarios.lane_keeping import assistance as lane
 
@@ -14,15 +15,17 @@ class Sensors(lane.Sensors, following.Sensors):
 
 
 class Thresholds(lane.Thresholds, following.Thresholds):
-    """The settings of all four systems."""
+    """The settings of all systems."""
 
     vehicle_width: float
 
 
 @formula
-def read_both(sensors: Sensors, car: Record, thresholds: Thresholds) -> None:
+def read_sensors(
+    sensors: Sensors, car: Record, clock: Clock, thresholds: Thresholds, past: Floats
+) -> None:
     """Fill in one row's sensors. The radar sees no threat in a lead that the car will pass."""
-    lane.read_camera(sensors, car, thresholds)
-    following.read_radar(sensors, car, thresholds)
+    lane.read_sensors(sensors, car, clock, thresholds, past)
+    following.read_radar(sensors, car, clock, thresholds, past)
     if not overlaps_lead(car.offset, thresholds.vehicle_width):
         sensors.time_to_collision = math.inf

@@ -12,7 +12,7 @@ from drivesim.data.recordings.dataset import Dataset
 from drivesim.scenarios.car_following import settings as following
 from drivesim.scenarios.driving import V0, Driving
 from drivesim.scenarios.lane_keeping import settings as lane
-from drivesim.sim.assistance.systems import silent
+from drivesim.sim.assistance.systems import parts_of, silent
 from drivesim.sim.spaces import SEEN, Column
 from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Moment, Noise, Speed, Speeds, Target
 
@@ -61,7 +61,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     scenario = Driving.name
     default_duration = 30.0
     window_duration = 15.0
-    systems: ClassVar = following.CarFollowingSettings.systems | lane.LaneKeepingSettings.systems
+    systems: ClassVar = lane.LaneKeepingSettings.systems | following.CarFollowingSettings.systems
     forms: ClassVar = lane.LaneKeepingSettings.forms
     always_stored: ClassVar[tuple[str, ...]] = (
         *lane.LaneKeepingSettings.always_stored,
@@ -130,7 +130,12 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     @cached_property
     def following_part(self) -> FollowingPart:
         """What a follower is told of this drive. Its eyes are moved for it."""
-        own = {"sensor_noise": self.lead_noise, "glances": 0, "headway": self.headway}
+        own: dict[str, Any] = {
+            "sensor_noise": self.lead_noise,
+            "glances": 0,
+            "headway": self.headway,
+        }
+        own["warning_urgency"] = self.warning_urgency if "fcw" in parts_of(self.assist) else 1.0
         part = FollowingPart.checked(self._shared(_EYES) | own)
         part._follows_person = self.has_person
         return part

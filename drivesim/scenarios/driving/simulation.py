@@ -11,6 +11,7 @@ from drivesim.scenarios.driving.pixels import PAINTERS
 from drivesim.scenarios.driving.settings import DrivingOptions, DrivingSettings
 from drivesim.scenarios.lane_keeping.simulation import LaneKeepingSimulation
 from drivesim.sim.assistance.arbiter import Equipment
+from drivesim.sim.assistance.monitoring import report_monitor
 
 
 class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
@@ -23,7 +24,9 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     world_fields = kernel.World
     report = kernel.REPORT
     kernels = kernel.KERNELS
-    equipment = Equipment(assistance.Sensors, assistance.Thresholds, assistance.read_both)
+    equipment = Equipment(
+        assistance.Sensors, assistance.Thresholds, assistance.read_sensors, report_monitor
+    )
     painters = PAINTERS
     measured_fields = (*LaneKeepingSimulation.measured_fields, "gap", "lead_speed")
     drawn_fields: tuple[str, ...] = CarFollowingSimulation.drawn_fields

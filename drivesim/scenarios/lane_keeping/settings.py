@@ -15,9 +15,9 @@ from drivesim.core.kalman import UNSEEN
 from drivesim.core.types import Floats, Ints
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.scenarios.lane_keeping import V0, V1, LaneKeeping, assistance
+from drivesim.sim.assistance.settings import EquippedSettings, delay_setting, dropout_setting
 from drivesim.sim.assistance.systems import is_fast_enough
 from drivesim.sim.needs import Need
-from drivesim.sim.settings import Settings
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.sim.values import (
     MAX_SPEED,
@@ -82,7 +82,7 @@ class LaneOptions(ResetOptions):
     wheel_angle: float | None = number(None, "angle of the steering wheel", "radians", -10, 10)
 
 
-class LaneKeepingSettings(Settings):
+class LaneKeepingSettings(EquippedSettings):
     """The keywords of lane keeping."""
 
     scenario = LaneKeeping.name
@@ -91,12 +91,12 @@ class LaneKeepingSettings(Settings):
     needs_gaze = True
     systems: ClassVar = assistance.SYSTEMS
     always_stored: ClassVar[tuple[str, ...]] = (
-        *Settings.always_stored,
+        *EquippedSettings.always_stored,
         *("disturbance", "curve_disturbance", "calm_below", "steering_gain"),
         *("lane_width", "shoulder", "vehicle_width"),
     )
     presets_by_run_format: ClassVar = {1: V0, 2: V1}
-    forms: ClassVar = Settings.forms | {"observe": (*COLUMNS, "pixels")}
+    forms: ClassVar = EquippedSettings.forms | {"observe": (*COLUMNS, "pixels")}
 
     speed: Speed | Speeds | SpeedKnots = setting(
         [80 / 3.6, 90 / 3.6, 110 / 3.6],
@@ -142,6 +142,13 @@ class LaneKeepingSettings(Settings):
     lka_latency: float = number(0.1, "delay before lka steers", "seconds", 0, 5)
     lka_limit: float = number(1.5, "lateral acceleration that lka may add", "m/s²", 0, 9)
     lka_speed: float = number(60 / 3.6, "least speed at which lka works", "m/s", 0, MAX_SPEED)
+    lcc_limit: float = number(3.0, "lateral acceleration that lcc may use", "m/s²", 0, 9)
+    failure_drift: float = number(
+        0.0, "pull to the left after lcc has failed silently", "m/s²", -3, 3
+    )
+    camera_noise: float = number(0.0, "SD of the camera's error in the offset", "metres", 0, 1)
+    camera_delay: float = delay_setting("camera")
+    camera_dropout: float = dropout_setting("camera")
     observe: Literal["sensors", "belief", "state", "pixels"] = setting(  # type: ignore[assignment]
         "sensors",
         "noisy readings, their Kalman filter, the truth, or an image of the readings",
@@ -173,6 +180,8 @@ class LaneKeepingSettings(Settings):
             others = tuple(key for key in self._settings_of_system(name) if key != f"{name}_speed")
             works = is_fast_enough(float(self.speeds.max()), least_speed)
             yield Need(others, works, f"a speed of {name}_speed or more")
+        drifts = "steering_rate" in self.automated_controls and self.lcc_can_fail
+        yield Need(("failure_drift",), drifts, "assist=lcc or assist=l2, and failure=silent")
         has_sharp_bend = bool(np.abs(self.curvatures).max() > lateral.GENTLE_BEND)
         yield Need(("curve_disturbance",), has_sharp_bend, "a curvature above 0.001")
         yield Need(("calm_below",), self.lowest_speed < self.calm_below, "a lower speed than that")
@@ -215,6 +224,16 @@ class LaneKeepingSettings(Settings):
     @property
     def shows_true_state(self) -> bool:
         return self.observe == "state"
+
+    @property
+    def lcc_can_fail(self) -> bool:
+        """Whether a failure stops lane centring. With a request, it steers until the take-over."""
+        return self.failure == "silent" and self.failure_of != "acc"
+
+    @property
+    def camera_flaws(self) -> list[float]:
+        """The camera's noise (m), delay (s) and dropout."""
+        return self._flaws_of("camera")
 
     @property
     def barrier(self) -> float:

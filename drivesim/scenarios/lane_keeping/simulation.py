@@ -13,6 +13,7 @@ from drivesim.scenarios.lane_keeping import assistance, kernel, road
 from drivesim.scenarios.lane_keeping.pixels import PAINTERS
 from drivesim.scenarios.lane_keeping.settings import COLUMNS, LaneKeepingSettings, LaneOptions
 from drivesim.sim.assistance.arbiter import Equipment
+from drivesim.sim.assistance.monitoring import report_monitor
 from drivesim.sim.pixels import Painter
 from drivesim.sim.simulation import Simulation
 
@@ -27,7 +28,9 @@ class LaneKeepingSimulation(Simulation):
     world_fields = kernel.World
     report = kernel.REPORT
     kernels = kernel.KERNELS
-    equipment = Equipment(assistance.Sensors, assistance.Thresholds, assistance.read_camera)
+    equipment = Equipment(
+        assistance.Sensors, assistance.Thresholds, assistance.read_sensors, report_monitor
+    )
     painters: ClassVar[Sequence[Painter]] = PAINTERS
     measured_fields: ClassVar[tuple[str, ...]] = (
         "offset",

@@ -1,22 +1,22 @@
 """The assistance's part of a step: read the sensors, ask each system, and arbitrate.
 
-`car.intervening` says which controls the assistance has taken. The driver has the others.
+`car.automation` says whether automation drives, and `car.intervening` says which controls a system
+has taken in an emergency. The driver has the others.
 """
 
 from collections.abc import Callable
-from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from drivesim.core.compiled import formula, record_type, step_kernel
+from drivesim.core.compiled import record_type, step_kernel
 from drivesim.core.types import Floats, Records
-from drivesim.sim import stepping
-from drivesim.sim.assistance.built_in import BuiltInSystems
+from drivesim.sim.assistance import built_in, flaws
 from drivesim.sim.assistance.systems import (
     MOST_CONTROLS,
     Sensors,
+    System,
     Thresholds,
     parts_of,
     silent,
@@ -27,59 +27,28 @@ from drivesim.sim.rates import AtOwnRate
 from drivesim.sim.settings import Settings
 
 
-@formula
-def _read_nothing(sensors: Sensors, car: stepping.Car, thresholds: Thresholds) -> None:
-    pass
-
-
 class Equipment(NamedTuple):
     """What a scenario's car has for its assistance.
 
     Attributes:
         sensors: The class that declares what a system reads.
         thresholds: The class that declares the settings of the built-in systems.
-        read: A formula `(sensors, car, thresholds)` that fills in the scenario's own sensors.
+        read: A formula `(sensors, car, clock, thresholds, past)` that fills in the scenario's own
+            sensors. `past` is the memory that `flaws.as_sensed` needs.
+        report: A formula `(sensors, car)` that runs after the built-in systems.
     """
 
     sensors: type[Sensors] = Sensors
     thresholds: type[Thresholds] = Thresholds
-    read: Callable[..., None] = _read_nothing
-
-
-@cache
-def _sensing_kernel(read: Callable[..., None]) -> Callable[..., bool]:
-    def sense(
-        cars: Records,
-        clocks: Records,
-        thresholds: Records,
-        asked: Floats,
-        sensors: Records,
-        applied: Floats,
-    ) -> bool:
-        """Fill the sensors and give the driver every control, unless an action is not finite."""
-        if not stepping.all_finite(asked):
-            return False
-        for row in range(len(cars)):
-            car, clock, own = cars[row], clocks[row], sensors[row]
-            own.time = clock.step / thresholds[0].rate
-            own.gaze = car.gaze
-            read(own, car, thresholds[clock.variant])
-            for control in range(asked.shape[1]):
-                applied[row, control] = asked[row, control]
-                if control < MOST_CONTROLS:
-                    own.controls[control] = asked[row, control]
-            if not clock.done:
-                car.warning = car.intervening = 0
-        return True
-
-    return step_kernel(sense, [read])
+    read: Callable[..., None] = built_in.read_nothing
+    report: Callable[..., None] = built_in.no_further_step
 
 
 @step_kernel
-def _arbitrate(
+def _carry_out(
     cars: Records, clocks: Records, commands: Records, sensors: Records, applied: Floats
 ) -> None:
-    """Carry out one controller's commands. Of two systems that take a control, the later wins."""
+    """Apply the commands of a user's system. Of two systems that take a control, the later wins."""
     for row in range(len(cars)):
         car, command = cars[row], commands[row]
         if clocks[row].done:
@@ -91,8 +60,10 @@ def _arbitrate(
                 applied[row, control] = sensors[row].controls[control] = command.controls[control]
 
 
-class Assistance:
-    """The systems of one env, in the order in which they act.
+class Assistance(Controller):
+    """All systems of one env. From the cars and the driver's controls, it gives those that apply.
+
+    Automation acts first, and the other systems in the order in which `assist` names them.
 
     Args:
         settings: The env's settings.
@@ -100,43 +71,61 @@ class Assistance:
     """
 
     def __init__(self, settings: Settings, equipment: Equipment) -> None:
-        self.settings = settings
         self.equipment = equipment
         self.thresholds = np.zeros(len(settings.variants), record_type(equipment.thresholds))
         for name in self.thresholds.dtype.names or ():
             self.thresholds[name] = [getattr(variant, name) for variant in settings.variants]
-        self._systems: list[Controller] = []
+        known = settings.systems
         parts = [part for part in parts_of(settings.assist) if part is not silent]
-        for is_built_in, neighbours in groupby(parts, lambda part: part in settings.systems):
-            if is_built_in:
-                systems = [settings.systems[name] for name in neighbours]
-                self._systems.append(BuiltInSystems(systems, self.thresholds))
+        parts.sort(key=lambda part: not (part in known and known[part].automates))
+        # The first stage reads the sensors, and so it is there even without a built-in system.
+        self._stages: list[tuple[System, ...] | UsersSystem] = [()]
+        for is_built_in, neighbours in groupby(parts, lambda part: part in known):
+            if not is_built_in:
+                self._stages += map(UsersSystem, neighbours)
+            elif len(self._stages) == 1:
+                self._stages[0] = tuple(known[name] for name in neighbours)
             else:
-                self._systems += map(UsersSystem, neighbours)
+                self._stages.append(tuple(known[name] for name in neighbours))
 
-    def attach(self, clocks: Records) -> None:
+    def attach_to(self, settings: Settings, clocks: Records) -> None:
         """Give every system fresh memory for a batch with these clocks."""
-        self._sensors = np.zeros(len(clocks), record_type(self.equipment.sensors))
-        self._applied = np.zeros((len(clocks), self.settings.action_form.width))
-        self._controllers = [self._at_own_rate(system.twin()) for system in self._systems]
-        for controller in self._controllers:
-            self._attach(controller, clocks)
+        self.attach(settings, clocks)
+        self._controls = tuple(settings.action_form.names)
+        self._sensors = np.zeros(self.size, record_type(self.equipment.sensors))
+        self._applied = np.zeros((self.size, settings.action_form.width))
+        self._past = flaws.blank_past(self.size, max(x.sensor_delay_steps for x in self.variants))
+        self._memories = [self._memory_of(stage, clocks) for stage in self._stages]
 
-    def _attach(self, controller: Controller, clocks: Records) -> None:
+    def _memory_of(
+        self, stage: tuple[System, ...] | UsersSystem, clocks: Records
+    ) -> Floats | Controller:
+        """Room for what built-in systems remember, or a user's system with a memory of its own."""
+        if isinstance(stage, tuple):
+            most = max((system.memory for system in stage), default=0)
+            return np.zeros((self.size, len(stage), most))
+        controller: Controller = stage.twin()
+        if (rate := stage.own_rate(self.settings.rate)) < self.settings.rate:
+            controller = AtOwnRate(controller, rate, self._attach_system)
+        self._attach_system(controller, clocks)
+        return controller
+
+    def _attach_system(self, controller: Controller, clocks: Records) -> None:
         controller.attach(self.settings, clocks)
 
-    def _at_own_rate(self, system: Controller) -> Controller:
-        rate = self.settings.rate
-        if isinstance(system, UsersSystem) and system.own_rate(rate) < rate:
-            return AtOwnRate(system, system.own_rate(rate), self._attach)
-        return system
-
-    def act(self, cars: Records, clocks: Records, asked: Floats) -> Floats:
-        """The controls `[rows, width]` that are applied when the driver asks for these."""
+    def decide(self, signals: tuple[Records, Floats], clocks: Records) -> Floats:
+        """The controls `[rows, width]` that apply, from the cars and what the driver asks for."""
+        cars, asked = signals
         sensors, applied = self._sensors, self._applied
-        sense = _sensing_kernel(self.equipment.read)
-        if not sense(cars, clocks, self.thresholds, asked, sensors, applied):
-            return asked  # The step refuses these.
-        for controller in self._controllers:
-            _arbitrate(cars, clocks, controller.control(sensors, clocks), sensors, applied)
+        read: Callable[..., None] | None = self.equipment.read
+        for stage, memory in zip(self._stages, self._memories, strict=True):
+            if isinstance(memory, Controller):
+                _carry_out(cars, clocks, memory.control(sensors, clocks), sensors, applied)
+                continue
+            assist = built_in.compile_systems(stage, self._controls, read, self.equipment.report)
+            if not assist(
+                cars, clocks, self.thresholds, asked, sensors, applied, memory, self._past
+            ):
+                return asked  # The step refuses these.
+            read = None
         return applied

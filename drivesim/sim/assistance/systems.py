@@ -5,24 +5,30 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple
 
 from drivesim.core.compiled import formula
-from drivesim.core.errors import unknown
+from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.types import Floats
 from drivesim.core.user_code import names_code
 
 MEMORY = 4
-"""How many numbers each system may remember for each row."""
+"""How many numbers a system may remember for each row, unless it declares more."""
 
 MOST_CONTROLS = 4
 
 COLLISION_WARNING, LANE_WARNING, OWN_WARNING = 1, 2, 4
+TAKEOVER_REQUEST, ATTENTION_WARNING, URGENT_WARNING, DISPLAY_LOCKED = 8, 16, 32, 64
 """The bits of the `warning` code."""
 
 WARNINGS = {
     COLLISION_WARNING: "Collision warning",
     LANE_WARNING: "Lane warning",
     OWN_WARNING: "Warning",
+    TAKEOVER_REQUEST: "Take over now",
+    ATTENTION_WARNING: "Watch the road",
+    URGENT_WARNING: "Watch the road now",
+    DISPLAY_LOCKED: "Display locked",
 }
 
+_PACKAGES = {"l2": ["acc", "lcc"]}  # Names that stand for several systems.
 _SPEED_TOLERANCE = 0.005  # m/s, so that 10 km/h counts however it was rounded.
 
 
@@ -41,7 +47,7 @@ class Thresholds:
 
 
 class Command:
-    """What a system asks for in one row."""
+    """What a user's system asks for in one row."""
 
     warning: int  # A bit for each warning.
     takes: int  # A bit for each control that the system takes from the driver.
@@ -56,11 +62,17 @@ class System(NamedTuple):
             value of the control. The rule returns whether the system acts, and its own value.
         warning: The bit of the warning that it gives while it acts.
         control: The name of the control that it takes while it acts.
+        automates: Whether it works that control all the time, and not only in emergencies.
+        devices: What it senses with: any of "radar", "camera" and "tracker".
+        memory: How many numbers it remembers for each row.
     """
 
     rule: Callable[..., tuple[bool, float]]
     warning: int = 0
     control: str | None = None
+    automates: bool = False
+    devices: tuple[str, ...] = ()
+    memory: int = MEMORY
 
 
 @formula
@@ -87,7 +99,8 @@ def parts_of(assist: Any) -> list[Any]:
         return []
     if callable(assist):
         return [assist]
-    return [part.strip() for part in assist.split("+")]
+    names = [part.strip() for part in assist.split("+")]
+    return [part for name in names for part in _PACKAGES.get(name, [name])]
 
 
 def is_users(part: Any) -> bool:
@@ -104,6 +117,15 @@ def may_read_settings(part: Any) -> bool:
 
 def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> None:
     """Refuse a built-in system that this scenario does not have."""
-    for part in parts_of(assist):
-        if not (callable(part) or is_users(part) or part in built_in):
-            raise unknown(f"assistance in {scenario}", part, built_in)
+    packages = {name: parts for name, parts in _PACKAGES.items() if {*parts} <= built_in.keys()}
+    for name in [] if callable(assist) else map(str.strip, assist.split("+")):
+        if name in _PACKAGES.keys() - packages.keys():
+            raise DrivesimError(
+                f"{name} is {' and '.join(_PACKAGES[name])} together, which {scenario} does not "
+                "have; use the scenario driving"
+            )
+        if not (is_users(name) or name in built_in or name in packages):
+            raise unknown(f"assistance in {scenario}", name, [*built_in, *packages])
+    named = [part for part in parts_of(assist) if part in built_in]
+    if repeated := [part for part in named if named.count(part) > 1]:
+        raise DrivesimError(f"assist={assist} has {repeated[0]} twice")

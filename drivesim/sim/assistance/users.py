@@ -11,7 +11,7 @@ from drivesim.core.compiled import record_type
 from drivesim.core.errors import AgentError, DrivesimError
 from drivesim.core.types import Floats, Records
 from drivesim.core.user_code import FAILURES, ByValue, describe_failure, function_of
-from drivesim.sim.assistance.systems import MEMORY, OWN_WARNING, Command
+from drivesim.sim.assistance.systems import DISPLAY_LOCKED, MEMORY, OWN_WARNING, Command
 from drivesim.sim.controller import Controller
 
 
@@ -20,6 +20,7 @@ class UsersSystem(Controller):
 
     The function returns who is warned, and the controls that it sets. It takes a control in the
     rows where it changes the driver's value, unless a third result says in which rows it does.
+    Among the controls, `lock` says in which rows the display is locked.
 
     Args:
         given: The function, or `file.py:name`.
@@ -74,14 +75,19 @@ class UsersSystem(Controller):
         taken: Mapping[str, Any] | None = None,
     ) -> Records:
         taken = taken or {}
+        given = dict(given)
+        locks = np.asarray(given.pop("lock", False), bool)
         for name in (*given, *taken):
             if name not in self._names:
                 known = " and ".join(self._names)
-                raise DrivesimError(f"there is no control {name!r}; the controls are {known}")
+                raise DrivesimError(
+                    f"there is no control {name!r}; the controls are {known}, and lock"
+                )
         if np.isnan(np.asarray(warned, float)).any():
             raise DrivesimError("who is warned must be true or false, not None or NaN")
         commands = np.zeros(self.size, record_type(Command))
         commands["warning"] = np.where(np.asarray(warned, bool), OWN_WARNING, 0)
+        commands["warning"] |= np.where(locks, DISPLAY_LOCKED, 0)
         for name, values in given.items():
             place = self._names.index(name)
             own = commands["controls"][:, place]
