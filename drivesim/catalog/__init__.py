@@ -15,6 +15,7 @@ ROLES = {
     "run figures": "drivesim.reports.overview:overview",
     "sweep figure": "drivesim.reports.sweep_figures:sweep_figure",
     "contrast figure": "drivesim.reports.sweep_figures:contrast_plot",
+    "trade-off figure": "drivesim.reports.sweep_figures:trade_off_plot",
     "sweep report": "drivesim.reports.page:write_sweep_report",
     "scorecard figure": "drivesim.reports.scorecard_figure:scorecard_figure",
     "learning curve": "drivesim.reports.learning_curve:learning_curve",

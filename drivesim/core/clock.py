@@ -21,7 +21,7 @@ class Clock:
     evaluation: bool  # Whether the episode is one of `evaluate`'s, and not of a Gymnasium loop.
     alerted: bool  # Whether a warning or a threat is holding a person's eyes on the road.
     warned: bool  # Whether that alert comes from a collision warning.
-    automated: Annotated[int, np.uint8]  # A bit for each control that automation seems to work.
+    automated: bool  # Whether automation is driving, as far as the driver is told.
     reliance: np.float32  # What automation now adds to a person's log odds of looking away.
     person_drove: bool  # Whether the recorded person made the last step in the driver's place.
 

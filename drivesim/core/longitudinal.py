@@ -75,6 +75,20 @@ def inverse_tau[N: (float, Floats)](gap: N, relative_speed: N, arctan: Callable[
 
 
 @formula
+def needed_braking[N: (float, Floats)](room: N, speed: N, lead_speed: N, lead_acceleration: N) -> N:
+    """The steady m/s² that use up no more than `room` metres of the gap.
+
+    A lead that is braking is taken to brake on until it stands.
+    """
+    room, lead_speed = positive(room - 0.1) + 0.1, positive(lead_speed)
+    closing, lead_braking = positive(speed - lead_speed), positive(-lead_acceleration)
+    behind_stop = speed**2 / (2 * room + lead_speed**2 / (lead_braking + 1e-6))
+    while_moving = lead_braking + closing**2 / (2 * room)
+    meets_while_moving = 2 * room * lead_braking < closing * lead_speed
+    return behind_stop + meets_while_moving * (while_moving - behind_stop)
+
+
+@formula
 def first_contact(gap: float, rate: float, acceleration: float, span: float) -> float:
     """The first time in [0, span] at which gap + rate·t + acceleration·t²/2 is zero, else inf."""
     if gap <= 0:

@@ -155,7 +155,8 @@ class Agent(Controller):
         self.attach(own, clocks)
         self._supervisor = None
         if self.supervises and own.automated_controls:
-            self._supervisor = Supervisor(self.signal_names, self.deterministic)
+            names = (*(column.name for column in own.columns), *own.percepts)
+            self._supervisor = Supervisor(names, self.deterministic)
             self._supervisor.attach(own, clocks)
 
     def attach(
@@ -229,14 +230,16 @@ class Agent(Controller):
     def actions_for(self, observations: Array, clocks: Records) -> Any:
         """What the driver decides, in the env's form of action."""
         signals = observations
-        if self.reads_percepts:
+        if self.reads_percepts or (self._supervisor is not None and self.settings.percepts):
             signals = np.concatenate((signals, binding.per_row(self._env, "percepts")), axis=1)
-        actions = self.control(signals, clocks)
+        actions = self.control(signals if self.reads_percepts else observations, clocks)
         if self._supervisor is not None:
             actions = self._supervisor.decide((signals, actions), clocks)
         if not self._translates:
             return actions
-        displays = self.named(signals)["display"] if self.settings.has_gaze else None
+        displays = None
+        if self.settings.has_gaze:
+            displays = observations[:, self.signal_names.index("display")]
         return self._env_form.of_box(actions, displays)
 
     def with_options(self, **options: Any) -> Self:

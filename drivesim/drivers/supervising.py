@@ -1,30 +1,34 @@
 """A modelled driver who supervises automation, with hands and feet off until they take over.
 
-The driver's own model runs on as if it were driving. The driver takes over after a request or a
-warning, or when what they would do has differed enough from what the car does.
+The driver's own model runs on, and has the car from the take-over. The driver takes over after a
+request or a warning, or on seeing a danger that the car does not answer: braking that is needed
+and missing, or a drift towards the lane's line.
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 
 from drivesim.core.clock import Clock
 from drivesim.core.compiled import formula, record_type, step_kernel
-from drivesim.core.gaze import ROAD
-from drivesim.core.longitudinal import pedal_to_acceleration
+from drivesim.core.gaze import ROAD, TARGETS, side_vision_factor
+from drivesim.core.longitudinal import MAX_BRAKING, needed_braking
 from drivesim.core.random import SUPERVISOR, normal, stream
-from drivesim.core.types import Floats, Records
+from drivesim.core.types import Floats, Ints, Records
 from drivesim.sim.assistance import systems
 from drivesim.sim.assistance.automation import PEDAL_OVERRIDE, WHEEL_OVERRIDE
 from drivesim.sim.controller import Controller
 
 _CALLS_TO_ACT = systems.TAKEOVER_REQUEST | systems.COLLISION_WARNING | systems.LANE_WARNING
 
-_MEMORY_TIME = 1.0  # Seconds over which evidence against the automation leaks away (assumed).
-# The two tolerances are as low as leaves take-overs from working automation rare.
-_BRAKING_TOLERANCE = 2.0  # m/s²
-_STEERING_TOLERANCE = 1.0  # m/s², sideways
-_TOLERANCE_SPREAD = 0.2  # An SD of logarithms (assumed).
+# The two tolerances are about the lowest with which under 2% of drivers take over from working
+# automation in a minute of ordinary driving. The other three numbers are assumed.
+_BRAKING_TOLERANCE = 2.5  # m/s²
+_DRIFT_TOLERANCE = 0.5  # A share of the room between a tyre and the line.
+_TOLERANCE_SPREAD = 0.15  # An SD of logarithms.
+_EVIDENCE_TIME = 0.4  # Seconds over which evidence is gathered, with the eyes on the road.
+_FORESIGHT = 1.0  # Seconds for which a drift is carried forward.
 
 # The time to reach the controls is a fixed part plus a log-normal one, shaped like the take-overs
 # that Goodridge et al. recorded after urgent requests.
@@ -36,7 +40,7 @@ class _Vigil:
 
     speed: float  # m/s at the last step
     missing_braking: float  # m/s², smoothed
-    missing_steering: float  # m/s² sideways, smoothed
+    drift: float  # The offset that is foreseen, as a share of the room, smoothed.
     tolerance: float  # A factor on both tolerances.
     reach_steps: int  # Steps with the eyes on the road until the driver has the controls.
     responds_at: int  # The step from which the driver reaches for the controls.
@@ -44,7 +48,7 @@ class _Vigil:
 
 
 class _Briefing:
-    """One variant's settings of the same names, and the places of the signals or -1."""
+    """One variant's settings of the same names."""
 
     rate: float
     trust: float
@@ -52,11 +56,16 @@ class _Briefing:
     warning_response: float
     automated_pedal: int
     automated_wheel: int
-    steering_gain: float
+    room: float
+    clearness: Annotated[Floats, (4,)]  # How much a reading of the lane counts, by glance target.
     spread: float  # 1, or 0 for a driver who takes mean actions.
-    speed_place: int
-    gaze_place: int
-    warning_place: int
+
+
+_SIGNALS = (
+    *("speed", "warning", "gaze", "offset", "heading", "seen"),
+    *("believed_gap", "believed_relative_speed", "believed_lead_acceleration"),
+)
+_SPEED, _WARNING, _GAZE, _OFFSET, _HEADING, _SEEN, _GAP, _OPENING, _LEAD_ACCELERATION = range(9)
 
 
 @formula
@@ -66,25 +75,30 @@ def _begin(vigil: _Vigil, clock: Clock, told: _Briefing, speed: float) -> None:
     reach_time = told.reach_time * (_FIXED_REACH + (1 - _FIXED_REACH) * varying)
     vigil.reach_steps = round(reach_time * told.rate)
     vigil.tolerance = told.trust * math.exp(told.spread * _TOLERANCE_SPREAD * normal(key, 1))
-    vigil.speed, vigil.missing_braking, vigil.missing_steering = speed, 0.0, 0.0
+    vigil.speed, vigil.missing_braking, vigil.drift = speed, 0.0, 0.0
     vigil.has_decided = False
 
 
 @formula
-def _sees_car_go_wrong(vigil: _Vigil, told: _Briefing, wishes: Floats, speed: float) -> bool:
-    """Add this step's evidence: the braking and the steering that the driver finds missing."""
-    leak = 1 / (_MEMORY_TIME * told.rate)
+def _sees_car_go_wrong(vigil: _Vigil, told: _Briefing, seen: Floats, places: Ints) -> bool:
+    """Add this step's evidence, from one row's signals `seen`."""
+    speed, share = seen[places[_SPEED]], 1 / (_EVIDENCE_TIME * told.rate)
     if told.automated_pedal >= 0:
-        felt = (speed - vigil.speed) * told.rate
-        # A car that has nearly stopped is not expected to brake hard.
-        wished = max(pedal_to_acceleration(wishes[told.automated_pedal]), -speed / _MEMORY_TIME)
-        vigil.missing_braking += leak * (max(min(felt, 0.0) - wished, 0.0) - vigil.missing_braking)
+        lead_speed = speed + seen[places[_OPENING]]
+        needed = needed_braking(
+            seen[places[_GAP]], speed, lead_speed, seen[places[_LEAD_ACCELERATION]]
+        )
+        felt = max(vigil.speed - speed, 0.0) * told.rate
+        vigil.missing_braking += share * (min(needed, MAX_BRAKING) - felt - vigil.missing_braking)
+        vigil.speed = speed
     if told.automated_wheel >= 0:
-        sideways_jerk = speed**2 * told.steering_gain * wishes[told.automated_wheel]
-        vigil.missing_steering += sideways_jerk / told.rate - leak * vigil.missing_steering
-    vigil.speed = speed
-    braking = vigil.missing_braking / _BRAKING_TOLERANCE
-    return max(braking, abs(vigil.missing_steering) / _STEERING_TOLERANCE) > vigil.tolerance
+        share *= told.clearness[int(seen[places[_GAZE]]) & 3]
+        if places[_SEEN] >= 0:  # A belief has no such column, as it needs none.
+            share *= seen[places[_SEEN]]
+        soon = seen[places[_OFFSET]] + _FORESIGHT * speed * seen[places[_HEADING]]
+        vigil.drift += share * (soon / told.room - vigil.drift)
+    alarm = max(vigil.missing_braking / _BRAKING_TOLERANCE, abs(vigil.drift) / _DRIFT_TOLERANCE)
+    return alarm > vigil.tolerance
 
 
 @formula
@@ -99,7 +113,12 @@ def _take_over(told: _Briefing, wishes: Floats) -> None:
 
 @step_kernel
 def _supervise(
-    vigils: Records, clocks: Records, briefings: Records, signals: Floats, actions: Floats
+    vigils: Records,
+    clocks: Records,
+    briefings: Records,
+    places: Ints,
+    signals: Floats,
+    actions: Floats,
 ) -> None:
     """Change each row's actions, which are what the driver would do, into what they do."""
     for row in range(len(vigils)):
@@ -107,17 +126,19 @@ def _supervise(
         if clock.done or not clock.automated:
             continue
         told = briefings[clock.variant]
-        speed = float(signals[row, told.speed_place])
+        speed = float(signals[row, places[_SPEED]])
         if clock.step == 0:
             _begin(vigil, clock, told, speed)
         if not vigil.has_decided:
-            is_called = (int(signals[row, told.warning_place]) & _CALLS_TO_ACT) > 0
-            vigil.has_decided = _sees_car_go_wrong(vigil, told, wishes, speed) or is_called
+            is_called = (int(signals[row, places[_WARNING]]) & _CALLS_TO_ACT) > 0
+            vigil.has_decided = is_called or _sees_car_go_wrong(vigil, told, signals[row], places)
             vigil.responds_at = clock.step + is_called * round(told.warning_response * told.rate)
         if vigil.has_decided and clock.step >= vigil.responds_at:
             sees_road = True
-            if told.gaze_place >= 0:
-                sees_road, wishes[-1] = signals[row, told.gaze_place] == ROAD, -1.0
+            if places[_GAZE] >= 0:
+                is_shifting = places[_SEEN] >= 0 and not signals[row, places[_SEEN]]
+                sees_road = signals[row, places[_GAZE]] == ROAD and not is_shifting
+                wishes[-1] = -1.0  # The eyes go back to the road.
             vigil.reach_steps -= sees_road
         if vigil.has_decided and vigil.reach_steps < 0:
             _take_over(told, wishes)
@@ -131,7 +152,7 @@ class Supervisor(Controller):
     """From a driver's signals and Box actions, the actions of that driver under automation.
 
     Args:
-        signal_names: The names of the driver's signals.
+        signal_names: The names of the observation's columns, and then of the percepts.
         deterministic: Whether every driver has the median tolerance and reach.
     """
 
@@ -142,17 +163,17 @@ class Supervisor(Controller):
     def prepare(self) -> None:
         self._vigils = np.zeros(self.size, record_type(_Vigil))
         self._briefings = briefings = np.zeros(len(self.variants), record_type(_Briefing))
-        for name in briefings.dtype.names or ():
-            signal = name.removesuffix("_place")
-            if signal != name:
-                names = self.signal_names
-                briefings[name] = names.index(signal) if signal in names else -1
-            else:  # Only a scenario with a lane has a steering gain.
-                briefings[name] = [getattr(variant, name, 0.0) for variant in self.variants]
+        for briefing, variant in zip(briefings, self.variants, strict=True):
+            for name in briefings.dtype.names or ():
+                briefing[name] = getattr(variant, name, 0.0)  # Only a lane has a `room`.
+            factors = [side_vision_factor(variant.degrees_to(target)) for target in TARGETS]
+            briefing["clearness"] = np.power(factors, -2.0)
         briefings["spread"] = not self.deterministic
+        names = self.signal_names
+        self._places = np.array([names.index(name) if name in names else -1 for name in _SIGNALS])
 
     def decide(self, signals: tuple[Floats, Floats], clocks: Records) -> Floats:
         observations, wishes = signals
         actions = np.array(wishes, np.float64)
-        _supervise(self._vigils, clocks, self._briefings, observations, actions)
+        _supervise(self._vigils, clocks, self._briefings, self._places, observations, actions)
         return actions

@@ -102,6 +102,12 @@ class Result(Reported):
         return self.settings.rate
 
     @property
+    def weights(self) -> Floats:
+        """Each episode's weight in the recording, or 1 if there is none. `[episodes]`"""
+        episodes = np.arange(self.report["episodes"])
+        return self._places_in_recording(episodes).get("weight", np.ones(len(episodes)))
+
+    @property
     def glance_counts(self) -> dict[str, Ints]:
         """Counts of each agent's whole glances, `[targets, length in steps]`."""
         return {

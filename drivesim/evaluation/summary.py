@@ -144,6 +144,8 @@ def _report(
         "learner": any(one.agent.is_learner for one in named.values()),
         "true_state": [name for name, one in named.items() if one.settings.shows_true_state],
     }
+    if comparison.settings.data is not None and comparison.settings.drives_cases:
+        report["crash_cases"] = len(comparison.settings.data.names)
     if comparison.settings.has_gaze:
         report["sensor_noise"] = {name: _sensor_noise(comparison, name) for name in named}
     return report

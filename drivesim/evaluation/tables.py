@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from drivesim.data.recordings.wording import counted
 from drivesim.evaluation.headline import in_order, metric_named
 from drivesim.evaluation.names import unused_name
 from drivesim.sim.metric import SHARE
@@ -168,6 +169,8 @@ def episodes_text(report: Mapping[str, Any]) -> str:
     count = report["episodes"]
     episodes = "1 episode" if count == 1 else f"{count:,} episodes"
     durations = " or ".join(map(label_text, np.ravel(report["scenario"]["duration"]).tolist()))
+    if "crash_cases" in report:
+        return f"{episodes} from {counted(report['crash_cases'], 'crash case')}"
     return f"{episodes} of {durations} s"
 
 

@@ -157,9 +157,12 @@ def error_distributions(result: Result) -> Figure:
     entries: Legend = {}
     for panel, measure in zip(axes[0], measures, strict=True):
         for index, (agent, table) in enumerate(tables.items()):
-            values = table[measure][~np.isnan(table[measure])]
-            if len(values):
-                quantiles = np.quantile(values, levels, method="inverted_cdf")
+            weights = result.weights
+            known = ~np.isnan(table[measure]) & (weights > 0)
+            if known.any():
+                quantiles = np.quantile(
+                    table[measure][known], levels, method="inverted_cdf", weights=weights[known]
+                )
                 (entries[agent],) = panel.step(quantiles, 100 * levels, where="post", **look(index))
         panel.set(xlabel=labels[measure], ylim=(0, 101))
         panel.grid(alpha=0.25)

@@ -90,7 +90,7 @@ def write_sweep_report(sweep: SweepResult, folder: Path) -> None:
     of_contrasts: list[Figure] = []
     for name, figure in figures.items():
         save_png(figure, folder / f"{name}.png")
-        if name in sweep.metrics:
+        if name in (*sweep.metrics, "trade-off"):
             of_metrics.append(figure)
         else:
             of_contrasts.append(figure)

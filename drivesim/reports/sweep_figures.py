@@ -209,6 +209,40 @@ def contrast_plot(cells: Cells, metric: str, kind: str, against: str) -> Figure:
     return figure
 
 
+@styled
+def trade_off_plot(cells: Cells, benefits: Sequence[str]) -> Figure:
+    """Each of the `benefits` against the warnings per hour, with a point for each condition.
+
+    Each point is labelled with its value of the last swept setting, and coloured by the others.
+    """
+    *others, last = cells[0]["settings"]
+    groups = _grouped(cells, others)
+    figure, axes = grid(1, len(benefits), (2 + 4.5 * len(benefits), 4.6))
+    entries: Legend = {}
+    for panel, benefit in zip(axes[0], benefits, strict=True):
+        for index, ((agent, label), group) in enumerate(groups.items()):
+            x, y = (_estimates(group, agent, name) for name in ("warnings_per_hour", benefit))
+            style = point_look(index) | (look(index) if _is_numeric(cells, last) else {})
+            errors = np.abs(y[1:] - y[0]), np.abs(x[1:] - x[0])
+            entries[label] = panel.errorbar(x[0], y[0], *errors, elinewidth=0.8, **style)
+            for condition, *point in zip(group, x[0], y[0], strict=True):
+                panel.annotate(
+                    _level(condition, last),
+                    tuple(point),
+                    (-6, 4),
+                    textcoords="offset points",
+                    ha="right",
+                    color=style["color"],
+                )
+        panel.set_xscale("symlog", linthresh=1)  # The rates run from none to hundreds.
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.set(xlabel=heading("warnings_per_hour"), ylabel=heading(benefit))
+        panel.set_xlim(left=-0.1)
+        panel.grid(alpha=0.25)
+    top_legend(figure, entries)
+    return figure
+
+
 def sweep_figure(cells: Cells, metric: str) -> Figure:
     """A heat map if the last two swept settings are numbers, and otherwise lines or points."""
     settings = list(cells[0]["settings"])

@@ -164,7 +164,7 @@ class Simulation:
         looks, glances = imposed_durations(settings)
         self.durations = duration_table(looks, glances)
         self.person_gaze = recorded_gaze(settings)
-        task_time, names = settings.task_time, settings.action_form.names
+        task_time = settings.task_time
         glances_at_conflict = isinstance(settings.first_glance, str)
         self.configure(
             dt=1 / settings.rate,
@@ -173,7 +173,7 @@ class Simulation:
             track_count=1,
             recorded=settings.data is not None,
             is_assisted=settings.assist is not None,
-            automated=sum(1 << names.index(name) for name in settings.automated_controls),
+            automated=bool(settings.automated_controls),
             reliance=settings.log_odds_of_looking_away,
             warns=settings.warns,
             reward_floor=settings.reward_floor,

@@ -71,7 +71,7 @@ class World:
     recorded: bool  # Whether the tracks are the windows of a recording.
     person_steps: int  # Steps for which the recorded person drives.
     is_assisted: bool
-    automated: int  # A bit for each control that automation works at the start.
+    automated: bool  # Whether an episode starts with automation.
     reliance: float  # See `Clock`.
     warns: bool  # Whether observations end with the column `warning`.
 

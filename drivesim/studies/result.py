@@ -50,7 +50,7 @@ def _is_version_1(folder: Path) -> bool:
 def _files(metrics: Iterable[str]) -> list[str]:
     """The names of the files that a sweep may write."""
     plots = (f"{name}{kind}.png" for name in metrics for kind in ("", "-difference", "-ratio"))
-    return ["summary.json", "sweep.csv", "contrasts.csv", "report.html", *plots]
+    return ["summary.json", "sweep.csv", "contrasts.csv", "report.html", "trade-off.png", *plots]
 
 
 def check_sweep_folder(outputs: Outputs, out: PathLike, metrics: Iterable[str]) -> Path:
@@ -210,10 +210,18 @@ class SweepResult(Reported):
         return provided("contrast figure")(self.report["cells"], metric, contrast, against)
 
     def figures(self) -> dict[str, Figure]:
-        """A plot of each of `metrics`, and of each of its contrasts, by name."""
+        """A plot of each of `metrics`, and of each of its contrasts, by name.
+
+        With warnings per hour and something avoided among the metrics, "trade-off" plots the two
+        against each other.
+        """
         rows = contrasts.rows_of(self.report)
         known = {(row["metric"], row["contrast"]) for row in rows if row["value"] is not None}
-        figures = {metric: self.figure(metric) for metric in self.metrics}
+        figures = {}
+        benefits = [metric for metric in self.metrics if metric.endswith("_avoided")]
+        if benefits and "warnings_per_hour" in self.metrics:
+            figures["trade-off"] = provided("trade-off figure")(self.report["cells"], benefits)
+        figures |= {metric: self.figure(metric) for metric in self.metrics}
         for metric in self.metrics:
             for kind in ("difference", "ratio"):
                 if (metric, kind) in known:

@@ -64,4 +64,4 @@ def draw_frame(
     _header(canvas, moments, min(time, duration(drives)))
     view = view_of(drives[0])
     view.draw(canvas, moments, prompt)
-    announce(canvas, view, moments, time)
+    announce(canvas, view, moments, time, is_live=prompt is not None)

@@ -66,13 +66,23 @@ class Cab:
                 self.digit = random.choice("12")
         self.controls.answers.clear()
 
+    def _own_controls(self) -> list[float]:
+        """The person's controls. Under automation, one that they do not touch stays at rest."""
+        simulation, held = self.simulation, self.controls
+        controls = self.view.person_controls(held, simulation)
+        if simulation.clocks["automated"][0]:
+            for name in simulation.settings.automated_controls:
+                if not (held.forward if name == "pedal" else held.left):
+                    controls[simulation.action_form.names.index(name)] = 0.0
+        return controls
+
     def step(self) -> None:
         """Read the person's controls, and drive one step with them."""
         self.controls.poll()
         self._mark_answers()
         if not self.over:
             gaze = 1.0 if self.controls.looking_away else -1.0
-            action = [*self.view.person_controls(self.controls, self.simulation), gaze]
+            action = [*self._own_controls(), gaze]
             self.simulation.step(action[: self.simulation.action_form.width], ())
             self.trace.keep(self.steps)
 

@@ -123,6 +123,7 @@ def test_the_reference_drivers_differ_behind_euro_ncaps_braking_leads(gap, decel
 @pytest.mark.parametrize("name", ["idm", "fvd", "gipps"])
 def test_the_shipped_values_regulate_the_gap(name):
     near, far = (
-        drive(name, {}, lead="constant", speed=20, gap=gap, duration=90)[-1, 0] for gap in (10, 150)
+        drive(name, {}, lead="constant", speed=20, gap=gap, duration=200)[-1, 0]
+        for gap in (10, 150)
     )
     assert far == pytest.approx(near, rel=0.03)

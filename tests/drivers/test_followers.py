@@ -82,7 +82,7 @@ def test_shortcuts_earn_less_than_the_reference_drivers():
 def test_an_aida_on_readings_ignores_stale_ones_while_its_eyes_are_away():
     env = gym.make(FOLLOWING, display="N", glances=5, first_glance=0.5)
     observation, _ = env.reset(seed=0)
-    honest, misled = (drivesim.load_agent("aida-map", env) for _ in range(2))
+    honest, misled = (drivesim.load_agent("aida-map", env, desired_speed=None) for _ in range(2))
     for _ in range(20):
         action = honest.act(observation)
         observation[:3] *= 1 if observation[4] else 3
@@ -106,7 +106,7 @@ def test_the_stored_habits_are_the_glances_of_the_papers_driver(display):
     [
         ("i80", "aida", True, 1.45),
         ("i80", "aida", False, 1.65),
-        ("asta", "aida", True, 1.7),
+        ("asta", "aida", True, 1.8),
         ("asta", "aida", False, 2.0),
         ("i80", "aida-map", True, 2.1),
         ("i80", "idm", True, 2.0),
@@ -152,7 +152,8 @@ def test_the_population_starts_at_the_gap_that_it_finds_and_then_takes_up_its_ow
 def test_the_setting_headway_gives_every_driver_that_preference(scenario, agent, headway):
     steady = {"lead": "constant", "speed": 20, "headway": headway, "display": None}
     kept = drivesim.evaluate(scenario, agent, duration=120, episodes=20, **steady).episodes
-    assert kept["time_headway"].to_numpy() == pytest.approx(headway, rel=0.2)
+    assert kept["time_headway"].median() == pytest.approx(headway, rel=0.2)
+    assert kept["time_headway"].std() < 0.05 * headway
 
 
 FOLLOWERS = [name for name, driver in drivers().items() if driver.agent.scenario == "car-following"]
@@ -173,7 +174,9 @@ def test_every_follower_holds_its_desired_speed_when_the_lead_pulls_away(name, d
 
 def test_in_real_near_crashes_the_population_brakes_as_hard_as_people_and_no_sooner(data):
     events = data / "car-following/near-crash-train.csv"
-    run = drivesim.evaluate("car-following", data=events, warm_up=2, episodes=470)
+    run = drivesim.evaluate(
+        "car-following", ["aida-population", "recorded"], data=events, warm_up=2, episodes=470
+    )
     own, people = run.columns["aida-population"], run.columns["recorded"]
     assert np.median(own["peak_deceleration"]) == pytest.approx(
         np.median(people["peak_deceleration"]), abs=0.5

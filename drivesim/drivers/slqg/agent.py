@@ -1,8 +1,10 @@
 """The SLQG driver of Schmitt et al. (2017), alone or drawn from a population."""
 
 import math
-from collections.abc import Iterator
-from functools import cached_property
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -81,6 +83,20 @@ class Drivers(NamedTuple):
 def switch_table(odds: Floats) -> Floats:
     """Probabilities `[..., d]` from the log odds `[d, ...]`."""
     return np.moveaxis(glances.switch_chance(odds), 0, -1)
+
+
+@dataclass(frozen=True)
+class _Request:
+    """A pool of drivers to plan. Two requests are equal if all that decides the plan is."""
+
+    inputs: bytes
+    plan: Callable[[], Tables] = field(compare=False)
+
+
+@lru_cache(4)
+def _planned_pool(request: _Request) -> Tables:
+    """A pool takes a second to plan, and the conditions of a study mostly share theirs."""
+    return request.plan()
 
 
 class HumanLaneKeeper(LinearDriver):
@@ -180,14 +196,18 @@ class Slqg(HumanLaneKeeper):
         return Tables(self.gains(varied), switch_table(odds)[:, None], brought.look, basis)
 
     def plan(self, scene: Scene) -> Tables:
-        basis = policy.plan(np, self.rewards, scene.conditions, scene.situation)
         options = self.options
-        if not (options.spread and self.has_lead):
-            typical = Drivers(
-                1.0, options.glance_utility, options.switch_cost, options.watchfulness
-            )
-            return self._tables(basis, typical)
-        # The pool is a Latin hypercube, so that it covers each trait's range evenly.
+        if options.spread and self.has_lead:
+            driver = self.model.parameters, options.model_dump(), self.deterministic, self.pool_size
+            known = type(self).__qualname__, driver, scene.conditions, scene.situation
+            return _planned_pool(_Request(pickle.dumps(known), partial(self._plan_pool, scene)))
+        basis = policy.plan(np, self.rewards, scene.conditions, scene.situation)
+        typical = Drivers(1.0, options.glance_utility, options.switch_cost, options.watchfulness)
+        return self._tables(basis, typical)
+
+    def _plan_pool(self, scene: Scene) -> Tables:
+        """The pool is a Latin hypercube, so that it covers each trait's range evenly."""
+        basis = policy.plan(np, self.rewards, scene.conditions, scene.situation)
         size = self.pool_size
         levels = np.tile(ndtri((np.arange(size) + 0.5) / size), (4, 1))
         normals = np.random.default_rng(0).permuted(levels, axis=1)

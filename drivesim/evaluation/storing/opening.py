@@ -30,7 +30,7 @@ from drivesim.sim.settings import Settings
 _RELEASES = {1: "0.1.0", 2: "0.2.0"}
 """The release that wrote each of the formats which do not name their release themselves."""
 
-_LABELS = ("agent", "episode", "recording", "driver", "window_start")
+_LABELS = ("agent", "episode", "recording", "driver", "weight", "window_start")
 
 
 class _StoredColumns(Mapping[str, Mapping[str, Array]]):

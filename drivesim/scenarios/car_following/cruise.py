@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drivesim.core.compiled import formula
-from drivesim.core.longitudinal import positive, smooth_step
+from drivesim.core.longitudinal import needed_braking, positive, smooth_step
 from drivesim.core.types import Floats
 
 
@@ -49,16 +49,6 @@ def _within_limits[N: (float, Floats)](demand: N, speed: N) -> N:
 
 
 @formula
-def _needed_braking[N: (float, Floats)](gap: N, speed: N, lead_speed: N, lead_braking: N) -> N:
-    """The m/s² that keep the least gap, if the lead goes on braking as it does until it stands."""
-    room, closing = np.maximum(gap - _LEAST_GAP, 0.1), positive(speed - lead_speed)
-    behind_stop = speed**2 / (2 * room + lead_speed**2 / (lead_braking + 1e-6))
-    while_moving = lead_braking + closing**2 / (2 * room)
-    meets_while_moving = 2 * room * lead_braking < closing * lead_speed
-    return behind_stop + meets_while_moving * (while_moving - behind_stop)
-
-
-@formula
 def _lagged[N: (float, Floats)](value: N, target: N, lag: N | float, dt: N | float) -> N:
     """A value after `dt` seconds on its way to a target, with the time constant `lag` (s)."""
     return target + (value - target) * np.exp(-dt / lag)
@@ -90,7 +80,7 @@ def guarded[N: (float, Floats)](
 
     A linear law alone would run into a lead that stops, which real systems do not.
     """
-    needed = _needed_braking(gap, speed, positive(lead_speed), positive(-lead_acceleration))
+    needed = needed_braking(gap - _LEAST_GAP, speed, lead_speed, lead_acceleration)
     urgency = smooth_step(needed, _FIRM_BRAKING[0], _FIRM_BRAKING[1])
     return _within_limits(demand - urgency * positive(demand + _MARGIN * needed), speed)
 

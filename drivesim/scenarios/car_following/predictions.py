@@ -7,7 +7,16 @@ import numpy as np
 
 from drivesim.core.gaze import ROAD
 from drivesim.core.types import Array, Ints, Records
-from drivesim.sim.scorecard import Effect, Found, Statistic, in_everyday_driving, mean, median
+from drivesim.sim.scorecard import (
+    NO_LIMIT,
+    Effect,
+    Found,
+    Statistic,
+    in_everyday_driving,
+    least_rise,
+    mean,
+    median,
+)
 
 _CONFLICTS_PER_MILLION_KM = 120  # About half of the 100-Car study's near-crashes.
 _NEAR_CRASH_BRAKING = 4.9  # m/s², or 0.5 g.
@@ -19,6 +28,10 @@ _LAMBLE = "Lamble et al. 1999 (abstract)"
 _SLOWING = {"lead": "brake", "deceleration": 0.7, "brake_at": 1, "duration": 20, "episodes": 400}
 _SLOWING |= {"speed": 50 / 3.6, "headway": [20 / (50 / 3.6), 40 / (50 / 3.6)]}
 _STARING = {"display": "N", "eccentricity": {"N": 90}, "glances": 20, "first_glance": 0}
+_REQUEST = {"assist": "acc", "failure": "request", "lead": "brake", "brake_at": 1, "duration": 15}
+_REQUEST |= {"speed": 31, "headway": 25 / 31, "acc_headway": 0.8}
+_GOODRIDGE = "Goodridge et al. (data)"
+_SUDDEN_STOP = {"lead": "brake", "brake_at": 5, "speed": 25, "headway": 2.5, "duration": 15}
 
 CONDITIONS: dict[str, dict[str, Any]] = {
     # The decelerations span those of the leads in real crashes and near-crashes.
@@ -34,6 +47,10 @@ CONDITIONS: dict[str, dict[str, Any]] = {
     "conflict with task": {"lead": "conflict", "duration": 15, "episodes": 4000, "display": "N"},
     "slowing": _SLOWING,
     "slowing at 90°": _SLOWING | _STARING,
+    "request at 3 s": _REQUEST | {"deceleration": 5.55},
+    "request at 5 s": _REQUEST | {"deceleration": 2},
+    "silent failure": _SUDDEN_STOP | {"assist": "acc", "acc_headway": 2.5, "failure": "silent"},
+    "no automation": _SUDDEN_STOP,
 }
 
 
@@ -87,6 +104,34 @@ PREDICTIONS = (
         5,
         "4",
         _LAMBLE,
+    ),
+    Effect(
+        "crashes_after_3s_request",
+        "Crashes after a take-over request at 3 s to collision (%)",
+        mean("request at 3 s", "collided", 100),
+        10,
+        30,
+        "20",
+        _GOODRIDGE,
+    ),
+    Effect(
+        "crashes_after_5s_request",
+        "Crashes after a take-over request at 5 s to collision (%)",
+        mean("request at 5 s", "collided", 100),
+        0,
+        2,
+        "none",
+        _GOODRIDGE,
+    ),
+    # The people were compared with plain cruise control, for which manual driving stands in.
+    Effect(
+        "braking_after_silent_failure",
+        "Extra time to brake after adaptive cruise control fails silently (s)",
+        least_rise(*(median(x, "time_to_brake") for x in ("no automation", "silent failure"))),
+        0.05,
+        NO_LIMIT,
+        "later",
+        "Bianchi Piccinini et al. 2020 (abstract)",
     ),
 )
 

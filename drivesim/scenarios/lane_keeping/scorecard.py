@@ -30,6 +30,7 @@ _USUAL: dict[str, Any] = {"speed": 80 / 3.6, "curvature": 0, "display": "N"}
 _WHEEL = "OpenLKA; Markkula and Engström 2006 (data, 4 min)"
 _CAR_100, _TAAMNEH = "100-Car (data)", "Taamneh et al. 2017 (data)"
 _ORDER = "Summala et al. 1996 (abstract)"
+_ROOM = 0.925  # Metres between a tyre and the line, in the usual lane.
 _STEERED = math.radians(1)  # A wheel that has turned this far has begun to steer.
 
 sdlp = partial(mean, measure="sdlp")
@@ -238,6 +239,22 @@ def _departures_per_1000km(condition: str) -> Statistic:
 
 
 # No shipped driver may be tuned to, or chosen by, these.
+_SILENT_FAILURES = {2.2: 1.1, 4.7: 2.5, 7.1: 4.3, 9.5: 6.0}
+"""People's take-over times (s), by the seconds in which the failure would reach the line."""
+
+
+def _silent_failures() -> dict[str, dict[str, Any]]:
+    """A car at 8 m/s that nothing disturbs, and that a steady pull takes to the line."""
+    calm = {"speed": 8, "curvature": 0, "display": None, "disturbance": (0.0002, 0.00002)}
+    failing = {"assist": "lcc", "failure": "silent", "failure_at": 2, "duration": 15}
+    return {
+        f"failure {to_line:g}": calm
+        | failing
+        | {"failure_drift": 2 * _ROOM / to_line**2, "episodes": 300}
+        for to_line in _SILENT_FAILURES
+    }
+
+
 _PREDICTIONS = (
     Effect(
         "departure_rate",
@@ -256,6 +273,18 @@ _PREDICTIONS = (
         0.47,
         "0.38 to 0.47",
         "Goodridge et al. (data)",
+    ),
+    *(
+        Effect(
+            f"takeover_with_{to_line:g}s",
+            f"Take-over time after a silent steering failure, {to_line:g} s from the line (s)",
+            median(f"failure {to_line:g}", "takeover_time"),
+            0.75 * people,
+            1.25 * people,
+            f"{people:g}",
+            "Mole et al. 2020 (data)",
+        )
+        for to_line, people in _SILENT_FAILURES.items()
     ),
 )
 
@@ -286,7 +315,7 @@ class LaneScorecard(Scorecard):
     """At 80 km/h on a straight road with an endless task at N, unless a condition differs."""
 
     episodes = 2000
-    conditions: ClassVar = _conditions()
+    conditions: ClassVar = _conditions() | _silent_failures()
     predictions = _PREDICTIONS
     effects = _EFFECTS
 

@@ -77,7 +77,7 @@ def update_mode(sensors: Sensors, car: stepping.Car, clock: Clock, thresholds: T
 
     if _driver_takes_over(sensors, mode, thresholds):
         mode, car.takeover_step = MANUAL, now
-        clock.automated, clock.reliance = 0, 0.0
+        clock.automated, clock.reliance = False, 0.0
     elif mode in (REQUESTING, STOPPING):
         car.warning |= TAKEOVER_REQUEST
     car.automation = sensors.automation = mode

@@ -61,7 +61,7 @@ class EquippedSettings(Settings):
         10.0, "time after a request at which the car stops itself", "seconds", 0, 60
     )
     reliance: float = number(
-        0.6,
+        0.5,
         "what each automated control adds to a modelled driver's log odds of looking away",
         "",
         0,
@@ -148,7 +148,7 @@ class EquippedSettings(Settings):
         )
         for device in flaws.DEVICES:
             readers = [name for name, system in self.systems.items() if device in system.devices]
-            what = f"assist={' or '.join(readers)}"
+            what = f"assist={' or '.join(sorted(readers))}"
             yield Need(self._settings_of_system(device), self._reads(device), what)
 
     def _reads(self, device: str) -> bool:
