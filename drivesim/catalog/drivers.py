@@ -108,7 +108,7 @@ BUILT_IN = (
     ),
     Driver(
         "timer",
-        "PD steering and a fixed glance timer, tuned for the default reward",
+        "PD steering and a glance timer, tuned for the default reward",
         Timer,
         _MODELS / "timer/timer.json",
     ),

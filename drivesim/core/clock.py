@@ -22,7 +22,9 @@ class Clock:
     alerted: bool  # Whether a warning or a threat is holding a person's eyes on the road.
     warned: bool  # Whether that alert comes from a collision warning.
     automated: bool  # Whether automation is driving, as far as the driver is told.
-    reliance: np.float32  # What automation now adds to a person's log odds of looking away.
+    reliance: Annotated[
+        float, np.float32
+    ]  # What automation now adds to a person's log odds of looking away.
     person_drove: bool  # Whether the recorded person made the last step in the driver's place.
 
 

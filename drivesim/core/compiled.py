@@ -94,8 +94,8 @@ def slicing_formula[Function: Callable[..., Any]](function: Function) -> Functio
 def record_type(declaration: type) -> np.dtype:
     """The structured type with the annotated fields of a class and of its bases.
 
-    A field is a `float`, `int`, `bool` or NumPy scalar, `Annotated[int, NumPy's type]`, or
-    `Annotated[Floats, shape]`.
+    A field is a `float`, `int`, `bool` or NumPy scalar, an `int` or `float` that is annotated with a
+    NumPy type, or `Annotated[Floats, shape]`.
     """
     return _record_type(declaration)
 
@@ -104,7 +104,7 @@ def _field_type(annotation: Any) -> np.dtype:
     if not get_args(annotation):
         return np.dtype(annotation)
     kind, detail = get_args(annotation)
-    return np.dtype(detail if kind is int else (float, detail))
+    return np.dtype(detail if kind in (int, float) else (float, detail))
 
 
 @cache

@@ -13,7 +13,6 @@ class Control(NamedTuple):
 
     name: str
     levels: tuple[float, ...]  # The values that `actions="discrete"` offers.
-    exploration: float = 0.3  # The SD of a learner's first tries.
     part: str = ""  # The part of the car, if it has another name than the control.
 
 

@@ -60,6 +60,8 @@ OTHER_VALUES = {
     "failure_at": 0.5,
     "dms_speed": 30,
     "dms_window": 5,
+    "dms_stop": 10,
+    "tracker_noise": 20,
     "acc_speed": 10,
     "lcc_limit": 0.5,
     "fcw_distracted_ttc": 6,

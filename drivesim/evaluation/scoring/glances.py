@@ -116,7 +116,7 @@ def measure_glances(
     sums = np.zeros(len(lengths), record_type(_Sums))
     sums["buffer"] = sums["lowest_buffer"] = attend.FULL
     bins = min(int(lengths.max()), _LONGEST_COUNTED * rate) + 1
-    by_group = np.zeros((groups.count, 2, bins))
+    by_group = np.zeros((groups.size, 2, bins))
     by_target = np.zeros((len(TARGETS), bins), np.int32)
     _sum_up(steps, lengths, groups.numbers, groups.weights, rate, sums, by_group, by_target)
     count = sums["glances"]
@@ -142,6 +142,7 @@ def add_histograms(first: Histograms | None, second: Histograms) -> Histograms:
     if first is None:
         return second
     shorter, longer = sorted((first, second), key=lambda counts: counts.by_target.shape[-1])
-    for added, total in zip(shorter, longer, strict=True):
-        total[..., : added.shape[-1]] += added
+    length = shorter.by_target.shape[-1]
+    longer.by_group[..., :length] += shorter.by_group
+    longer.by_target[..., :length] += shorter.by_target
     return longer

@@ -47,7 +47,7 @@ def histograms(
     with np.errstate(all="ignore"):  # The steps after a drive's end hold arbitrary numbers.
         for name, values in measures.samples(steps).items():
             low, high = measures.distributions[name].span
-            found[name] = np.zeros((groups.count, BINS))
+            found[name] = np.zeros((groups.size, BINS))
             lost_to_differencing = len(steps) - len(values)
             bins = (values - low) / (high - low) * BINS
             _count(

@@ -40,7 +40,7 @@ class Groups(NamedTuple):
     """What a batch must know of a `Grouping`, in order to add up its steps by group."""
 
     numbers: Ints  # [episodes], each episode's group
-    count: int
+    size: int  # The number of groups.
     weights: Floats  # [episodes]
 
     @classmethod
@@ -144,7 +144,9 @@ class Grouping(NamedTuple):
         share = float(np.average(flags, weights=self.weights))
         trials = self.trials
         if _FEW_UNITS <= self.units < len(flags) and 0 < share < 1:
-            variance = np.nanvar(mean(flags.astype(float), self)[1:]) * _widening(trials) ** 2
+            variance = (
+                float(np.nanvar(mean(flags.astype(float), self)[1:])) * _widening(trials) ** 2
+            )
             most = _effective_count(self.weights)
             trials = max(trials, min(share * (1 - share) / max(variance, 1e-300), most))
         return exact_interval(share, trials)

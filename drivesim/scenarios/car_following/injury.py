@@ -17,11 +17,12 @@ RiskKnots = Annotated[list[tuple[Place, Annotated[float, Field(ge=0, le=1)]]], R
 """Pairs of a Δv (m/s) and a risk. The risk is linear between them, and constant outside them."""
 
 Curve = Logistic | RiskKnots
-Curves = Literal["mais2", "mais3"] | dict[Literal["follower", "lead"], Curve]
+Occupant = Literal["follower", "lead"]
+Curves = Literal["mais2", "mais3"] | dict[Occupant, Curve]
 
 # The follower has a frontal impact and the lead a rear one. These are probably the curves of Wang
 # (2022, NHTSA), but they were read second-hand.
-PUBLISHED: dict[str, dict[str, Curve]] = {
+PUBLISHED: dict[str, dict[Occupant, Curve]] = {
     "mais2": {"follower": (-4.9429, 0.3188), "lead": (-6.1818, 0.3315)},
     "mais3": {"follower": (-6.9774, 0.3624), "lead": (-8.0329, 0.4011)},
 }
@@ -83,7 +84,7 @@ def severity(
     impact_speed: Floats, mass: Floats, lead_mass: Floats, curves: Curves
 ) -> dict[str, Array]:
     """The measures behind `METRICS`, from each episode's impact speed (m/s) and masses (kg)."""
-    chosen = PUBLISHED[curves] if isinstance(curves, str) else {**PUBLISHED["mais2"], **curves}
+    chosen = PUBLISHED[curves] if isinstance(curves, str) else PUBLISHED["mais2"] | curves
     delta_v = impact_speed * lead_mass / (mass + lead_mass)
     lead_delta_v = impact_speed - delta_v
     in_follower, in_lead = risk(chosen["follower"], delta_v), risk(chosen["lead"], lead_delta_v)

@@ -265,9 +265,9 @@ class FollowingMeasures(Measures):
     def of_simulation(self, simulation: Simulation, collided: Flags) -> Columns:
         names = ("impact_time", "impact_speed")
         impact = {name: np.where(collided, simulation.cars[name], np.nan) for name in names}
-        masses = (self._masses(simulation, name) for name in ("mass", "lead_mass"))
+        mass, lead_mass = (self._masses(simulation, name) for name in ("mass", "lead_mass"))
         found = impact | injury.severity(
-            impact["impact_speed"], *masses, self.settings.injury_curves
+            impact["impact_speed"], mass, lead_mass, self.settings.injury_curves
         )
         if self.settings.drives_cases:
             found["resolved"] = simulation.cars["resolved"] | collided

@@ -74,7 +74,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
     speed: Speed | Speeds | None = setting(  # type: ignore[assignment]
         None, "the speed at the start", f"m/s from 0 to {MAX_SPEED:g}, or a list of them"
     )
-    first_glance: Moment | Literal["conflict"] | None = following.first_glance_setting()  # type: ignore[assignment]
+    first_glance: Moment | Literal["conflict"] | None = following.first_glance_setting()
     calm_below: float = number(
         10.0, "speed below which the disturbances fade to nothing", "m/s", 0, MAX_SPEED
     )
