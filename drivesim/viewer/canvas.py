@@ -1,6 +1,6 @@
 """Anti-aliased shapes and text on a pygame surface, and the viewer's colours."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -85,6 +85,11 @@ def _clipped(points: Points) -> Floats:
     return np.minimum(np.maximum(np.asarray(points, float), -_FARTHEST), _FARTHEST)
 
 
+def _pixel(coordinate: float) -> int:
+    """The nearest whole coordinate, within reach of the canvas."""
+    return round(min(max(float(coordinate), -_FARTHEST), _FARTHEST))
+
+
 def pairs(x: ArrayLike, y: ArrayLike) -> Floats:
     """Points `[..., 2]`. This is `np.stack` with broadcasting, at a third of the cost."""
     points = np.empty((*np.broadcast(x, y).shape, 2))
@@ -125,25 +130,31 @@ class Canvas:
     def polygon(self, colour: Colour, points: Points) -> None:
         """A filled polygon."""
         if len(points) > 2:
-            corners = _clipped(points)
-            pygame.draw.polygon(self.surface, colour, corners.round().tolist())
-            pygame.draw.aalines(self.surface, colour, True, corners.tolist())
+            self.polygons([colour], np.asarray(points)[None])
+
+    def polygons(self, colours: Iterable[Colour], shapes: Floats) -> None:
+        """Filled polygons `[shapes, points, 2]`, each in its colour. The last lies on top."""
+        corners = _clipped(shapes)
+        rounded, exact = corners.round().tolist(), corners.tolist()
+        for colour, inside, edge in zip(colours, rounded, exact, strict=False):
+            pygame.draw.polygon(self.surface, colour, inside)
+            pygame.draw.aalines(self.surface, colour, True, edge)
 
     def ribbon(self, colour: Colour, one_side: Floats, other_side: Floats) -> None:
         """Fill the area between two lines of points that run in the same direction."""
-        self.polygon(colour, np.vstack([one_side, other_side[::-1]]))
+        self.polygon(colour, np.concatenate([one_side, other_side[::-1]]))
 
     def line(self, colour: Colour, points: Points, width: float = 1) -> None:
         """A line through the points. A thick one is several thin ones, which keeps it smooth."""
         path = np.asarray(points, float)
         if len(path) < 2:
             return
-        segments = np.diff(path, axis=0)
-        tangents = np.vstack([segments, segments[-1:]]) + np.vstack([segments[:1], segments])
+        padded = np.concatenate([path[:1], path, path[-1:]])
+        tangents = padded[2:] - padded[:-2]
         normals = tangents[:, ::-1] * (1, -1) / (np.hypot(*tangents.T)[:, None] + 1e-9)
-        for shift in np.linspace(1 - width, width - 1, round(2 * width) - 1) / 2:
-            shifted = _clipped(path + shift * normals)
-            pygame.draw.aalines(self.surface, colour, False, shifted.tolist())
+        shifts = np.arange(round(2 * width) - 1) / 2 - (width - 1) / 2
+        for shifted in _clipped(path + shifts[:, None, None] * normals).tolist():
+            pygame.draw.aalines(self.surface, colour, False, shifted)
 
     def dots(self, colour: Colour, points: Points, radius: int = 2, spacing: float = 8) -> None:
         """A dotted line, counted from its end so that the newest point always has a dot."""
@@ -151,18 +162,23 @@ class Canvas:
         distances = np.append(0, np.cumsum(np.hypot(*np.diff(path, axis=0).T)))
         dotted = np.arange(0, min(distances[-1], _FARTHEST) + 1e-9, spacing)
         x, y = (np.interp(dotted, distances, coordinate) for coordinate in path.T)
-        for centre in pairs(x, y).tolist():
-            self.disc(colour, centre, radius)
+        self.discs(colour, pairs(x, y), radius)
 
     def disc(self, colour: Colour, centre: Point, radius: float, width: int = 0) -> None:
         """A filled circle. With a `width`, only its outline is drawn."""
         picture = _disc(tuple(pygame.Color(colour)), max(1, round(radius)), width)
         self.place(picture, centre)
 
+    def discs(self, colour: Colour, centres: Points, radius: float) -> None:
+        """Filled circles that are all alike."""
+        picture = _disc(tuple(pygame.Color(colour)), max(1, round(radius)), 0)
+        corners = _clipped(centres).round() - picture.get_rect().center
+        self.surface.fblits([(picture, corner) for corner in corners.tolist()])
+
     def place(self, picture: pygame.Surface, point: Point, anchor: str = "center") -> pygame.Rect:
         """Copy a picture onto the canvas, and return the area that it covers."""
-        pixel = [round(min(max(value, -_FARTHEST), _FARTHEST)) for value in point]
-        area = picture.get_rect(**{anchor: pixel})
+        x, y = point
+        area = picture.get_rect(**{anchor: (_pixel(x), _pixel(y))})
         self.surface.blit(picture, area)
         return area
 

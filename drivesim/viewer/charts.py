@@ -1,7 +1,7 @@
 """Axes with units, and the strip charts that scroll with time below a scene."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -32,14 +32,15 @@ STRIP_SECONDS = 12.0
 _LABEL_WIDTH = 168
 
 
-def ticks(low: float, high: float, most: int) -> Floats:
+def ticks(low: float, high: float, most: int) -> list[float]:
     """At most `most` round values between two limits."""
     decade = 10.0 ** math.floor(math.log10((high - low) / most))
-    for step in decade * np.array([1, 2, 5, 10, 20]):
-        values = np.arange(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1) * step
-        if len(values) <= most:
+    for factor in (1, 2, 5, 10, 20):
+        step = decade * factor
+        multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+        if len(multiples) <= most:
             break
-    return values
+    return [multiple * step for multiple in multiples]
 
 
 def number(value: float) -> str:
@@ -56,6 +57,12 @@ def limits(series: Sequence[Floats], low: float, high: float) -> tuple[float, fl
     return min(low, bottom), max(high, most + margin)
 
 
+def _extent(ends: Iterable[float], low: int, high: int) -> tuple[int, int]:
+    """The first pixel and the length, at least 1, of what lies between two ends and two limits."""
+    first, last = sorted([round(min(max(float(end), low), high)) for end in ends])
+    return first, max(last - first, 1)
+
+
 @dataclass
 class Axes:
     """An area of a canvas with a scale along each side."""
@@ -65,25 +72,29 @@ class Axes:
     x: tuple[float, float]  # the values at the left and right edges
     y: tuple[float, float]  # the values at the bottom and top edges
 
+    def _across[Value: (float, Floats)](self, x: Value) -> Value:
+        """The pixels from the canvas's left edge to a value of x."""
+        return self.area.left + (x - self.x[0]) / (self.x[1] - self.x[0]) * (self.area.width - 1)
+
+    def _down[Value: (float, Floats)](self, y: Value) -> Value:
+        """The pixels from the canvas's top edge to a value of y."""
+        up = (y - self.y[0]) / (self.y[1] - self.y[0])
+        return self.area.bottom - 1 - up * (self.area.height - 1)
+
     def at(self, x: ArrayLike, y: ArrayLike) -> Floats:
         """The pixels `[..., 2]` at which these values lie."""
-        across = (np.asarray(x) - self.x[0]) / (self.x[1] - self.x[0])
-        up = (np.asarray(y) - self.y[0]) / (self.y[1] - self.y[0])
-        return pairs(
-            self.area.left + across * (self.area.width - 1),
-            self.area.bottom - 1 - up * (self.area.height - 1),
-        )
+        return pairs(self._across(np.asarray(x)), self._down(np.asarray(y)))
 
-    def fill(self, colour: Colour, x: ArrayLike, y: ArrayLike) -> None:
+    def fill(self, colour: Colour, x: Iterable[float], y: Iterable[float]) -> None:
         """Fill the rectangle between two values of x and two values of y."""
-        corners = self.at(x, y).clip(self.area.topleft, self.area.bottomright).round()
-        size = np.maximum(np.ptp(corners, axis=0), 1)
-        self.canvas.box(colour, pygame.Rect(corners.min(axis=0).tolist(), size.tolist()))
+        left, width = _extent(map(self._across, x), self.area.left, self.area.right)
+        top, height = _extent(map(self._down, y), self.area.top, self.area.bottom)
+        self.canvas.box(colour, (left, top, width, height))
 
     def y_ticks(self, most: int = 4, *, grid: bool = True) -> None:
         """Label at most this many round values along the left edge."""
         for value in ticks(*self.y, most):
-            height = float(self.at(0, value)[1])
+            height = self._down(value)
             if grid:
                 self.canvas.box(GRID, (self.area.left, round(height), self.area.width, 1))
             height = min(max(height, self.area.top + 5), self.area.bottom - 5)
@@ -96,7 +107,7 @@ class Axes:
 
     def x_label(self, value: float, text: str) -> None:
         """Put a tick with this text on the bottom edge."""
-        place = float(self.at(value, 0)[0])
+        place = self._across(value)
         self.canvas.box(MUTED, (round(place), self.area.bottom, 1, 4))
         self.canvas.text(text, (place, self.area.bottom + 5), "midtop", 12)
 
@@ -125,6 +136,15 @@ class Strips:
         canvas.box(PANEL, area, 10)
         edges = area.top + 6 + np.append(0, np.cumsum(heights)) / sum(heights) * (area.height - 26)
         left = area.left + _LABEL_WIDTH
+        first = moments[0]
+        # Every chart shows these times, so they are found once.
+        self._away = self.spans(first, first.drive["gaze"] != ROAD) if "gaze" in first.drive else []
+        self._onsets = [
+            (colour, start)
+            for column, colour in (("warning", BELIEF), ("intervening", PERSON))
+            if column in first.drive
+            for start, _ in self.spans(first, first.drive[column])
+        ]
         self._free_rows = [
             pygame.Rect(left, top + 4, area.right - 22 - left, bottom - top - 8)
             for top, bottom in pairwise(edges.tolist())
@@ -134,14 +154,11 @@ class Strips:
         """Start the next chart down, for values within `span`. Without `scale` it has no ticks."""
         axes = Axes(self.canvas, self._free_rows.pop(0), self._time_span, span)
         self.canvas.box(WELL, axes.area)
-        first = self.moments[0]
-        if scale and "gaze" in first.drive:
-            for times in self.spans(first, first.drive["gaze"] != ROAD):
+        if scale:
+            for times in self._away:
                 axes.fill(SHADE, times, span)
-        for column, colour in (("warning", BELIEF), ("intervening", PERSON)):
-            if column in first.drive:
-                for start, _ in self.spans(first, first.drive[column]):
-                    axes.fill(colour, (start, start + 0.03), span)
+        for colour, start in self._onsets:
+            axes.fill(colour, (start, start + 0.03), span)
         if scale:
             axes.y_ticks(3 if axes.area.height < 80 else 5)
 
@@ -186,7 +203,7 @@ class Strips:
             for slot, moment in enumerate(self.moments):
                 if "gaze" not in moment.drive:
                     continue
-                band = target + 0.1 + 0.8 * np.array([slot, slot + 1]) / len(self.moments)
+                band = [target + 0.1 + 0.8 * edge / len(self.moments) for edge in (slot, slot + 1)]
                 colour = colours[slot] if len(self.moments) > 1 else colour_when_alone
                 for times in self.spans(moment, moment.drive["gaze"] == target):
                     axes.fill(colour, times, band)

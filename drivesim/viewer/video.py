@@ -23,7 +23,7 @@ FRAME_RATE = 25
 _COLLISION_HOLD = 1.0  # s for which a video stays on a collision
 _PALETTE_FRAMES = 16
 _PNG = "-c:v png -pix_fmt rgb24 -f image2 -update 1"
-_MP4 = "-c:v libx264 -preset superfast -crf 20 -pix_fmt yuv420p -movflags +faststart -f mp4"
+_MP4 = "-c:v libx264 -preset ultrafast -crf 23 -pix_fmt yuv420p -movflags +faststart -f mp4"
 
 
 def _frames(

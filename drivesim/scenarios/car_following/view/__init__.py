@@ -120,10 +120,9 @@ def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     truth = axes.at(np.log1p(max(moment["gap"], 0)), moment["lead_speed"] - moment["speed"])
     translucent = (*pygame.Color(BELIEF)[:3], 200)
     with canvas.within(plot):
-        for state in np.argsort(-belief):
-            canvas.disc(mix(GRID, MUTED, 0.4), places[state], 3)
-            if belief[state] > 0.01:
-                canvas.disc(translucent, places[state], 22 * np.sqrt(belief[state]) + 1)
+        canvas.discs(mix(GRID, MUTED, 0.4), places, 3)
+        for state in np.flatnonzero(belief > 0.01):
+            canvas.disc(translucent, places[state], 22 * np.sqrt(belief[state]) + 1)
         for arm in ((8, 0), (0, 8)):
             canvas.line(INK, [truth - arm, truth + arm], 2)
     canvas.text("+ true", (area.right - 14, area.top + 17), "midright", 13, INK)
@@ -139,7 +138,7 @@ def _actions(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     )
     axes = Axes(canvas, plot, (-0.6, len(means) - 0.4), (0, 100))
     axes.y_ticks(3)
-    for slot, chance in enumerate(chances):
+    for slot, chance in enumerate(chances.tolist()):
         axes.fill(AGENTS[0], (slot - 0.38, slot + 0.38), (0, chance))
         if slot % 2 == 0:
             axes.x_label(slot, number(round(float(means[order[slot]]), 1)))

@@ -22,6 +22,7 @@ from drivesim.viewer.canvas import (
     Canvas,
     lettering,
     mix,
+    pairs,
     sprite,
 )
 from drivesim.viewer.moment import Moment
@@ -109,9 +110,7 @@ def _roadside(
         phase = (x + position * drift) / 170
         waves = 1 + 0.5 * np.sin(phase + height) + 0.3 * np.sin(2.3 * phase)
         ridge = ground - 22 - height * waves
-        canvas.polygon(
-            colour, [*zip(x, ridge, strict=True), (area.right, ground), (area.left, ground)]
-        )
+        canvas.ribbon(colour, pairs(x, ridge), pairs((area.left, area.right), ground))
     canvas.box(ASPHALT, (area.left, ground - 16, area.width, 44))
     canvas.box("#161D26", (area.left, ground + 28, area.width, area.bottom - ground - 28))
     spacing = 10 if metre > 6 else 100  # m between the marks on the road

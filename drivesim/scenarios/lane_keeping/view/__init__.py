@@ -38,7 +38,8 @@ def offset_strip(strips: Strips) -> None:
             canvas.ribbon(BAND, *(axes.at(first.times(steps), edge) for edge in edges))
         margin = room(first.drive)
         for side in (margin, -margin):
-            canvas.line(DANGER, axes.at(axes.x, side))
+            if axes.y[0] < side < axes.y[1]:
+                axes.fill(DANGER, axes.x, (side, side))
     for moment, colour in zip(moments, AGENTS, strict=False):
         strips.curve(axes, moment, moment.drive["offset"], colour)
 

@@ -1,6 +1,7 @@
 """The road as the driver sees it, in perspective."""
 
 from functools import cache
+from itertools import repeat
 
 import numpy as np
 import pygame
@@ -49,7 +50,7 @@ class Road:
         self._centre = np.append(0, np.cumsum(slopes)) * _SEGMENT - moment["offset"]
 
     def at(self, ahead: Floats, left: Numbers, height: Numbers = 0.0) -> Floats:
-        """The pixels `[points, 2]` of points so far (m) ahead, left of the lane's centre and up."""
+        """The pixels `[..., 2]` of points so far (m) ahead, left of the lane's centre and up."""
         side = np.interp(ahead, self._ahead, self._centre) + left
         x = self.area.centerx - _FOCAL * side / ahead
         return pairs(x, self.area.top + HORIZON + _FOCAL * (_EYE_HEIGHT - height) / ahead)
@@ -77,19 +78,18 @@ def _trees(canvas: Canvas, road: Road, barrier: float) -> None:
     turn = np.linspace(0, 2 * np.pi, 14, endpoint=False)
     crown_across = np.cos(turn) * (1.7 - 0.5 * np.sin(turn))
     trunk_across, trunk_up = np.array([-0.18, 0.18, 0.18, -0.18]), np.array([0, 0, 2.5, 2.5])
-    for mark in road.marks(_TREE_SPACING, 260).tolist():
-        ahead = mark * _TREE_SPACING - road.distance
-        if ahead <= 10:
-            continue
-        # Multiples of the golden ratio look random, and give a tree the same look in every frame.
-        from_centre = barrier + 7 + 16 * (mark * 0.618 % 1)
-        height = 6 + 4 * (mark * 0.382 % 1)
-        left = from_centre if mark % 2 else -from_centre
-        trunk = road.at(np.full(4, ahead), left + trunk_across, trunk_up)
-        crown_up = 1.5 + height / 2 * (1 + np.sin(turn))
-        crown = road.at(np.full(len(turn), ahead), left + crown_across, crown_up)
-        canvas.polygon(mix("#54493C", "#98B5B0", ahead / 260), trunk)
-        canvas.polygon(mix("#35603F", "#98B5B0", ahead / 260), crown)
+    marks = road.marks(_TREE_SPACING, 260)
+    marks = marks[marks * _TREE_SPACING - road.distance > 10, None]
+    ahead = marks * _TREE_SPACING - road.distance
+    # Multiples of the golden ratio look random, and give a tree the same look in every frame.
+    from_centre = barrier + 7 + 16 * (marks * 0.618 % 1)
+    height = 6 + 4 * (marks * 0.382 % 1)
+    left = np.where(marks % 2, from_centre, -from_centre)
+    trunks = road.at(ahead, left + trunk_across, trunk_up)
+    crowns = road.at(ahead, left + crown_across, 1.5 + height / 2 * (1 + np.sin(turn)))
+    for trunk, crown, haze in zip(trunks, crowns, (ahead[:, 0] / 260).tolist(), strict=True):
+        canvas.polygon(mix("#54493C", "#98B5B0", haze), trunk)
+        canvas.polygon(mix("#35603F", "#98B5B0", haze), crown)
 
 
 def draw_windscreen(canvas: Canvas, area: pygame.Rect, moment: Moment) -> Road:
@@ -104,13 +104,13 @@ def draw_windscreen(canvas: Canvas, area: pygame.Rect, moment: Moment) -> Road:
     for colour, width in (("#575D66", barrier + 0.3), (ASPHALT, half_lane)):
         canvas.ribbon(colour, road.at(_DEPTHS, width), road.at(_DEPTHS, -width))
     canvas.ribbon(_PAINT, road.at(_DEPTHS, -half_lane - 0.06), road.at(_DEPTHS, -half_lane + 0.06))
-    for mark in road.marks(_DASH_SPACING, 130):
-        dash = np.maximum(mark * _DASH_SPACING - road.distance + np.array([0, 5.0]), _DEPTHS[0])
-        canvas.ribbon(_PAINT, road.at(dash, half_lane - 0.06), road.at(dash, half_lane + 0.06))
+    dashes = road.marks(_DASH_SPACING, 130)[:, None] * _DASH_SPACING - road.distance
+    corners = np.maximum(dashes + np.array([0, 5, 5, 0]), _DEPTHS[0])
+    canvas.polygons(repeat(_PAINT), road.at(corners, half_lane + np.array([-1, -1, 1, 1]) * 0.06))
     posts = road.marks(_POST_SPACING, 100) * _POST_SPACING - road.distance
+    posts = posts[posts > _DEPTHS[0], None]
     for side in (barrier, -barrier):
-        for ahead in posts[posts > _DEPTHS[0]]:
-            corners = side + np.array([-0.05, 0.05, 0.05, -0.05]), np.array([0, 0, 0.6, 0.6])
-            canvas.polygon("#7B848E", road.at(np.full(4, ahead), *corners))
+        across, up = side + np.array([-0.05, 0.05, 0.05, -0.05]), np.array([0, 0, 0.6, 0.6])
+        canvas.polygons(repeat("#7B848E"), road.at(posts, across, up))
         canvas.ribbon("#C3CAD1", road.at(_DEPTHS, side, 0.48), road.at(_DEPTHS, side, 0.76))
     return road
