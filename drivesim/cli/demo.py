@@ -1,5 +1,6 @@
 """`drivesim demo`: the human models at work, from nothing but the package."""
 
+from concurrent.futures import as_completed
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -52,20 +53,25 @@ def _show(scenario: type[Scenario], folder: Path, force: bool) -> Shown:
 def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> list[Shown]:
     """Write a run directory and a video for each scenario, and one page that leads to them all.
 
-    Each scenario has a process of its own, since most of a first demo is compiling.
+    Each core gets a process, since most of a first demo is compiling, which threads cannot share.
     """
     shown = [scenario for scenario in scenarios().values() if scenario.demo]
     outputs = Outputs(force=force)
     folder = outputs.folder(out, [PAGE, *(f"{scenario.name}.mp4" for scenario in shown)])
     for scenario in shown:
         check_run_folder(outputs, folder / scenario.name)
-    results = []
     with (
-        ProcessPoolExecutor(min(len(shown), available_cores() + 1)) as pool,
+        ProcessPoolExecutor(min(len(shown), available_cores())) as pool,
         progress_bar("driving and drawing", len(shown), progress) as advance,
     ):
-        for job in [pool.submit(_show, scenario, folder, force) for scenario in shown]:
-            results.append(job.result())
+        # The last scenario joins the others and takes as long as they do, so it starts first.
+        jobs = {
+            scenario: pool.submit(_show, scenario, folder, force)
+            for scenario in shown[-1:] + shown[:-1]
+        }
+        for job in as_completed(jobs.values()):
+            job.result()
             advance(1)
+    results = [jobs[scenario].result() for scenario in shown]
     write_text(folder / PAGE, filled("demo.html", title="A first look", scenarios=results))
     return results

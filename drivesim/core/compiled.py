@@ -16,8 +16,11 @@ from pathlib import Path
 from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
+from llvmlite.binding import create_new_module_pass_manager
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from drivesim.core.source import module_digest
@@ -42,6 +45,45 @@ class _SourceCache(FunctionCache):
         return signature, codegen.magic_tuple()
 
 
+class _FormulaLibrary(JITCodeLibrary):
+    """The LLVM code of a formula, which only runs as a copy inside a kernel.
+
+    Numba would fully optimise each formula and turn it into machine code that nothing calls, and
+    do so again in each formula that uses it. That would make compiling take half as long again.
+    """
+
+    def _optimize_functions(self, ll_module: Any) -> None:
+        """Simplify the formula itself. Without this pass, AIDA's kernel runs a tenth slower."""
+        ll_module.data_layout = self._codegen._data_layout
+        for function in ll_module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager()
+                passes.run(function, builder)
+
+    def _optimize_final_module(self) -> None:
+        """Set the code aside for kernels, and leave only its variables to be compiled here."""
+        self._finalized = True
+        # In the module for linking all functions are discardable, so this pass removes them.
+        self._final_module = self._get_module_for_linking().clone()
+        passes = create_new_module_pass_manager()
+        passes.add_global_dead_code_eliminate_pass()
+        passes.run(self._final_module, self._codegen._pass_builder())
+
+
+class _FormulaCompiler(Compiler):
+    """Numba's usual compiler, writing into a `_FormulaLibrary`."""
+
+    def compile_extra(self, func: Callable[..., Any]) -> Any:
+        self.state.library = _FormulaLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # C calls nothing.
+
+FORMULA_OPTIONS = _OPTIONS | {"pipeline_class": _FormulaCompiler}
+"""Numba's options for a function that only kernels call."""
+
+
 def kernel[Function: Callable[..., Any]](
     function: Function, parts: Sequence[Callable[..., Any]] = (), **options: Any
 ) -> Function:
@@ -56,7 +98,7 @@ def kernel[Function: Callable[..., Any]](
     if parts:
         names = " ".join(f"{part.__module__}.{part.__name__}" for part in parts)
         function.__qualname__ += "_" + hashlib.sha256(names.encode()).hexdigest()[:12]
-    compiled: Any = njit(nogil=True, error_model="numpy", **options)(function)
+    compiled: Any = njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError, OSError):  # There is no writable folder, or no source file.
         compiled._cache = _SourceCache(function, parts)
     return cast(Function, compiled)
@@ -79,7 +121,7 @@ def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def formula[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels inline a function, which stays a plain function for NumPy and JAX."""
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    return cast(Function, register_jitable(forceinline=True, **FORMULA_OPTIONS)(function))
 
 
 def slicing_formula[Function: Callable[..., Any]](function: Function) -> Function:
@@ -87,7 +129,7 @@ def slicing_formula[Function: Callable[..., Any]](function: Function) -> Functio
 
     A step kernel alone would refuse such formulas. The body may reorder its sums.
     """
-    register = register_jitable(_nrt=True, fastmath=_REORDERED, error_model="numpy")
+    register = register_jitable(_nrt=True, fastmath=_REORDERED, **FORMULA_OPTIONS)
     return cast(Function, register(function))
 
 

@@ -7,6 +7,8 @@ import shutil
 import pytest
 from helpers import ROOT, python
 
+from drivesim.core.compiled import formula
+
 PROBE = """
 from drivesim.core import lateral
 from drivesim.core.compiled import kernel
@@ -91,10 +93,31 @@ def test_a_kernel_follows_the_formulas_in_its_closure(package):
     assert call(package) == (0.125, False)
 
 
+def test_a_formula_has_no_machine_code_of_its_own_and_still_raises_from_a_kernel():
+    from numba import njit
+    from numba.core.event import install_recorder
+
+    @formula
+    def inverse(value):
+        if value == 0:
+            raise ValueError("there is no inverse of 0")
+        return 1 / value
+
+    with install_recorder("numba:compile") as compiling:
+        doubled = njit(lambda value: 2 * inverse(value))
+        assert doubled(8.0) == 0.25
+    with pytest.raises(ValueError, match="no inverse"):
+        doubled(0.0)
+    compiled = {event.data["dispatcher"] for _, event in compiling.buffer}
+    (result,) = next(one for one in compiled if one.py_func is inverse).overloads.values()
+    assert not list(result.library.get_defined_functions())
+
+
 def test_the_private_names_of_numba_are_as_drivesim_expects():
     """If this fails after an upgrade of Numba, `core/compiled.py` must follow it."""
     from numba import njit
     from numba.core.caching import FunctionCache, IndexDataCacheFile
+    from numba.core.codegen import JITCodeLibrary
     from numba.core.cpu import CPUTargetOptions
 
     def parameters(function):
@@ -106,4 +129,5 @@ def test_the_private_names_of_numba_are_as_drivesim_expects():
     assert parameters(IndexDataCacheFile) == ["cache_path", "filename_base", "source_stamp"]
     assert parameters(cache._index_key) == ["sig", "codegen"]
     assert hasattr(njit(call), "_cache")
+    assert parameters(JITCodeLibrary._optimize_functions) == ["self", "ll_module"]
     assert hasattr(CPUTargetOptions, "_nrt")
