@@ -1,15 +1,19 @@
 """Every other feature through the command line, on small and large inputs. Takes minutes.
 
-python benchmarks/features.py [--long DATA_FOLDER]
+python benchmarks/features.py [--long DATA_FOLDER | --against CHECKOUT]
 
-`--long` runs the jobs that take minutes each, instead of the others.
+`--long` runs the jobs that take minutes each, instead of the others. `--against` times only the
+videos and the first demo, in turns with another checkout of drivesim, such as a release.
 """
 
+import argparse
 import os
+import statistics
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from timing import command, print_table
 
@@ -45,6 +49,9 @@ COMMANDS = {
     "Validate `aida`": "validate aida",
 }
 TRAIN = "train lane-keeping --steps 1000000 --out ppo.zip"
+FILMED = {"lane-keeping": "slqg", "car-following": "aida", "driving": "slqg+aida"}
+VIDEO_SECONDS = 30
+TURNS = 3
 
 
 def long_commands(data: Path) -> dict[str, str]:
@@ -68,14 +75,56 @@ def special_cases() -> dict[str, tuple[float, float]]:
     return timed | {"Demo with nothing compiled yet": command("demo")}
 
 
-if __name__ == "__main__":
-    home, long = Path.cwd(), "--long" in sys.argv
-    commands = long_commands(Path(sys.argv[-1]).resolve()) if long else COMMANDS
-    with TemporaryDirectory() as folder:
-        os.chdir(folder)
-        os.environ["MINARI_DATASETS_PATH"] = folder
-        timed = {name: command(*line.split()) for name, line in commands.items()}
-        timed |= {} if long else special_cases()
-        os.chdir(home)
+def use(checkout: Path, compiled: Path) -> None:
+    """Let later commands run this checkout, and keep their compiled code in the folder given."""
+    os.environ.update(PYTHONPATH=str(checkout), NUMBA_CACHE_DIR=str(compiled))
+
+
+def first_demo_and_videos(checkout: Path) -> dict[str, float]:
+    """The seconds that a checkout takes for the demo with nothing compiled, and for each video."""
+    with chdir(mkdtemp(dir=".")):
+        use(checkout, Path("compiled").resolve())
+        seconds = {"Demo with nothing compiled yet": command("demo")[0]}
+        for scenario, agent in FILMED.items():
+            drive = f"--agent {agent} --episodes 1 --set duration={VIDEO_SECONDS} --out {scenario}"
+            command("evaluate", scenario, *drive.split())
+            command("replay", scenario, "--video", f"{scenario}.png")  # This compiles the rest.
+            task = f"{VIDEO_SECONDS} s of `{scenario}` to MP4"
+            seconds[task], _ = command("replay", scenario, "--video", f"{scenario}.mp4")
+    return seconds
+
+
+def compare_with(other: Path) -> None:
+    """Print the median seconds of this checkout and the other, which take turns."""
+    checkouts = Path(__file__).resolve().parents[1], other
+    turns = [[first_demo_and_videos(checkout) for checkout in checkouts] for _ in range(TURNS)]
+    rows = []
+    for task in turns[0][0]:
+        ours, theirs = (statistics.median(turn[side][task] for turn in turns) for side in (0, 1))
+        rows.append([task, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}"])
+    print_table(["Task", "Seconds", "Seconds of the other checkout", "Ratio"], rows)
+
+
+def time_features(data: Path | None) -> None:
+    """Print the time and memory of each feature, or with `data` those of the long jobs."""
+    os.environ["MINARI_DATASETS_PATH"] = str(Path.cwd())
+    commands = long_commands(data) if data else COMMANDS
+    timed = {name: command(*line.split()) for name, line in commands.items()}
+    timed |= {} if data else special_cases()
     rows = [[name, f"{seconds:.1f}", f"{memory:.2f}"] for name, (seconds, memory) in timed.items()]
     print_table(["Task", "Seconds", "GB"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Time drivesim's commands.")
+    either = parser.add_mutually_exclusive_group()
+    for flag, name in (("--long", "DATA_FOLDER"), ("--against", "CHECKOUT")):
+        either.add_argument(flag, metavar=name, type=lambda path: Path(path).resolve())
+    given = parser.parse_args()
+    if given.against and not (given.against / "drivesim/__main__.py").is_file():
+        parser.error(f"{given.against} is not a checkout of drivesim")
+    with TemporaryDirectory() as folder, chdir(folder):
+        if given.against:
+            compare_with(given.against)
+        else:
+            time_features(given.long)

@@ -136,8 +136,8 @@ def slicing_formula[Function: Callable[..., Any]](function: Function) -> Functio
 def record_type(declaration: type) -> np.dtype:
     """The structured type with the annotated fields of a class and of its bases.
 
-    A field is a `float`, `int`, `bool` or NumPy scalar, an `int` or `float` that is annotated with a
-    NumPy type, or `Annotated[Floats, shape]`.
+    A field is a `float`, `int`, `bool` or NumPy scalar, an `int` or `float` that is annotated with
+    a NumPy type, or `Annotated[Floats, shape]`.
     """
     return _record_type(declaration)
 
