@@ -6,6 +6,7 @@ from drivesim.catalog.scenarios import BuiltIn
 from drivesim.core.errors import DrivesimError, refuse_singular
 from drivesim.data.files import TABLE_SUFFIXES, PathLike
 from drivesim.data.outputs import Outputs
+from drivesim.drivers.loading import check_lineup
 from drivesim.evaluation.compare import run_comparison
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.result import Result
@@ -103,6 +104,9 @@ def evaluate(
         demonstrates=minari is not None,
     )
     refuse_idle(comparison.idle)
+    check_lineup(comparison.settings, has_named_agents=agents is not None)
+    if minari is not None and comparison.settings.rows_per_episode > 1:
+        raise DrivesimError("--minari records one car, so it takes no platoon of several")
     outputs = Outputs(scenario, agents, study.settings, keywords, force=force)
     if trajectories is not None:
         outputs.file(trajectories, TABLE_SUFFIXES)

@@ -5,6 +5,7 @@ from pathlib import Path
 from drivesim.core.source import PACKAGE
 from drivesim.drivers import slqg
 from drivesim.drivers.aida.agent import Aida
+from drivesim.drivers.automated.agents import CruiseControl, WaveDamper
 from drivesim.drivers.classic.agents import Fvd, Gipps, Idm, TwoPoint
 from drivesim.drivers.classic.reference import JrcReference, Reference
 from drivesim.drivers.cloning.agent import Cloned
@@ -83,6 +84,8 @@ BUILT_IN = (
     _classic(Gipps, "Gipps's safe-distance model", _MODELS / "classic/gipps.json"),
     Driver("r157", "UN R157's careful and competent driver, for a lead that brakes", Reference),
     Driver("jrc-cc", "the JRC's version of r157, which reacts to any braking", JrcReference),
+    Driver("acc", "adaptive cruise control, fitted to four real products", CruiseControl),
+    Driver("wave-damper", "holds the average speed, to absorb stop-and-go waves", WaveDamper),
     _classic(TwoPoint, "steering by a near and a far point"),
     Driver(
         "bc-mlp",

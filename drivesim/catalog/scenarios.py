@@ -8,9 +8,10 @@ from drivesim.core.registry import late
 from drivesim.scenarios.car_following import CarFollowing
 from drivesim.scenarios.driving import Driving
 from drivesim.scenarios.lane_keeping import LaneKeeping
+from drivesim.scenarios.platoon import Platoon
 from drivesim.sim.scenario import Scenario, scenarios
 
-type BuiltIn = Literal["lane-keeping", "car-following", "driving"]
+type BuiltIn = Literal["lane-keeping", "car-following", "driving", "platoon"]
 """The names of the built-in scenarios, for type checkers."""
 
 _VIEWS_AND_PLOTS = {
@@ -25,6 +26,10 @@ _VIEWS_AND_PLOTS = {
     Driving: (
         "drivesim.scenarios.driving.view:DrivingView",
         "drivesim.scenarios.driving.figures:DrivingPlot",
+    ),
+    Platoon: (
+        "drivesim.scenarios.platoon.view:PlatoonView",
+        "drivesim.scenarios.platoon.figures:PlatoonPlot",
     ),
 }
 

@@ -32,10 +32,16 @@ class Outline:
     rate: ClassVar[int]  # Steps per second.
     controls: ClassVar[tuple[Control, ...]]  # An action holds these, and then the gaze.
     recording: ClassVar[Layout]
+    builds_on: ClassVar[str | None] = None  # A scenario whose recordings and drivers it takes.
 
 
 OUTLINES: dict[str, type[Outline]] = {}
 """Every registered scenario, by name. `drivesim.register_scenario` adds to it."""
+
+
+def base_of(name: str) -> str:
+    """The scenario whose recordings and drivers this one takes, which is usually itself."""
+    return outline_named(name).builds_on or name
 
 
 def outline_named(name: str) -> type[Outline]:

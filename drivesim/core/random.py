@@ -26,6 +26,9 @@ SIGHT = 9  # The errors with which a person sees the lead.
 EYES = 10  # Whose glance behaviour a follower borrows, or the env imposes.
 SENSORS = 11  # The errors and dropouts of the assistance's sensors.
 SUPERVISOR = 12  # How quickly a driver takes over from automation.
+LINEUP = 13  # With the next stream, which agent drives which car of a platoon.
+RING = 15  # How unevenly the cars start on a ring.
+CARS = 100  # From here on, the episode keys of a platoon's cars.
 
 _GOLDEN = Key(0x9E3779B97F4A7C15)
 _LAYERS = 256

@@ -16,6 +16,7 @@ class Drive:
         scenario: The scenario's name.
         rate: Steps per second.
         columns: Arrays `[steps + 1]`, since the start is included. `drive[name]` gives one.
+            In a platoon they are `[steps + 1, cars]`.
         scenery: What does not change during the drive, such as the road.
         collided: Whether the last step is a collision.
         agent: Who drove.
@@ -50,8 +51,9 @@ class Drive:
 
     @property
     def has_glances(self) -> bool:
-        """Whether there was a task, or the eyes ever left the road."""
-        return any(self[name].any() for name in ("gaze", "display") if name in self)
+        """Whether there was a task, or the eyes ever left the road. A platoon has many eyes."""
+        columns = [self[name] for name in ("gaze", "display") if name in self]
+        return any(column.ndim == 1 and column.any() for column in columns)
 
 
 def stretches(flags: Array) -> list[tuple[int, int]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from drivesim.core.checked import Checked
 from drivesim.core.errors import DrivesimError
+from drivesim.core.outline import base_of
 from drivesim.core.types import Array, Floats, Records
 from drivesim.core.user_code import UserCode
 from drivesim.data.models import Model
@@ -55,6 +56,8 @@ class Agent(Controller):
     takes_any_form = True  # Whether it is translated to and from the env's form; see `reset`.
     needs_every_step = True  # False if it remembers nothing from one step to the next.
     supervises = False  # Whether it keeps its hands and feet off while automation drives.
+    drives_every_place = False  # Whether it stands for a whole platoon, whatever the `lineup`.
+    settings_read: tuple[str, ...] = ()  # The env's settings that act through this agent alone.
     is_learner = False  # Whether tables lead with its return.
     is_scored = False  # Whether it is set on the scenario's yardstick, as a user's agent is.
 
@@ -106,7 +109,7 @@ class Agent(Controller):
 
     def check(self, settings: Any) -> None:
         """Raise if the agent cannot drive under these settings."""
-        if self.scenario is None or self.scenario == settings.scenario:
+        if self.scenario in (None, settings.scenario, base_of(settings.scenario)):
             return
         message = f"{self.name} drives {self.scenario}, not {settings.scenario}"
         own_controls = set(scenario_named(self.scenario).controls)

@@ -1,63 +1,22 @@
 """A lane keeper and a follower as one driver."""
 
-import copy
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 
-from drivesim.core.errors import DrivesimError, unknown
+from drivesim.core.errors import DrivesimError
 from drivesim.core.random import SECOND
-from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.types import Floats, Records
 from drivesim.drivers.base import Agent
+from drivesim.drivers.composite import Composite, Part
 from drivesim.scenarios.driving import Driving
 from drivesim.scenarios.driving.settings import DrivingSettings
-from drivesim.sim.controller import Controller
 from drivesim.sim.needs import Need
 from drivesim.sim.rates import AtOwnRate
 from drivesim.sim.settings import Settings
 
 _STEPWISE = ("seen", "gaze", "display", "warning")  # The columns that cannot be interpolated.
-
-
-class _Part(Controller):
-    """An agent whose actions, of any form, come out as controls `[rows, width]`.
-
-    Args:
-        agent: A lane keeper or a follower.
-        told: The settings of that agent's own scenario.
-        variants: The same for each variant of the drive.
-    """
-
-    def __init__(self, agent: Agent, told: Settings, variants: Sequence[Settings]) -> None:
-        self.agent = agent
-        self.told = told
-        self.told_variants = variants
-
-    def attach_to(self, clocks: Records) -> None:
-        """Let the agent take its seat in a batch with these clocks."""
-        self.agent.attach(self.told, clocks, self.told_variants)
-        self._is_users = self.agent.runs_user_code
-
-    def control(self, signals: Floats, clocks: Records) -> Floats:
-        if self._is_users:
-            with self.agent.running():
-                actions = self.agent.control(signals, clocks)
-        else:
-            actions = self.agent.control(signals, clocks)
-        return self.told.action_form.decode(actions, (len(clocks),))
-
-    def twin(self) -> Self:
-        return type(self)(self.agent.twin(), self.told, self.told_variants)
-
-    def columns_in(self, names: Sequence[str], renamed: dict[str, str]) -> Ints:
-        """Where the agent's signals are among the named signals of the whole drive."""
-        own = [column.name for column in self.told.columns]
-        if self.agent.reads_percepts:
-            own += self.told.percepts
-        return np.array([names.index(renamed.get(name, name)) for name in own])
 
 
 class _Briefs(NamedTuple):
@@ -70,7 +29,7 @@ class _Briefs(NamedTuple):
     following_variants: Sequence[Settings]
 
 
-class KeeperAndFollower(Agent):
+class KeeperAndFollower(Composite):
     """A lane keeper and a follower, both already loaded, as one driver for `driving`."""
 
     scenario = Driving.name
@@ -78,45 +37,28 @@ class KeeperAndFollower(Agent):
     _briefs: _Briefs | None = None
 
     def __init__(self, keeper: Agent, follower: Agent) -> None:
-        super().__init__()
-        self.keeper = keeper
-        self.follower = follower
-        self.keeper.has_lead = True
+        super().__init__([keeper, follower])
+        keeper.has_lead = True
         self.observes = keeper.observes
-        self.reads_percepts = follower.reads_percepts
-        self.is_learner = keeper.is_learner or follower.is_learner
-        self.supervises = keeper.supervises and follower.supervises
         self.name = f"{keeper.name}+{follower.name}"
 
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(
-            vars(self), keeper=copy.copy(self.keeper), follower=copy.copy(self.follower)
-        )
-        return twin
+    @classmethod
+    def of(cls, parts: Sequence[Agent]) -> Composite:
+        return KeeperAndFollower(*parts)
 
     @property
-    def parts(self) -> tuple[Agent, ...]:
-        return self.keeper, self.follower
+    def keeper(self) -> Agent:
+        """The part that steers and moves the eyes."""
+        return self.parts[0]
 
     @property
-    def option_names(self) -> set[str]:
-        return self.keeper.option_names | self.follower.option_names
+    def follower(self) -> Agent:
+        """The part that works the pedals."""
+        return self.parts[1]
 
-    def with_options(self, **options: Any) -> Self:
-        if strange := options.keys() - self.option_names:
-            raise unknown("setting", min(strange), sorted(self.option_names))
-
-        def changed(part: Agent) -> Agent:
-            own = {key: value for key, value in options.items() if key in part.option_names}
-            return part.with_options(**own)
-
-        twin = super().with_options()
-        twin.keeper = changed(self.keeper)
-        twin.follower = changed(self.follower)
-        twin.reads_percepts = twin.follower.reads_percepts
-        twin._briefs = None
-        return twin
+    def release(self) -> None:
+        super().release()
+        self._briefs = None
 
     def needs_under(self, settings: Any, names: Sequence[str]) -> Iterator[list[Need]]:
         for variant in settings.variants:
@@ -161,16 +103,16 @@ class KeeperAndFollower(Agent):
         for part in self.parts:
             part.deterministic |= self.deterministic
 
-        self._steering = _Part(self.keeper, briefs.lane, briefs.lane_variants)
+        self._steering = Part(self.keeper, briefs.lane, briefs.lane_variants)
         self._steering.attach_to(clocks)
         self._lane_columns = self._steering.columns_in(self.signal_names, {})
 
-        pedalling = _Part(self.follower, briefs.following, briefs.following_variants)
+        pedalling = Part(self.follower, briefs.following, briefs.following_variants)
         self._lead_columns = pedalling.columns_in(self.signal_names, {"seen": "lead_seen"})
         names = [self.signal_names[column].removeprefix("lead_") for column in self._lead_columns]
         smooth = np.array([name not in _STEPWISE for name in names], np.float32)
         self._pedalling = AtOwnRate(
-            pedalling, briefs.following.rate, _Part.attach_to, smooth, purpose=SECOND
+            pedalling, briefs.following.rate, Part.attach_to, smooth, purpose=SECOND
         )
         self._pedalling.attach(self.settings, clocks)
 
@@ -189,47 +131,3 @@ class KeeperAndFollower(Agent):
 
     def legend(self) -> dict[str, Any]:
         return self.keeper.legend() | self.follower.legend()
-
-    @property
-    def runs_user_code(self) -> bool:
-        return super().runs_user_code or any(part.runs_user_code for part in self.parts)
-
-    @property
-    def fitted_ranges(self) -> dict[str, list[float]]:
-        """The follower's speeds count, as the lane keeper has little to do in slow traffic."""
-        return self.keeper.fitted_ranges | self.follower.fitted_ranges
-
-    def running(self) -> AbstractContextManager[None]:
-        return nullcontext()  # Each part runs in its own context.
-
-    def portable(self) -> Agent | bytes:
-        if not self.runs_user_code:
-            return self
-        packed = [part.portable() for part in self.parts]
-        for part, package in zip(self.parts, packed, strict=True):
-            if part.runs_user_code and not isinstance(package, bytes):
-                return self  # That part cannot be pickled.
-        return cloudpickle.dumps(_Packed(packed, self.name, self.deterministic))
-
-    def fingerprint(self) -> Any:
-        prints = [part.fingerprint() for part in self.parts]
-        return None if None in prints else [prints, self.deterministic]
-
-
-class _Packed:
-    """Unpickles as the driver with these parts. A user's own part travels as its own pickle."""
-
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, self.arguments
-
-
-def _unpack(parts: list[Any], name: str, deterministic: bool) -> KeeperAndFollower:
-    joined = KeeperAndFollower(
-        *(cloudpickle.loads(part) if isinstance(part, bytes) else part for part in parts)
-    )
-    joined.name = name
-    joined.deterministic = deterministic
-    return joined

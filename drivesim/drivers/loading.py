@@ -13,6 +13,7 @@ from drivesim.drivers.joined import KeeperAndFollower
 from drivesim.drivers.laws.agent import kind_of
 from drivesim.drivers.laws.declaring import Law
 from drivesim.drivers.laws.inputs import ALL
+from drivesim.drivers.lineup import Lineup
 from drivesim.drivers.registry import drivers
 from drivesim.drivers.users.trained import Trained, is_trained, read_policy
 from drivesim.drivers.users.wrapped import Wrapped
@@ -64,6 +65,25 @@ def load_agent(
             {f"driver.{key}": what for key, what in idle_settings(options, conditions).items()}
         )
     return loaded
+
+
+def in_lineup(agent: Agent, settings: Any) -> Agent:
+    """The agent itself, or the drivers of a platoon's `lineup` with it in the free places."""
+    if getattr(settings, "lineup", None) is None or agent.drives_every_place:
+        return agent
+    members = [agent if given is None else load_agent(given) for given in settings.seating.members]
+    lineup = Lineup(members)
+    lineup.name, lineup.deterministic = agent.name, agent.deterministic
+    return lineup
+
+
+def check_lineup(settings: Any, *, has_named_agents: bool) -> None:
+    """Refuse to compare agents for whom a `lineup` leaves no car."""
+    if has_named_agents and not getattr(settings, "has_free_places", True):
+        raise DrivesimError(
+            "the lineup gives every car a driver, so --agent would change nothing; write agent in "
+            "the places that it is to drive"
+        )
 
 
 def _with_model(law: Any, model: Model, name: str) -> Agent:

@@ -13,6 +13,7 @@ class Recorded(Agent):
     """Does what the recorded person did. In `evaluate` the car keeps to their recorded path."""
 
     is_person = True
+    drives_every_place = True
     observes = ("sensors", "belief", "state")
     needs_every_step = False
 

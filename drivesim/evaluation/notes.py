@@ -1,5 +1,6 @@
 """What a reader must know beside a table."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import Literal, NamedTuple
 
@@ -82,6 +83,17 @@ def _about_findings(name: str, outcome: Outcome, scores: Scores) -> Iterator[str
             f"The conflict was not over for {name} when {_percent(share)} of episodes ended, and "
             "they count as no crash; a longer duration may help."
         )
+    if "striking_car" in columns and columns["collided"].any():
+        pairs = np.column_stack([columns["striking_car"], columns["struck_car"]])
+        commonest = Counter(
+            map(tuple, pairs[columns["collided"]].astype(int).tolist())
+        ).most_common(3)
+        cases = [
+            f"car {car} hit {f'car {struck}' if struck else 'the lead'} "
+            f"in {counted(count, 'episode')}"
+            for (car, struck), count in commonest
+        ]
+        yield f"With {name}, most often {'; '.join(cases)}."
     if "ordinary_crash" in columns:
         crashes, kilometres = (
             columns["ordinary_crash"].sum(),

@@ -97,6 +97,20 @@ class Result(Reported):
         return frame_of(rows)
 
     @property
+    def by_position(self) -> pd.DataFrame:
+        """For a platoon, one row per agent, `metric` and `car`. Car 0 is the lead."""
+        if "by_position" not in self.report:
+            raise DrivesimError("only the scenario platoon has positions")
+        return frame_of(
+            [
+                {"agent": agent, "metric": metric, "car": car, **estimate}
+                for agent, metrics in self.report["by_position"].items()
+                for metric, estimates in metrics.items()
+                for car, estimate in enumerate(estimates)
+            ]
+        )
+
+    @property
     def rate(self) -> int:
         """Steps per second."""
         return self.settings.rate

@@ -17,6 +17,7 @@ from drivesim.evaluation.scoring.benefit import benefit
 from drivesim.evaluation.scoring.exposure import crash_rate
 from drivesim.evaluation.scoring.glances import add_histograms
 from drivesim.evaluation.scoring.outcome import Outcome, measures_of
+from drivesim.evaluation.scoring.positions import by_position
 from drivesim.evaluation.scoring.realism import distance
 from drivesim.evaluation.scoring.scores import Resampled, Scores
 from drivesim.evaluation.scoring.statistics import Estimate
@@ -45,6 +46,11 @@ def _join_batches(
             if name not in whole.columns:
                 whole.columns[name] = np.empty(comparison.episodes, values.dtype)
             whole.columns[name][span.start : span.stop] = values
+        for name, table in outcome.by_position.items():
+            shape = comparison.episodes, table.shape[1]
+            if name not in whole.by_position:
+                whole.by_position[name] = np.empty(shape)
+            whole.by_position[name][span.start : span.stop] = table
         if outcome.glances is not None:
             whole.glances = add_histograms(whole.glances, outcome.glances)
         for name, counts in outcome.distributions.items():
@@ -120,6 +126,14 @@ def _shares_outside(outcome: Outcome) -> dict[str, float]:
     return {quantity: count / outcome.episodes for quantity, count in counts if count}
 
 
+def _by_position(comparison: Comparison, outcome: Outcome) -> dict[str, list[Any]]:
+    """Each measure's estimates as plain data, for the lead and then for each car."""
+    return {
+        name: list(as_json({str(place): x for place, x in enumerate(estimates)}).values())
+        for name, estimates in by_position(outcome.by_position, comparison.grouping).items()
+    }
+
+
 def _report(
     comparison: Comparison,
     outcomes: dict[str, Outcome],
@@ -146,6 +160,8 @@ def _report(
     }
     if comparison.settings.data is not None and comparison.settings.drives_cases:
         report["crash_cases"] = len(comparison.settings.data.names)
+    if outcomes[comparison.names[0]].by_position:
+        report["by_position"] = {name: _by_position(comparison, outcomes[name]) for name in scores}
     if comparison.settings.has_gaze:
         report["sensor_noise"] = {name: _sensor_noise(comparison, name) for name in named}
     return report

@@ -37,6 +37,26 @@ class EpisodePlot:
         """Draw on matplotlib axes, and put what the legend should show into `entries`."""
         raise NotImplementedError
 
+    def figure(self, drives: Sequence[Drive]) -> Figure:
+        """The whole figure, with the first drive's glances and assistance over the curves."""
+        first = drives[0]
+        size = (10, 0.7 + 0.7 * sum(self.heights))
+        figure, axes = grid(len(self.heights), 1, size, sharex=True, height_ratios=self.heights)
+        panels = axes[:, 0]
+        entries: Legend = {}
+        self.draw(panels, drives, entries)
+        shade_glances(panels, first, entries)
+        _mark_assistance(panels, first, entries)
+        for drive in drives:
+            if drive.collided:
+                (entries["collision"],) = panels[0].plot(
+                    drive.time[-1], drive[self.marked][-1], "X", color="black", ms=11, clip_on=False
+                )
+        panels[0].set_title(f"{first.agent}, {first.title}")
+        panels[-1].set(xlabel="Time (s)", xlim=(0, max(drive.time[-1] for drive in drives)))
+        top_legend(figure, entries)
+        return figure
+
 
 def _quantile(counts: Ints, level: float) -> int:
     """A quantile of the glances' lengths in steps, from how many glances have each length."""
@@ -122,24 +142,7 @@ def _mark_assistance(panels: Sequence[Axes], drive: Drive, entries: Legend) -> N
 def episode_figure(drives: Drive | Sequence[Drive]) -> Figure:
     """One episode over time, for one agent or several, with the first one's glances and belief."""
     drives = [drives] if isinstance(drives, Drive) else drives
-    first = drives[0]
-    plot = scenario_named(first.scenario).plot()
-    size = (10, 0.7 + 0.7 * sum(plot.heights))
-    figure, axes = grid(len(plot.heights), 1, size, sharex=True, height_ratios=plot.heights)
-    panels = axes[:, 0]
-    entries: Legend = {}
-    plot.draw(panels, drives, entries)
-    shade_glances(panels, first, entries)
-    _mark_assistance(panels, first, entries)
-    for drive in drives:
-        if drive.collided:
-            (entries["collision"],) = panels[0].plot(
-                drive.time[-1], drive[plot.marked][-1], "X", color="black", ms=11, clip_on=False
-            )
-    panels[0].set_title(f"{first.agent}, {first.title}")
-    panels[-1].set(xlabel="Time (s)", xlim=(0, max(drive.time[-1] for drive in drives)))
-    top_legend(figure, entries)
-    return figure
+    return scenario_named(drives[0].scenario).plot().figure(drives)
 
 
 @styled

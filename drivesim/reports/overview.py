@@ -15,6 +15,7 @@ from drivesim.evaluation.tables import agent_label, heading
 from drivesim.reports.figures import error_distributions, glance_histograms
 from drivesim.reports.style import PERSON, Legend, grid, look, point_look, styled, top_legend
 
+_MOST_MARKED = 30  # cars
 _SHOWN_BINS = 50
 _SHOWN_SHARES = np.array([0.003, 0.997])  # The far tails would squeeze the rest of a distribution.
 
@@ -88,9 +89,35 @@ def trade_off(result: Result) -> Figure:
     return figure
 
 
+@styled
+def positions(result: Result) -> Figure:
+    """The size of the waves at each car of a platoon, with 95% intervals."""
+    table, labels = result.by_position, measures_of(result.settings).positions
+    figure, axes = grid(1, len(labels), (10, 3.8))
+    people = _name_of_people(result) if result.distributions else None
+    entries: Legend = {}
+    for panel, (metric, label) in zip(axes[0], labels.items(), strict=True):
+        by_agent = table[table["metric"] == metric].groupby("agent", sort=False)
+        for index, (agent, own) in enumerate(by_agent):
+            style = look(index) | ({"color": PERSON, "lw": 2.6} if agent == people else {})
+            marker = point_look(index)["marker"] if len(own) <= _MOST_MARKED else None
+            (entries[str(agent)],) = panel.plot(own["car"], own["value"], marker=marker, **style)
+            panel.fill_between(
+                own["car"], own["low"], own["high"], color=style["color"], alpha=0.2, lw=0
+            )
+        panel.set(xlabel="Car, where 0 is any lead", ylabel=label)
+        panel.locator_params(axis="x", integer=True)
+        panel.set_ylim(bottom=0)
+        panel.grid(alpha=0.25)
+    top_legend(figure, entries)
+    return figure
+
+
 def overview(result: Result) -> dict[str, Figure]:
     """The figures for which this run has something to show, by name."""
     figures = {}
+    if "by_position" in result.report:
+        figures["positions"] = positions(result)
     if result.distributions:
         figures["realism"] = realism(result)
     if len(result.report["agents"]) > 1 and _has_task_share(result):

@@ -23,6 +23,7 @@ from drivesim.reports.templates import filled
 from drivesim.studies.result import SweepResult
 
 _HEADINGS = {
+    "positions": "Waves along the platoon",
     "realism": "Beside the recorded people",
     "trade-off": "Time on the task against risk",
     "glances": "Glance durations",

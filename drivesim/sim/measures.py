@@ -58,6 +58,7 @@ class Measures:
         headline: The metrics that a sweep prints by default.
         checked: The metrics in which a fitted model should be like its recording.
         risk: The metrics that the report plots against the time spent on the task.
+        positions: The measures that `by_episode` gives for each place, with their labels.
         spreads: The measures whose spread over the episodes the report plots, with their labels.
         distributions: The quantities that `samples` gives.
         units: The unit of each of the `extremes` that `of_steps` gives.
@@ -71,6 +72,7 @@ class Measures:
     headline: ClassVar[tuple[str, ...]] = ("collision_rate",)
     checked: ClassVar[tuple[str, ...]] = ()
     risk: ClassVar[tuple[str, ...]] = ("collision_rate",)
+    positions: ClassVar[Mapping[str, str]] = {}
     spreads: ClassVar[Mapping[str, str]] = {}
     distributions: ClassVar[Mapping[str, Spread]] = {}
     units: ClassVar[Mapping[str, str]] = {}
@@ -92,6 +94,12 @@ class Measures:
     def of_simulation(self, simulation: Simulation, collided: Flags) -> Columns:
         """Measures that the steps do not show, from a batch that has been driven."""
         return {}
+
+    def by_episode(
+        self, columns: Columns, simulation: Simulation, steps: Records
+    ) -> tuple[Columns, Columns]:
+        """From the measures of each row, those of each episode and those of each place in it."""
+        return columns, {}
 
     def of_recorded(self, columns: Columns, present: set[str]) -> Columns:
         """The measures in `columns` that hold for a recording with only the `present` columns."""

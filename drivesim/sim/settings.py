@@ -1,5 +1,6 @@
 """What the settings of all scenarios have in common."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
@@ -31,6 +32,10 @@ from drivesim.sim.values import (
     Reward,
 )
 
+USUAL_EPISODES = 1000
+
+_DRIVERS_PER_CASE = 50
+_MOST_CASE_EPISODES = 100_000
 _TIME_TO_RESOLVE = 120.0  # Seconds for which a crash case may go on after its recording ends.
 
 
@@ -41,6 +46,7 @@ class Settings(Checked):
     default_duration: ClassVar[float]  # s
     window_duration: ClassVar[float]  # Seconds in each episode that is cut from a recording.
     systems: ClassVar[Mapping[str, assistance.System]] = {}  # The built-in assistance, by name.
+    repeats_leads: ClassVar[bool] = False  # Whether a few long recordings are each driven often.
     needs_gaze: ClassVar[bool] = False  # Whether an action without the gaze is a mistake.
     percepts: ClassVar[tuple[str, ...]] = ()  # The names of `Simulation.percepts`.
     always_stored: ClassVar[tuple[str, ...]] = (
@@ -383,6 +389,27 @@ class Settings(Checked):
     def has_person(self) -> bool:
         """Whether each episode has a recorded driver to compare with."""
         return self.data is not None and not self.data.is_lead_profile
+
+    @property
+    def rows_per_episode(self) -> int:
+        """How many cars an episode simulates. Each is a row of the batch."""
+        return 1
+
+    @property
+    def usual_episodes(self) -> int:
+        """How many episodes `evaluate` drives if the user does not say."""
+        if self.windows is None or not (self.has_person or self.drives_cases):
+            return USUAL_EPISODES
+        windows = len(self.windows.starts)
+        if self.has_person:
+            return windows
+        enough = max(_DRIVERS_PER_CASE, math.ceil(USUAL_EPISODES / windows))
+        return windows * max(1, min(enough, _MOST_CASE_EPISODES // windows))
+
+    @property
+    def stages_conflict(self) -> bool:
+        """Whether each episode has a conflict with a start that can be timed."""
+        return False
 
     @property
     def drives_cases(self) -> bool:

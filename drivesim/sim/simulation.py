@@ -56,10 +56,11 @@ def _assistance_fields(settings: Settings) -> tuple[str, ...]:
 
 
 class Simulation:
-    """`size` rows, each in an episode of its own. A finished row rests until it is started again.
+    """The rows of `size` episodes, which is one row each but in a platoon.
 
-    A scenario's subclass declares the class attributes, and defines `build`, `start_tables` and
-    `step_tables`. One without compiled kernels defines `start_rows` and `step_rows` instead.
+    A finished row rests until it is started again. A scenario's subclass declares the class
+    attributes, and defines `build`, `start_tables` and `step_tables`. One without compiled kernels
+    defines `start_rows` and `step_rows` instead.
 
     Attributes:
         cars: The state, as records `[rows]`. Steps change this and the next two in place.
@@ -101,7 +102,8 @@ class Simulation:
             self.info_fields += self._assistance_fields
             self.drawn_fields += self._assistance_fields
         self._no_options = self._as_record(self.options_type.checked({}))
-        self._allocate(check_count("the number of envs", size, 1, MAX_ROWS))
+        most = MAX_ROWS // settings.rows_per_episode
+        self._allocate(check_count("the number of envs", size, 1, most) * settings.rows_per_episode)
 
     # What a scenario defines
 
@@ -146,7 +148,7 @@ class Simulation:
         """The steps that each row has driven, up to any collision."""
         return self.clocks["step"].copy()
 
-    def scenery(self, row: int) -> dict[str, Any]:
+    def scenery(self, row: Any) -> dict[str, Any]:
         """What a picture of this row's episode needs besides its steps."""
         automated = self.settings.automated_controls
         return {"automated": "+".join(automated)} if automated else {}
@@ -165,7 +167,7 @@ class Simulation:
         self.durations = duration_table(looks, glances)
         self.person_gaze = recorded_gaze(settings)
         task_time = settings.task_time
-        glances_at_conflict = isinstance(settings.first_glance, str)
+        is_at_conflict = isinstance(settings.first_glance, str)
         self.configure(
             dt=1 / settings.rate,
             rate=settings.rate,
@@ -186,8 +188,8 @@ class Simulation:
             shortest_steps=settings.shortest_steps,
             response_steps=self._steps_in(settings.warning_response),
             imposes_gaze=settings.glances != "agent",
-            glances_at_conflict=glances_at_conflict,
-            first_glance=None if glances_at_conflict else settings.first_glance,
+            glances_at_conflict=is_at_conflict and settings.stages_conflict,
+            first_glance=None if is_at_conflict else settings.first_glance,
             look_count=len(looks),
             glancer_count=len(glances),
         )
@@ -208,14 +210,14 @@ class Simulation:
         self.configure(person_steps=steps, person_gaze_steps=gaze_steps if has_recorded_gaze else 0)
 
     def resized(self, size: int) -> Self:
-        """A fresh batch that shares this one's read-only tables."""
+        """A fresh batch for `size` episodes, which shares this one's read-only tables."""
         twin = copy.copy(self)
-        twin._allocate(size)
+        twin._allocate(size * self.settings.rows_per_episode)
         return twin
 
     def without_task(self) -> Self:
         """A twin in which every episode begins with its task done, and is otherwise the same."""
-        twin = self.resized(self.size)
+        twin = self.resized(1)
         twin.world = self.world.copy()
         twin.configure(task_steps=0)
         twin.world["person_gaze_steps"] = np.minimum(
@@ -264,9 +266,9 @@ class Simulation:
     def load(
         self, seed: int, episodes: Ints | Sequence[int], options: Mapping[str, Any] | None = None
     ) -> None:
-        """Start these episodes of `evaluate`, one in each row, with any reset options."""
+        """Start these episodes of `evaluate`, in the order of the rows, with any options."""
         self.clocks["root"] = seed
-        self.clocks["episode"] = np.asarray(episodes) - 1
+        self.clocks["episode"] = np.repeat(episodes, self.settings.rows_per_episode) - 1
         self.clocks["evaluation"] = True
         start = self._as_record(self.options_type.checked(options)) if options else None
         self.restart(np.arange(self.size), start)
@@ -362,6 +364,10 @@ class Simulation:
     def variants(self) -> Ints:
         """Which of `settings.variants` each row's episode has drawn."""
         return self.clocks["variant"]
+
+    def rows_of(self, place: int) -> Any:
+        """The index of the row, or the slice of rows, of the batch's episode at this place."""
+        return place
 
     def settings_of(self, row: int) -> Any:
         """The settings of this row's episode, with the values that it drew."""

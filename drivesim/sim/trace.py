@@ -47,15 +47,16 @@ class Trace:
         _keep_step(self._kept, step, self._places, self._words)
 
 
-def history_trace(simulation: Simulation, history: Sequence[bytes], row: int) -> Records:
-    """One row's records, from snapshots of all cars."""
-    width = simulation.cars.dtype.itemsize
-    rows = b"".join(cars[row * width : (row + 1) * width] for cars in history)
-    return np.frombuffer(rows, simulation.cars.dtype)
+def history_trace(simulation: Simulation, history: Sequence[bytes], place: int) -> Records:
+    """The records of the batch's episode at this place, from snapshots of all cars."""
+    count = simulation.settings.rows_per_episode
+    width = count * simulation.cars.dtype.itemsize
+    rows = b"".join(cars[place * width : (place + 1) * width] for cars in history)
+    return np.frombuffer(rows, simulation.cars.dtype).reshape(-1, count)[:, simulation.rows_of(0)]
 
 
-def drive_of(simulation: Simulation, row: int, steps: Records) -> Drive:
-    """The drive of one row, from its kept steps."""
+def drive_of(simulation: Simulation, row: Any, steps: Records) -> Drive:
+    """The drive of one row, or of a platoon's slice of rows, from its kept steps."""
     fields = simulation.measured_fields + simulation.drawn_fields
     columns = {name: steps[name].copy() for name in fields}
     return Drive(
@@ -63,7 +64,7 @@ def drive_of(simulation: Simulation, row: int, steps: Records) -> Drive:
         rate=simulation.settings.rate,
         columns=columns,
         scenery=simulation.scenery(row),
-        collided=bool(simulation.cars["collided"][row]),
+        collided=bool(simulation.cars["collided"][row].any()),
     )
 
 

@@ -26,6 +26,7 @@ _NEVER = (
     "after_task",
     "image_size",
     "drawn",
+    *("cars", "lineup", "distracted", "ring"),
 )
 
 

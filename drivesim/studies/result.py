@@ -35,6 +35,7 @@ _OF_CELLS = (
     "true_state",
     "notes",
     "contrasts",
+    "by_position",
 )
 """The entries of each condition's own report that the sweep's report keeps."""
 

@@ -67,7 +67,13 @@ def drive_condition(
 
 
 def _scenarios_with_scorecards() -> list[str]:
-    return [name for name, scenario in scenarios().items() if scenario.scorecard]
+    return [name for name, one in scenarios().items() if one.scorecard and not one.builds_on]
+
+
+def _with_those_built_on(scenario: str) -> list[str]:
+    """A scenario, and those whose scorecards also apply to its drivers, as a platoon's does."""
+    others = [name for name, one in scenarios().items() if one.builds_on == scenario]
+    return [scenario, *(name for name in others if scenario_named(name).scorecard)]
 
 
 def _scorecard(scenario: str) -> Scorecard:
@@ -196,16 +202,18 @@ def validate(
     folder = None if out is None else Outputs(agent, force=force).folder(out, FILES)
     scenario = scenario or _scenario_of(loaded)
     _refuse_idle_options(loaded, scenario, list(driver or {}))
-    found, notes = _drive_conditions(loaded, scenario, seed, progress)
-
-    subsets = [_without_part(found, part) for part in range(_PARTS)]
     fitted_with = loaded.model.fitted_with if isinstance(loaded.model, Model) else {}
-    card, calibrated = _scorecard(scenario), fitted_with.get("calibrated_to", ())
-    rows = []
-    for effect in (*card.predictions, *card.effects):
-        if effect.of_population in (None, loaded.is_population):
-            row = _row(effect, found, subsets, effect.key in calibrated)
-            rows.append(row._replace(is_prediction=effect in card.predictions))
+    calibrated = fitted_with.get("calibrated_to", ())
+    rows, notes = [], []
+    for name in _with_those_built_on(scenario):
+        found, own_notes = _drive_conditions(loaded, name, seed, progress)
+        notes += [note for note in own_notes if note not in notes]
+        card, subsets = _scorecard(name), [_without_part(found, part) for part in range(_PARTS)]
+        for effect in (*card.predictions, *card.effects):
+            if effect.of_population in (None, loaded.is_population):
+                row = _row(effect, found, subsets, effect.key in calibrated)
+                rows.append(row._replace(is_prediction=effect in card.predictions))
+    rows.sort(key=lambda row: not row.is_prediction)
     result = Validation(loaded.name, scenario, rows, notes)
     if folder is not None:
         result.write(folder)

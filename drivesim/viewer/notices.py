@@ -26,7 +26,7 @@ def _recent_bits(moment: Moment, column: str) -> int:
     """The bits of a column that were set at any step of the last `_HOLD` seconds."""
     if column not in moment.drive:
         return 0
-    return int(np.bitwise_or.reduce(moment.drive[column][moment.recent(_HOLD)]))
+    return int(np.bitwise_or.reduce(moment.drive[column][moment.recent(_HOLD)], axis=None))
 
 
 def _notices(view: View, moment: Moment) -> Iterator[tuple[str, str, str]]:

@@ -152,6 +152,8 @@ def play(
         defaults["duration"] = _DURATION
     simulation_type = scenario_named(described.scenario).simulation
     checked = simulation_type.settings_type.checked(defaults | given)
+    if scenario_named(described.scenario).builds_on is not None:
+        raise DrivesimError(f"a person drives one car, so play takes no {described.scenario}")
     refuse_idle(checked.idle_in_env(given))
     simulation = simulation_type(checked, 1)
     simulation.load(random.getrandbits(32) if seed is None else check_seed(seed), [0])

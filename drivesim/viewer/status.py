@@ -31,6 +31,8 @@ def draw_status(
         is_live: Whether a person is driving, from whom a silent failure must stay hidden.
     """
     drive = moment.drive
+    if any(column.ndim > 1 for name, column in drive.columns.items() if name == "gaze"):
+        return  # A platoon has no one driver to describe.
     line = pygame.Rect(scene.left + _MARGIN, scene.top + _MARGIN, _WIDTH + 8 * len(who), _LINE - 2)
     line.y += 2 * _LINE * slot
     if "automation" in drive:

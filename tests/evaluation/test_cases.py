@@ -213,7 +213,7 @@ def test_a_conflict_begins_with_the_braking_or_five_seconds_from_a_collision(set
 
 
 def test_a_glance_over_the_conflict_needs_a_conflict():
-    with pytest.raises(DrivesimError, match="lead=traffic stages no conflict"):
+    with pytest.raises(DrivesimError, match="first_glance needs a conflict"):
         gym.make(FOLLOWING_V2, display="N", glances=2, first_glance="conflict")
 
 

@@ -36,6 +36,8 @@ def clean(samples: Samples, scenario: type[Outline]) -> None:
     if samples.has("offset"):
         checks.cut_at_new_lanes(samples)
     samples.drop_short(_SHORTEST_TRACKED if is_published else 1 / scenario.rate)
+    if samples.has("car"):
+        _note_start_times(samples)
     samples.resample(scenario.rate)
 
     if is_ngsim:
@@ -53,6 +55,13 @@ def clean(samples: Samples, scenario: type[Outline]) -> None:
         _derive_heading(samples)
     if samples.has("wheel_angle"):
         checks.check_wheel(samples)
+
+
+def _note_start_times(samples: Samples) -> None:
+    """Each piece's time restarts at 0, but the pairs of a platoon must be lined up again later."""
+    first, _ = samples.ends()
+    earlier = samples["start_time"] if samples.has("start_time") else 0.0
+    samples.frame["start_time"] = earlier + samples["time"][first]
 
 
 def _clip_speeds(samples: Samples) -> None:

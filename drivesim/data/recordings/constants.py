@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from drivesim.data.recordings.layout import CONSTANTS, MASSES, STARTS
+from drivesim.data.recordings.layout import MASSES, STARTS
 from drivesim.data.recordings.samples import Samples
 
 LIGHTEST, HEAVIEST = 50.0, 100_000.0  # kg
@@ -38,7 +38,7 @@ def settle_constants(samples: Samples) -> None:
 
     A mass or a start may stand in just one row of an episode, or in none. A weight must be in all.
     """
-    for name in filter(samples.has, CONSTANTS):
+    for name in filter(samples.has, ("weight", *MASSES, *STARTS)):
         values = samples.frame[name].astype(float)
         if name == "weight":
             _check_weights(samples, values)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
-from drivesim.core.outline import outline_named
+from drivesim.core.outline import base_of, outline_named
 from drivesim.core.types import Array, Floats, Ints
 from drivesim.data.files import PathLike
 from drivesim.data.recordings import layout
@@ -67,6 +67,7 @@ class Dataset:
         """Read a file or a DataFrame, which must be a recording of `scenario` if that is given."""
         from drivesim.data.recordings.reading import read_recording  # pandas is slow to load.
 
+        scenario = scenario and base_of(scenario)
         if isinstance(source, Dataset):
             dataset = source
         elif isinstance(source, str | os.PathLike) or hasattr(source, "columns"):

@@ -14,7 +14,8 @@ CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # The label of eac
 FOLLOWING = ("gap", "speed", "lead_speed")
 MASSES = ("mass", "lead_mass")
 STARTS = ("start_speed", "start_gap")  # Where the follower begins behind a lead profile.
-CONSTANTS = ("weight", *MASSES, *STARTS)
+PLATOON = ("car", "start_time")  # A pair's place in its platoon, and when its stretch begins (s).
+CONSTANTS = ("weight", *MASSES, *STARTS, *PLATOON)
 """The optional columns that have one value for a whole episode."""
 
 _ADVICE_ON_CONSTANTS = {
@@ -69,6 +70,8 @@ def scenario_of(
         return scenario.name == wanted, len(marks), chosen, share
 
     def fits(scenario: type[Outline]) -> bool:
+        if scenario.builds_on is not None:
+            return False
         return not any(set(group).isdisjoint(present) for group in scenario.recording.marks)
 
     return max(filter(fits, reversed(OUTLINES.values())), key=merit, default=None)

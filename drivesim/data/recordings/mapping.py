@@ -116,7 +116,7 @@ def _kept(
     motion = set(kept) - {*layout.CODED, *layout.CONSTANTS}
     only_lead = layout.is_lead_profile(motion)
     if only_lead and (columns.is_named("lead_speed") or not _may_hide_follower(columns)):
-        return [name for name in kept if name not in layout.CODED]
+        return [name for name in kept if name not in (*layout.CODED, *layout.PLATOON)]
     is_following = motion <= set(layout.FOLLOWING) <= set(needed)
     missing = [name for name in ("gap", "speed") if name not in motion]
     if is_following and missing:

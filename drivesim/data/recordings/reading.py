@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from drivesim.core.errors import DrivesimError
-from drivesim.core.outline import Outline, outline_named
+from drivesim.core.outline import Outline, base_of
 from drivesim.data.files import PathLike
 from drivesim.data.recordings import layout, mapping
 from drivesim.data.recordings.cleaning import clean
@@ -62,8 +62,7 @@ def read_recording(
         table.groupby("episode")["gap"].min()
     """
     hints = Hints(columns or {}, units or {}, labels or {}, rate, encoding, acc)
-    if scenario is not None:
-        outline_named(scenario)
+    scenario = scenario and base_of(scenario)
     plain_headers = [header for headers in mapping.spellings().values() for header in headers]
     table = open_table(source, [*plain_headers, *published.HEADERS, *hints.headers], encoding)
     samples, outline = _read_samples(table, hints, scenario)

@@ -40,6 +40,7 @@ class Playback(Agent):
     """Repeats the kept controls `[steps, controls]` of one episode."""
 
     takes_any_form = False
+    drives_every_place = True
 
     def __init__(self, controls: Floats) -> None:
         super().__init__()
@@ -49,7 +50,8 @@ class Playback(Agent):
         return settings
 
     def decide(self, observations: Array, clocks: Records) -> Any:
-        return self.settings.action_form.encode(self.controls[clocks["step"]])
+        controls = self.controls[clocks["step"][0]].reshape(self.size, -1)
+        return self.settings.action_form.encode(controls)
 
 
 def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive, float]]:
@@ -58,9 +60,11 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
     rows = [batch.episodes.index(episode) for episode in episodes]
     inner_states: dict[int, list[dict[str, Any]]] = {row: [] for row in rows}
 
+    is_platoon = simulation.rows_of(0) != 0
+
     def keep_inner_states(*_: object) -> None:
         for row, states in inner_states.items():
-            states.append(agent.inner_state(row))
+            states.append({} if is_platoon else agent.inner_state(row))
 
     with batch.driver() as agent, threadpool_limits(1):
         fields = simulation.measured_fields + simulation.drawn_fields
@@ -72,10 +76,11 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
 
     found = {}
     for row, states in inner_states.items():
-        samples = simulation.lengths[row] + 1
-        drive = drive_of(simulation, row, steps[:samples, row])
+        own = simulation.rows_of(row)
+        samples = simulation.lengths[own].max() + 1
+        drive = drive_of(simulation, own, steps[:samples, own])
         for name in states[0]:
             drive.columns[name] = np.array([state[name] for state in states[:samples]])
         drive.scenery |= agent.legend()
-        found[batch.episodes[row]] = drive, float(simulation.cars["total_reward"][row])
+        found[batch.episodes[row]] = drive, float(simulation.cars["total_reward"][own].mean())
     return found

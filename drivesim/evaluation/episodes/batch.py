@@ -39,8 +39,9 @@ _GLOBAL_GENERATORS = threading.RLock()  # All threads of a process share those g
 def batch_size(settings: Settings) -> int:
     """Episodes per batch. Only the settings decide this, so no result depends on the workers."""
     if settings.observe == "pixels":  # All of a batch's images may be kept.
-        return int(np.clip(2**28 // settings.steps // math.prod(settings.image_size), 1, 2048))
-    return int(np.clip(2**20 // settings.steps, 16, 2048))
+        size = math.prod(settings.image_size) * settings.rows_per_episode
+        return int(np.clip(2**28 // settings.steps // size, 1, 2048))
+    return max(1, int(np.clip(2**20 // settings.steps, 16, 2048)) // settings.rows_per_episode)
 
 
 def batch_spans(settings: Settings, episodes: int) -> list[range]:
@@ -156,7 +157,7 @@ class Batch:
                 log.keep(controls)
 
         steps = roll_out(simulation, agent, fields, keep if logs else None, allocate)
-        groups = self.groups or Groups.single(simulation.size)
+        groups = self.groups or Groups.single(len(self.episodes))
         outcome = measure_batch(simulation, steps, groups, agent.fitted_ranges)
         if self.against_person:
             shadow = partial(roll_out, self.start(), agent, fields[:1])
@@ -170,7 +171,7 @@ class Batch:
         if self.with_demonstrations:
             outcome.demonstrations = demonstration_log.demonstrations(steps["reward"])
         if agent.runs_user_code:
-            outcome.controls = self._controls_to_keep(control_log.by_row(), outcome)
+            outcome.controls = self._controls_to_keep(control_log.by_episode(), outcome)
             outcome.clipped = control_log.clipped()
         return outcome
 

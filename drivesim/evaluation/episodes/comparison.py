@@ -1,6 +1,5 @@
 """A comparison: agents, a scenario and a set of episodes, checked and cut into batches."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,22 +9,18 @@ import numpy as np
 
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.drivers.base import Agent
-from drivesim.drivers.loading import load_agent
+from drivesim.drivers.loading import in_lineup, load_agent
 from drivesim.drivers.registry import drivers
 from drivesim.drivers.users.wrapped import Wrapped
 from drivesim.evaluation.episodes.batch import Batch, batch_spans
 from drivesim.evaluation.names import unused_name
-from drivesim.evaluation.scoring.statistics import Grouping
+from drivesim.evaluation.scoring.statistics import UNITS_TO_SPAN, Grouping
 from drivesim.sim.needs import Need, idle_settings
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
 from drivesim.sim.simulation import Simulation, check_count, check_seed
 
-DEFAULT_EPISODES = 1000
 MAX_EPISODES = 20_000_000
-
-_DRIVERS_PER_CASE = 50
-_MOST_CASE_EPISODES = 100_000
 
 
 @dataclass
@@ -41,6 +36,7 @@ class Participant:
 
         An agent that `demonstrates` for a learner keeps the form that the user asked for.
         """
+        agent = in_lineup(agent, settings)
         agent.check(settings)
         own = agent.adapt(settings)
         if demonstrates:
@@ -113,16 +109,6 @@ def _with_driver_settings(agents: dict[str, Agent], options: object) -> dict[str
     return applied
 
 
-def _default_episodes(settings: Settings) -> int:
-    if settings.windows is not None and settings.has_person:
-        return len(settings.windows.starts)
-    if settings.windows is not None and settings.drives_cases:
-        cases = len(settings.windows.starts)
-        enough = max(_DRIVERS_PER_CASE, math.ceil(DEFAULT_EPISODES / cases))
-        return cases * max(1, min(enough, _MOST_CASE_EPISODES // cases))
-    return DEFAULT_EPISODES
-
-
 def _with_sampled_windows(settings: Settings, episodes: int, seed: int) -> Settings:
     """Shuffle a recording's windows, unless the episodes drive each of them equally often.
 
@@ -170,12 +156,13 @@ class Comparison:
         env_keywords = {key: value for key, value in keywords.items() if key != "driver"}
         settings = scenario_named(scenario).simulation.settings_type.checked(env_keywords)
         if episodes is None:
-            episodes = _default_episodes(settings)
+            episodes = settings.usual_episodes
         self.seed = check_seed(seed)
         self.episodes = check_count("episodes", episodes, 1, MAX_EPISODES)
         self.settings = _with_sampled_windows(settings, self.episodes, self.seed)
         self.demonstrates = demonstrates
 
+        agents = {name: in_lineup(agent, settings) for name, agent in agents.items()}
         agents = _with_driver_settings(agents, keywords.get("driver", {}))
         self.names = list(agents)
         self.participants = {
@@ -202,7 +189,8 @@ class Comparison:
             for participant in named
             for variant in participant.settings.variants
         )
-        self.idle = idle_settings(asked, conditions)
+        read_by_agents = {key for one in named for key in one.agent.settings_read}
+        self.idle = idle_settings([key for key in asked if key not in read_by_agents], conditions)
         conditions = (
             needs for one in named for needs in one.agent.needs_under(one.settings, options)
         )
@@ -307,6 +295,8 @@ class Comparison:
         if data is None or windows is None or (data.is_lead_profile and len(windows.starts) == 1):
             return Grouping.of(episodes, "episodes")
         window = episodes % len(windows.starts)
+        if self.settings.repeats_leads and len(windows.starts) < UNITS_TO_SPAN:
+            return Grouping.of(episodes // len(windows.starts), "rounds through the recorded leads")
         recorded = windows.episodes[window]
         levels = {"drivers": data.people[recorded]} if data.drivers else {}
         levels["cases" if self.settings.drives_cases else "recorded episodes"] = data.drives[

@@ -17,9 +17,10 @@ class ControlLog:
         """Keep one step's controls, `[rows, controls]`."""
         self._steps.append(controls.astype(np.float32))
 
-    def by_row(self) -> Floats:
-        """All that was kept, as `[rows, steps, controls]`."""
-        return np.stack(self._steps, axis=1)
+    def by_episode(self) -> Floats:
+        """All that was kept, `[episodes, steps, controls]`. A platoon's cars lie side by side."""
+        episodes = self.simulation.size // self.simulation.settings.rows_per_episode
+        return np.stack([controls.reshape(episodes, -1) for controls in self._steps], axis=1)
 
     def clipped(self) -> set[str]:
         """The names of the controls that went beyond ±1 before their episode had ended."""

@@ -25,6 +25,7 @@ class Outcome:
 
     Attributes:
         columns: The measures, with one value per episode.
+        by_position: In a platoon, measures `[episodes, 1 + cars]` of the lead and of each car.
         glances: Counts of the glances by their length.
         outside: For each quantity, how many episodes left the range that the agent was fitted on.
         clipped: The controls for which a user's agent asked for more than ±1.
@@ -35,6 +36,7 @@ class Outcome:
     """
 
     columns: Columns
+    by_position: Columns = field(default_factory=dict)
     glances: Histograms | None = None
     outside: dict[str, int] = field(default_factory=dict)
     clipped: set[str] = field(default_factory=set)
@@ -115,7 +117,9 @@ def _with_task(glances: Columns, simulation: Simulation) -> Columns:
     return kept
 
 
-def _mark_outside(outcome: Outcome, measured: Measured, ranges: dict[str, list[float]]) -> None:
+def _mark_outside(
+    outcome: Outcome, measured: Measured, ranges: dict[str, list[float]], cars: int
+) -> None:
     """Mark and count the episodes that left the ranges that the agent was fitted on."""
     anywhere = np.zeros(outcome.episodes, bool)
     for name in measured.extremes.keys() & ranges.keys():
@@ -123,7 +127,7 @@ def _mark_outside(outcome: Outcome, measured: Measured, ranges: dict[str, list[f
         lowest, highest = measured.extremes[name]
         margin = _RANGE_MARGIN * (high - low) + 1e-9
         outside = (lowest < low - margin) | (highest > high + margin)
-        outcome.outside[name] = int(outside.sum())
+        outcome.outside[name] = int(outside.reshape(-1, cars).any(axis=1).sum())
         anywhere |= outside
     outcome.columns["outside_fitted_range"] = anywhere
 
@@ -151,11 +155,15 @@ def measure_batch(
     Args:
         simulation: A batch that has been driven to its end.
         steps: Its records, `[step, row]`.
-        groups: Each row's independent group and weight.
+        groups: Each episode's independent group and weight.
         ranges: The ranges that the agent was fitted on.
     """
     settings, cars = simulation.settings, simulation.cars
     measures = measures_of(settings)
+    numbers, weights = (
+        np.repeat(x, settings.rows_per_episode) for x in (groups.numbers, groups.weights)
+    )
+    groups = Groups(numbers, groups.size, weights)
     end, collided = _measured_ends(simulation)
     steps = steps[settings.warm_up_steps :]
     lengths = np.maximum(end - settings.warm_up_steps, 1)
@@ -175,5 +183,6 @@ def measure_batch(
     if settings.has_gaze:
         glances, outcome.glances = measure_glances(steps, lengths, groups, settings.rate)
         outcome.columns |= _with_task(glances, simulation)
-    _mark_outside(outcome, measured, ranges)
+    _mark_outside(outcome, measured, ranges, settings.rows_per_episode)
+    outcome.columns, outcome.by_position = measures.by_episode(outcome.columns, simulation, steps)
     return outcome

@@ -13,11 +13,11 @@ import numpy as np
 from drivesim.core.errors import DrivesimError, require_extra
 from drivesim.core.version import __version__
 from drivesim.envs.scaling import ScaleObservation
-from drivesim.evaluation.episodes.comparison import DEFAULT_EPISODES, Comparison, load_agents
+from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.demonstrating import Demonstration
 from drivesim.sim.scaler import Scaler
 from drivesim.sim.scenario import scenario_named
-from drivesim.sim.settings import Settings
+from drivesim.sim.settings import USUAL_EPISODES, Settings
 
 
 def _check_id(dataset_id: str) -> None:
@@ -76,7 +76,7 @@ def _reference_scores(comparison: Comparison) -> dict[str, Any]:
         settings.scenario,
         {key: value for key, value in settings.given().items() if key not in settings.forms},
         load_agents(["random", task.yardstick], deterministic=False),
-        min(comparison.episodes, DEFAULT_EPISODES),
+        min(comparison.episodes, USUAL_EPISODES),
         comparison.seed,
     )
 

@@ -16,6 +16,7 @@ from drivesim.data.files import PathLike, read_versioned
 from drivesim.data.models import read_model
 from drivesim.data.recordings.dataset import Dataset
 from drivesim.drivers.base import Agent
+from drivesim.drivers.lineup import Lineup
 from drivesim.drivers.loading import Joined, load_agent
 from drivesim.drivers.registry import drivers
 from drivesim.evaluation.episodes.again import Unavailable
@@ -91,7 +92,10 @@ def _open_agent(folder: Path, label: str, entry: dict[str, Any]) -> Agent:
     options = entry.get("options", {})
     refuse_code(options, folder / "run.json")
     source: Any
-    if "parts" in entry:
+    if "lineup" in entry:
+        members = enumerate(entry["lineup"])
+        source = Lineup([_open_agent(folder, f"{label}-{n}", part) for n, part in members])
+    elif "parts" in entry:
         parts = enumerate(entry["parts"])
         source = Joined(*(_open_agent(folder, f"{label}-{n}", part) for n, part in parts))
     elif "built_in" in entry:

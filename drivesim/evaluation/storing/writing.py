@@ -81,7 +81,8 @@ def _describe(folder: Path, label: str, agent: Agent) -> dict[str, Any]:
     """The entry from which one of drivesim's own agents is built again. Its model is saved."""
     if agent.parts:
         parts = enumerate(agent.parts)
-        return {"parts": [_describe(folder, f"{label}-{n}", part) for n, part in parts]}
+        entries = [_describe(folder, f"{label}-{n}", part) for n, part in parts]
+        return {"lineup" if agent.drives_every_place else "parts": entries}
     entry: dict[str, Any] = {"options": agent.options.model_dump()}
     if agent.model is None:
         names = (name for name, driver in drivers().items() if driver.agent is type(agent))

@@ -6,7 +6,7 @@ from drivesim.core import longitudinal
 from drivesim.core.clock import Clock
 from drivesim.core.compiled import formula
 from drivesim.core.gaze import ROAD
-from drivesim.core.random import GLANCES, ROUTE, START, stream, uniform
+from drivesim.core.random import GLANCES, ROUTE, START, Key, stream, uniform
 from drivesim.core.types import Floats, Record, Records
 from drivesim.scenarios.car_following import conflict, lead, onset, sight
 from drivesim.scenarios.car_following.settings import FollowingReward
@@ -127,6 +127,27 @@ def _drive(
 
 
 @formula
+def _drawn_gap(car: Car, key: Key) -> float:
+    """A gap (m) at a usual headway, with room to shed any excess speed at 2 m/s²."""
+    gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
+    return gap + car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
+
+
+@formula
+def _gap_as_set(car: Car, world: World, otherwise: float) -> float:
+    """The gap (m) that the setting `gap` or `headway` asks for, if one of them is set."""
+    if not math.isnan(world.headway):
+        return world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
+    return given_or(world.gap, otherwise)
+
+
+@formula
+def usual_gap(car: Car, clock: Clock, world: World) -> float:
+    """The gap (m) at which a car starts behind a lead that stages no conflict."""
+    return _gap_as_set(car, world, _drawn_gap(car, stream(clock.key, START)))
+
+
+@formula
 def line_up(
     car: Car, clock: Clock, world: World, script: Records, track: Track, given: Record
 ) -> None:
@@ -141,14 +162,10 @@ def line_up(
         speed = given_or(speed, conflict.draw_speed(stream(clock.key, ROUTE), car.lead_speed))
     car.speed = given_or(speed, max(car.lead_speed, 0.0))
 
-    # A drawn gap leaves room to shed any excess speed at 2 m/s².
-    gap = STANDSTILL_GAP + max(car.speed - car.lead_speed, 0.0) ** 2 / 4
-    gap += car.speed * uniform(key, 2, START_HEADWAYS[0], START_HEADWAYS[1])
+    gap = _drawn_gap(car, key)
     if starts_in_conflict:
         gap = conflict.draw_gap(stream(clock.key, ROUTE), car.speed, car.lead_speed)
-    if not math.isnan(world.headway):
-        gap = world.headway * car.speed if car.speed > 0 else STANDSTILL_GAP
-    car.gap = given_or(given.gap, given_or(track.gap, given_or(world.gap, gap)))
+    car.gap = given_or(given.gap, given_or(track.gap, _gap_as_set(car, world, gap)))
     if world.times_conflict:
         car.conflict_step = onset.conflict_step(car, world, script, track.brakes_at)
 
@@ -219,9 +236,10 @@ def _show_own_state(out: Floats, row: int, car: Car, world: World, is_seen: bool
 
 
 @formula
-def _first_sight(
+def first_sight(
     out: Floats, row: int, car: Car, clock: Clock, world: World, tables: StartTables
 ) -> None:
+    """Write the first observation. The third of the `tables` is the percepts."""
     time_braking(car, clock, world)
     sight.see_at_start(out, tables[2], row, 0, car)
     _show_own_state(out, row, car, world, True)
@@ -235,18 +253,20 @@ def _move(
 
 
 @formula
-def _score(car: Car, world: World, motion: int) -> float:
+def score(car: Car, world: World, motion: int) -> float:
+    """The reward for following."""
     return pay(car, world)
 
 
 @formula
-def _sense(
+def sense(
     out: Floats, row: int, car: Car, clock: Clock, world: World, motion: int, tables: StepTables
 ) -> None:
+    """Write the observation. The second of the `tables` is the percepts."""
     is_seen = sight.see_lead(out, tables[1], row, 0, car, clock, world, clock.key)
     _show_own_state(out, row, car, world, is_seen)
 
 
 KERNELS = compile_kernels(
-    REPORT, place=_place, first_sight=_first_sight, move=_move, score=_score, sense=_sense
+    REPORT, place=_place, first_sight=first_sight, move=_move, score=score, sense=sense
 )

@@ -36,6 +36,7 @@ class Lead:
     manoeuvre_steps: float
     manoeuvre_step: float
     segment: int  # How many segments have begun.
+    lead_is_driven: bool  # Whether the lead is another row, whose motion is given for each step.
     in_conflict: bool  # Whether the manoeuvre is a hard stop.
 
 
@@ -145,7 +146,9 @@ def start(car: Record, world: Record, script: Records, key: Key, speed: float) -
 @formula
 def next_segment(car: Record, world: Record, script: Records, key: Key) -> None:
     """Give the lead its next acceleration, and the time until which it holds."""
-    if world.lead == SCRIPTED:
+    if car.lead_is_driven:  # Within a step, its only change is to come to a stop.
+        car.lead_motion, car.lead_acceleration, car.segment_end = 0.0, 0.0, math.inf
+    elif world.lead == SCRIPTED:
         segment = script[car.track if world.recorded else 0, car.segment]
         car.lead_motion, car.lead_acceleration = segment.speed, segment.acceleration
         car.segment_end, car.lead_bias = segment.end, segment.bias

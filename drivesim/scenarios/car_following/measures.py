@@ -26,6 +26,7 @@ class _Sums:
     """What is added up over one drive."""
 
     min_ttc: float  # s
+    gaps: float  # m, summed over the steps
     speeds: float  # m/s, summed over the steps
     jerk: float  # m/s³, summed over the steps
     jerk_squares: float
@@ -95,6 +96,7 @@ def _sum_up(
             if step >= 1:
                 before = steps[step - 1, row]
                 sums.speeds += before.speed
+                sums.gaps += before.gap
                 own = (before.speed - now.speed) * rate
                 lead = (before.lead_speed - now.lead_speed) * rate
                 _add_braking(sums, own, lead, (step - 1) / rate)
@@ -233,6 +235,7 @@ class FollowingMeasures(Measures):
         measures = {
             "start_speed": steps["speed"][0].copy(),
             "distance": sums["speeds"] / self.settings.rate,
+            "mean_gap": sums["gaps"] / np.maximum(lengths - collided, 1),
             "min_gap": np.where(collided, 0.0, sums["nearest"]),
             "min_ttc": sums["min_ttc"],
             "time_headway": _medians(headways, sums["moving"]),
@@ -276,7 +279,7 @@ class FollowingMeasures(Measures):
     def _masses(self, simulation: Simulation, name: str) -> Floats:
         """Each row's `mass` or `lead_mass` (kg), from the recording or else from the settings."""
         as_set = np.full(simulation.size, getattr(simulation.by_row, name))
-        if self.settings.windows is None:
+        if self.settings.windows is None or name not in self.settings.windows.columns:
             return as_set
         recorded = self.settings.windows.constant(name)[simulation.cars["track"]]
         return np.where(np.isnan(recorded), as_set, recorded)

@@ -185,7 +185,7 @@ class CarFollowingSettings(EquippedSettings):
             for column, keys in _DECIDED_BY_COLUMN.items():
                 if self.data.gives_all(column):
                     self.refuse_beside_data(*keys)
-            if not self.data.is_lead_profile:
+            if self.has_person:
                 self.refuse_beside_data("speed", "gap", "headway")
             elif isinstance(self.speed, list):
                 raise DrivesimError("with a lead profile from a file, speed must be one number")
@@ -199,11 +199,6 @@ class CarFollowingSettings(EquippedSettings):
             raise DrivesimError("brake_at=glance needs a display, such as display=N")
         if self.first_glance == "conflict" and self.brake_at == "glance":
             raise DrivesimError("set first_glance=conflict or brake_at=glance, not both")
-        if self.first_glance == "conflict" and not self.stages_conflict:
-            raise DrivesimError(
-                f"lead={self.lead} stages no conflict for first_glance=conflict; set lead=conflict "
-                "or lead=brake, or give crash cases as data"
-            )
         # A display that is set to none may be one value of a list, whose others have a gaze.
         if self.actions == "hybrid" and not (self.display or "display" in self.model_fields_set):
             raise DrivesimError("hybrid actions need a display, such as display=N")
@@ -235,6 +230,8 @@ class CarFollowingSettings(EquippedSettings):
         )
         yield Need(("warning_urgency",), "fcw" in parts_of(self.assist), "assist=fcw")
         yield Need(("fcw_distracted_ttc",), self.has_task, "a display, such as display=N")
+        has_moment = self.first_glance != "conflict" or self.stages_conflict
+        yield Need(("first_glance",), has_moment, "a conflict, as with lead=conflict or lead=brake")
         can_look_back = self.has_task and self.glances != "recorded"
         yield Need(("threat_looming",), can_look_back, "a display, and glances not recorded")
 
@@ -251,7 +248,7 @@ class CarFollowingSettings(EquippedSettings):
     @property
     def times_conflict(self) -> bool:
         """Whether something is to happen when the conflict begins."""
-        return self.first_glance == "conflict" or (self.stages_conflict and bool(self.failure))
+        return self.stages_conflict and (self.first_glance == "conflict" or bool(self.failure))
 
     @property
     def stages_conflict(self) -> bool:
@@ -335,7 +332,7 @@ class CarFollowingSettings(EquippedSettings):
                 "The leads are taken for ordinary drives, which end with their recording. For "
                 "crash cases, set lead_profiles=cases."
             )
-        if self.first_glance == "conflict" and self.has_task:
+        if self.first_glance == "conflict" and self.has_task and self.stages_conflict:
             remarks.append("With a task, every conflict begins during a glance.")
         if self.injury_curves != "mais2":
             remarks.append(

@@ -28,10 +28,11 @@ class CarFollowingSimulation(Simulation):
     settings: CarFollowingSettings
     settings_type: ClassVar[type[Any]] = CarFollowingSettings
     options_type = FollowingOptions
-    car = kernel.Car
-    world_fields = kernel.World
+    car: ClassVar[type[kernel.Car]] = kernel.Car
+    world_fields: ClassVar[type[kernel.World]] = kernel.World
     report = kernel.REPORT
     kernels = kernel.KERNELS
+    track: ClassVar[type[kernel.Track]] = kernel.Track
     equipment = Equipment(
         assistance.Sensors, assistance.Thresholds, assistance.read_sensors, report_monitor
     )
@@ -53,7 +54,7 @@ class CarFollowingSimulation(Simulation):
             kind = lead.KINDS.index(settings.lead)
         if kind == lead.SCRIPTED and settings.times_conflict:
             starts["brakes_at"] = onset.braking_onsets(self.script)
-        self.starts = np.zeros(np.size(starts["speed"]), record_type(kernel.Track))
+        self.starts = np.zeros(np.size(starts["speed"]), record_type(self.track))
         for name, values in starts.items():
             self.starts[name] = values
         self.configure(

@@ -136,6 +136,8 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
             "headway": self.headway,
         }
         own["warning_urgency"] = self.warning_urgency if "fcw" in parts_of(self.assist) else 1.0
+        if "acc_headway" in self.model_fields_set:
+            own["acc_headway"] = self.acc_headway
         part = FollowingPart.checked(self._shared(_EYES) | own)
         part._follows_person = self.has_person
         return part

@@ -162,11 +162,6 @@ class EquippedSettings(Settings):
         return self.replace(failure=None, failure_at=None) if self.failure else self
 
     @property
-    def stages_conflict(self) -> bool:
-        """Whether each episode has a conflict with a start that can be timed."""
-        return False
-
-    @property
     def failure_time(self) -> float:
         """Seconds at which automation fails, or NaN for the start of the conflict."""
         if isinstance(self.failure_at, float):

@@ -88,7 +88,7 @@ def _pair(platoon: pd.DataFrame, car: int, declared: str) -> pd.DataFrame:
             .astype(str)
             .replace({"manual": _HUMAN, "": declared or "neither"})
         )
-    return pair.assign(episode=f"car{car}", driver=f"car{car}", mode=mode)
+    return pair.assign(episode=f"car{car}", driver=f"car{car}", car=car - 1, mode=mode)
 
 
 def _keep_wanted(samples: Samples, acc: bool) -> None:

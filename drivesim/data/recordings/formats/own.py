@@ -17,7 +17,7 @@ from drivesim.data.recordings.samples import Samples
 from drivesim.data.recordings.table import Table
 
 NAME = "table"
-_TEXTS = ("episode", "driver", *layout.CODED)
+_TEXTS = ("episode", "driver", "car", *layout.CODED)
 _MAY_BE_CONSTANT = (
     "curvature",
     "speed",
@@ -46,11 +46,15 @@ def read(table: Table, hints: Hints, wanted: str | None) -> tuple[Samples, type[
     if empty:
         samples.remarks.append(f"left out the empty columns {', '.join(empty)}")
     _convert(plan.columns, frame)
+    if "car" in frame:
+        _number_cars(samples)
     if plan.columns.counts_rows:
-        groups = [name for name in ("driver", "episode") if name in frame]
+        groups = [name for name in ("driver", "episode", "car") if name in frame]
         frame["time"] = plan.columns.times_of_rows(frame, groups)
     _drop_bare_times(samples)
     _name_episodes(samples)
+    if "car" in frame:
+        _part_platoons(samples)
     if "lead_length" in frame:
         _subtract_lead_length(samples)
     take_starts(samples)
@@ -101,13 +105,24 @@ def _drop_bare_times(samples: Samples) -> None:
     samples.drop(blank.all(axis=1), "with only a time")
 
 
+def _has_driver_per_car(frame: pd.DataFrame) -> bool:
+    """Whether the drivers of one episode are the different people in one platoon's cars."""
+    if "driver" not in frame:
+        return False
+    keys = [name for name in ("episode", "car") if name in frame]
+    return bool(frame.groupby(keys, observed=True)["driver"].nunique().max() == 1)
+
+
 def _name_episodes(samples: Samples) -> None:
     """Make episode names unique, also where each driver counts episodes from 1."""
     frame = samples.frame
     for name in ("episode", "driver"):
         if name in frame and is_blank(frame[name]).any():
             raise samples.fault(name, int(is_blank(frame[name]).argmax()), "the cell is empty")
-    if "episode" not in frame and "driver" in frame:
+    if "car" in frame and _has_driver_per_car(frame):
+        if "episode" not in frame:
+            frame["episode"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), ["0"])
+    elif "episode" not in frame and "driver" in frame:
         frame["episode"] = frame["driver"]
     elif "episode" not in frame:
         frame["episode"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), ["0"])
@@ -117,6 +132,34 @@ def _name_episodes(samples: Samples) -> None:
             numbers = frame.groupby(["driver", "episode"], sort=False, observed=True).ngroup()
             names = [f"{driver}/{episode}" for driver, episode in pairs.to_numpy()]
             frame["episode"] = pd.Categorical(names)[numbers.to_numpy()]
+
+
+def _number_cars(samples: Samples) -> None:
+    """Keep the column `car` if it numbers the places in a platoon. It may also name a make."""
+    labels = samples.frame["car"].cat
+    numbers = pd.to_numeric(labels.categories.str.replace(",", "."), errors="coerce").to_numpy(
+        float
+    )
+    places = numbers[labels.codes]
+    is_place = (places >= 1) & (places % 1 == 0)
+    if is_place.all():
+        samples.frame["car"] = places.astype(np.int64)
+    elif is_place.any() or samples.columns.is_named("car"):
+        problem = "a car's place is a whole number, where 1 follows the lead and 2 follows car 1"
+        raise samples.fault("car", int((~is_place).argmax()), f"{problem}; or add --column car=")
+    else:
+        del samples.frame["car"]
+        samples.remarks.append("left out the column car, which does not number a platoon's cars")
+
+
+def _part_platoons(samples: Samples) -> None:
+    """Make each car of a platoon an episode of its own, named as in `run/car2`."""
+    frame = samples.frame
+    pairs = frame[["episode", "car"]].drop_duplicates()
+    if pairs["episode"].duplicated().any():
+        numbers = frame.groupby(["episode", "car"], sort=False, observed=True).ngroup()
+        names = [f"{episode}/car{car}" for episode, car in pairs.to_numpy()]
+        frame["episode"] = pd.Categorical(names)[numbers.to_numpy()]
 
 
 def _subtract_lead_length(samples: Samples) -> None:

@@ -1,0 +1,24 @@
+"""A platoon of followers, behind a lead or on a ring, at 10 Hz."""
+
+from drivesim.core.registry import late
+from drivesim.scenarios.car_following import CarFollowing
+from drivesim.sim.scenario import Scenario
+
+
+class Platoon(Scenario):
+    """Many cars in one lane, each of which is a follower as in car following.
+
+    An episode ends at the first contact between any two cars, or after `duration`.
+    """
+
+    name = "platoon"
+    summary = "many followers in a line or on a ring"
+    builds_on = CarFollowing.name
+    rate = CarFollowing.rate
+    controls = CarFollowing.controls
+    recording = CarFollowing.recording
+    default_agents = CarFollowing.default_agents
+
+    simulation = late(f"{__name__}.simulation:PlatoonSimulation")
+    measures = late(f"{__name__}.measures:PlatoonMeasures")
+    scorecard = late(f"{__name__}.scorecard:PlatoonScorecard")
