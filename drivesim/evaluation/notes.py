@@ -93,7 +93,7 @@ def _about_findings(name: str, outcome: Outcome, scores: Scores) -> Iterator[str
             f"in {counted(count, 'episode')}"
             for (car, struck), count in commonest
         ]
-        yield f"With {name}, most often {'; '.join(cases)}."
+        yield f"The commonest collisions of {name}: {'; '.join(cases)}."
     if "ordinary_crash" in columns:
         crashes, kilometres = (
             columns["ordinary_crash"].sum(),

@@ -49,6 +49,9 @@ def amount(metric: str, estimate: Mapping[str, float | None], *, change: bool = 
 def circumstances(settings: Mapping[str, Any]) -> str:
     """The settings that a reader must know to place a figure, as the end of a sentence."""
     parts = []
+    if "cars" in settings:
+        ring = f" on a ring of {settings['ring']:g} m" if settings.get("ring") else ""
+        parts.append(f"{settings['cars']:,} {'car' if settings['cars'] == 1 else 'cars'}{ring}")
     if settings.get("data"):
         parts.append(f"the recording {Path(settings['data']).name}")
     elif isinstance(settings.get("lead"), str):

@@ -171,6 +171,8 @@ def episodes_text(report: Mapping[str, Any]) -> str:
     durations = " or ".join(map(label_text, np.ravel(report["scenario"]["duration"]).tolist()))
     if "crash_cases" in report:
         return f"{episodes} from {counted(report['crash_cases'], 'crash case')}"
+    if "cars" in report["scenario"] and report["scenario"].get("data"):  # Runs differ in length.
+        return f"{episodes} of up to {durations} s"
     return f"{episodes} of {durations} s"
 
 

@@ -96,7 +96,11 @@ def _grid(report: Mapping[str, Any], kind: str, metrics: Sequence[str]) -> Grid 
         for condition in report["cells"]
         for agent, kinds in condition.get("contrasts", {}).items()
     ]
-    names = [name for name in metrics if any(name in found for _, found in entries)]
+    names = [
+        name
+        for name in metrics
+        if any(found.get(name, {}).get("value") is not None for _, found in entries)
+    ]
     if not names:
         return None
     if kind == "ratio":

@@ -113,11 +113,13 @@ class Scores:
         per_event = metric.scale / np.average(
             exposure[exposed], weights=self.grouping.weights[exposed]
         )
+        if metric.rare:  # One more unit might have had no event, or one where none was seen.
+            fewest, most = min(fewest, 0), max(most, metric.rare)
         self.resampled[name] = Resampled(
             metric.scale * statistics.ratio(events, exposure, self.grouping),
             self.grouping.contributing(counted),
             metric.bounds,
-            (per_event * min(fewest, 0), per_event * max(most, metric.rare)),
+            (per_event * fewest, per_event * most),
         )
 
     def _add_glances(self, counts: Floats, rate: int) -> None:
@@ -191,7 +193,7 @@ class Scores:
             rare = max(own.rare, theirs.rare)
             unseen = np.fmin(low, -rare), np.fmax(high, rare)
         elif all_metrics()[name].how == "ratio" and own.unseen and theirs.unseen:
-            unseen = -theirs.unseen[1], own.unseen[1]
+            unseen = own.unseen[0] - theirs.unseen[1], own.unseen[1] - theirs.unseen[0]
         limits = own.limits[0] - theirs.limits[1], own.limits[1] - theirs.limits[0]
         units = min(own.units, theirs.units)
         return Resampled(own.replicates - theirs.replicates, units, limits, unseen)
@@ -205,7 +207,7 @@ class Scores:
                 continue
             if metric.how == "rate":
                 found[name] = risk_ratio(self.rates[name], other.rates[name], self.grouping)
-            elif metric.is_risk or (metric.how == "ratio" and not metric.signed):
+            elif metric.is_risk or (metric.how == "ratio" and metric.rare and not metric.signed):
                 samples = self.resampled[name].replicates, other.resampled[name].replicates
                 found[name] = ratio_of(own[name], theirs[name], *samples)
         return found

@@ -116,9 +116,9 @@ class PlatoonMeasures(FollowingMeasures):
         found["struck_car"] = np.where(found["collided"], struck, np.nan)
 
         lengths, reach = simulation.lengths, round(TREND_TIME / 2 * self.settings.rate)
-        means, sds, waves = (
-            part.reshape(-1, cars) for part in speed_statistics(steps["speed"], lengths, reach)
-        )
+        launch = self.settings.launch_steps
+        statistics = speed_statistics(steps["speed"][launch:], lengths - launch, reach)
+        means, sds, waves = (part.reshape(-1, cars) for part in statistics)
         _, lead_sd, lead_waves = speed_statistics(
             steps["lead_speed"][:, ::cars], lengths[::cars], reach
         )

@@ -22,6 +22,7 @@ MOST_CARS = 1000
 
 _USUAL_CARS = 10
 _LEAST_RING_GAP = 1.0  # m
+_LAUNCH = 160.0  # s
 _USUAL_CAR_STEPS = 2_400_000  # Of all episodes together, unless the user says how many there are.
 _FEWEST_EPISODES, _MOST_EPISODES = 10, 1000
 _OF_A_LEAD = ("lead", "lead_speed", "deceleration", "brake_at", "brake_to", "conflict_share")
@@ -128,6 +129,11 @@ class PlatoonSettings(CarFollowingSettings):
         return seating_of({} if self.lineup is None else self.lineup, self.rows_per_episode)
 
     @property
+    def launch_steps(self) -> int:
+        """The steps that a ring's speed metrics leave out: the first half, up to 160 s."""
+        return 0 if self.ring is None else min(round(_LAUNCH * self.rate), self.steps // 2)
+
+    @property
     def has_free_places(self) -> bool:
         """Whether the evaluated agent drives any car."""
         return any(member is None for member in self.seating.members)
@@ -193,6 +199,11 @@ class PlatoonSettings(CarFollowingSettings):
             remarks.append(
                 "The recording has fewer cars than the platoon, so only its lead is used."
             )
+        if self.launch_steps:
+            remarks.append(
+                f"Speeds and flow leave out the first {self.launch_steps / self.rate:g} s, in "
+                "which the cars get going."
+            )
         if not self.has_free_places:
-            remarks.append("The lineup gives every car its driver.")
+            remarks.append("Where the lineup fills every place, the evaluated agent has no car.")
         return remarks

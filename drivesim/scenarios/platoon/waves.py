@@ -16,7 +16,7 @@ def speed_statistics(speeds: Floats, lengths: Ints, reach: int) -> tuple[Floats,
 
     Args:
         speeds: `[step, car]`.
-        lengths: Each car's steps.
+        lengths: Each car's steps. A car with fewer than none has no statistics.
         reach: The steps on each side of the centred mean.
     """
     count, width = len(lengths), 2 * reach + 1
@@ -35,7 +35,7 @@ def speed_statistics(speeds: Floats, lengths: Ints, reach: int) -> tuple[Floats,
                 wave = speeds[step - reach, car] - first - window[car] / width
                 waves[car] += wave
                 wave_squares[car] += wave**2
-    samples = lengths + 1
+    samples = np.where(lengths >= 0, lengths + 1.0, np.nan)
     centred = np.where(samples > width, samples - width + 1.0, np.nan)
     speed_variance = squares / samples - (sums / samples) ** 2
     wave_variance = wave_squares / centred - (waves / centred) ** 2
