@@ -29,7 +29,7 @@ LAYERS = [
 ]
 LEVEL = {package: level for level, packages in enumerate(LAYERS) for package in packages}
 # These parts of a scenario's or a driver's folder belong to a higher layer.
-HIGHER_PARTS = {"fit": "fitting", "figures": "reports", "view": "viewer"}
+HIGHER_PARTS = {"fit": "fitting", "figures": "reports", "view": "viewer", "role": "envs"}
 SCENARIO_HOMES = {("scenarios", name.replace("-", "_")) for name in scenarios()}
 DRIVER_HOMES = {tuple(driver.agent.__module__.split(".")[1:3]) for driver in drivers().values()}
 

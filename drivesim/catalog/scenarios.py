@@ -37,7 +37,8 @@ _VIEWS_AND_PLOTS = {
 def register_scenario(scenario: type[Scenario]) -> type[Scenario]:
     """Make a scenario known to every command, and its ids to Gymnasium. Works as a decorator."""
     scenarios()[scenario.name] = scenario
-    for env_id, keywords in scenario.env_ids.items():
+    roles = {env_id: {"role": role} for env_id, role in scenario.roles.items()}
+    for env_id, keywords in (dict(scenario.env_ids) | roles).items():
         gymnasium.register(
             env_id,
             entry_point="drivesim.envs.single:SingleEnv",

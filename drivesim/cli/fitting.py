@@ -135,6 +135,9 @@ def train(
     force: opt.Force = False,
 ) -> None:
     """Train an RL agent with Stable-Baselines3. Ctrl-C keeps the latest model."""
+    from drivesim.rl.training import study_and_task
+
+    study, task = study_and_task(scenario)
     training = drivesim.train(
         scenario,
         out,
@@ -143,9 +146,9 @@ def train(
         seed=seed,
         force=force,
         progress=True,
-        **scene.keywords(scenario),
+        **scene.keywords(study.scenario),
     )
-    opt.tell(f"Wrote {out} after {training.steps:,} steps; run it with --agent {out}")
+    opt.tell(f"Wrote {out} after {training.steps:,} steps; run it with {task.option}{out}")
     if len(training.curve):
         opt.tell(f"The learning curve is {out.with_suffix('.curve.png')}")
     if training.interrupted:

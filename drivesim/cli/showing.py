@@ -35,7 +35,7 @@ def list_() -> None:
     print("Scenarios")
     for name, scenario in scenarios().items():
         print(f"  {name:21}{scenario.summary}; {scenario.rate} Hz")
-        print(f"  {'':21}{', '.join(scenario.env_ids)}")
+        print(f"  {'':21}{', '.join([*scenario.env_ids, *scenario.roles])}")
     print("Studies")
     for name in study_names():
         print(f"  {name:21}{load_study(name).title}")

@@ -1,7 +1,7 @@
 """What the single and the vector env share: the simulation, its spaces and the picture."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
@@ -14,9 +14,12 @@ from drivesim.sim.curriculum import variants_with
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
-from drivesim.sim.simulation import check_count
+from drivesim.sim.simulation import Simulation, check_count
 from drivesim.sim.spaces import Column
 from drivesim.sim.trace import drive_of, history_trace
+
+if TYPE_CHECKING:  # A role loads the drivers, which the other envs do without.
+    from drivesim.envs.role import Role
 
 RENDER_MODES = ["rgb_array", "human"]
 
@@ -35,6 +38,8 @@ class Adapter:
 
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012 (as in Gymnasium)
     render_mode: str | None
+    simulation: Simulation | Role
+    _scene: Simulation  # The one that has the cars, also where the learner has a role in it.
     _spec: EnvSpec | None = None
 
     def _open(
@@ -45,16 +50,27 @@ class Adapter:
         kind = scenario_named(scenario).simulation
         self._render_size = _checked_size(keywords.pop("render_size", None))
         step_limit = keywords.pop("max_episode_steps", None)
-        known = kind.settings_type.model_fields
+        role = provided(f"role {keywords.pop('role')}") if "role" in keywords else None
+        of_role = role.options_type.model_fields if role else {}
+        known = kind.settings_type.model_fields | of_role
         if strange := keywords.keys() - {"preset", *known}:
             hint = unknown("setting", min(strange), known)
             raise KeywordError(f"unexpected keyword argument {min(strange)!r} ({hint})")
+        options = {key: keywords.pop(key) for key in of_role if key in keywords}
+        keywords = role.scene_keywords(keywords) if role else keywords
         settings = kind.settings_type.checked(keywords)
         if step_limit not in (*NO_LIMIT, settings.steps):
             keywords = with_step_limit(keywords, step_limit, settings.rate)
             settings = kind.settings_type.checked(keywords)
-        refuse_idle(settings.idle_in_env(keywords))
-        self.simulation = kind(settings, size)
+        idle = settings.idle_in_env(keywords)
+        if role:
+            self.simulation = role(kind, settings, role.options_type.checked(options), size)
+            self._scene = self.simulation.scene
+            read = (*role.settings_read, *self.simulation.human.settings_read)
+            idle = {key: need for key, need in idle.items() if key.partition(".")[0] not in read}
+        else:
+            self.simulation = self._scene = kind(settings, size)
+        refuse_idle(idle)
         self.metadata = self.metadata | {"render_fps": self.settings.rate}
         self.render_mode = render_mode
         self._history: list[bytes] = []
@@ -95,7 +111,7 @@ class Adapter:
     @property
     def observation_columns(self) -> tuple[Column, ...]:
         """The name and unit of each number in an observation."""
-        return self.settings.columns
+        return self.simulation.columns
 
     def draw_from(self, **values: Any) -> None:
         """Let new episodes draw only these values, of the lists that the env was made with.
@@ -106,7 +122,7 @@ class Adapter:
             env = gym.make("drivesim/CarFollowing-v2", lead="brake", deceleration=[2, 4, 6, 8])
             env.unwrapped.draw_from(deceleration=[2, 4])
         """
-        self.simulation.open_variants = variants_with(self.settings.drawn, values)
+        self._scene.open_variants = variants_with(self.settings.drawn, values)
 
     def refuse_to_set(self, name: str) -> None:
         """Raise if `name` is a setting, since an attribute of that name would change nothing."""
@@ -123,7 +139,7 @@ class Adapter:
         """
         if rewritten is not None and self._history:
             self._history.pop()
-        self._history.append(self.simulation.cars.view(np.uint8).tobytes())
+        self._history.append(self._scene.cars.view(np.uint8).tobytes())
         if len(self._history) > 2 * (self.settings.steps + 1):
             del self._history[: self.settings.steps]
         if self.render_mode == "human":
@@ -135,10 +151,9 @@ class Adapter:
         if self._screen is None:
             self._screen = provided("screen")(windowed=self.render_mode == "human")
         steps = int(self.clocks["step"][row])
-        trace = history_trace(self.simulation, self._history[-steps - 1 :], row)
-        return self._screen.show(
-            drive_of(self.simulation, row, trace), _checked_size(size) or self._render_size
-        )
+        trace = history_trace(self._scene, self._history[-steps - 1 :], row)
+        drive = drive_of(self._scene, self._scene.rows_of(row), trace)
+        return self._screen.show(drive, _checked_size(size) or self._render_size)
 
     def _close_screen(self) -> None:
         if getattr(self, "_screen", None) is not None:

@@ -32,7 +32,7 @@ class SingleEnv(Adapter, gymnasium.Env[Array, Any]):
     def __init__(self, scenario: str, render_mode: str | None = None, **settings: Any) -> None:
         settings.setdefault("max_episode_steps", limit_given_to_make())
         self._open(scenario, 1, render_mode, settings)
-        self.observation_space = copy.deepcopy(self.settings.observation_space)
+        self.observation_space = copy.deepcopy(self.simulation.observation_space)
         self.action_space = self.simulation.action_form.space()
         self._running = False
 

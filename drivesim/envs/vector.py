@@ -52,7 +52,7 @@ class NativeVectorEnv(Adapter, VectorEnv[Array, Any, Array]):
         self.num_envs = num_envs
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = copy.deepcopy(self.settings.observation_space)
+        self.single_observation_space = copy.deepcopy(self.simulation.observation_space)
         self.single_action_space = self.simulation.action_form.space()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)

@@ -83,9 +83,8 @@ class Learner:
         pixels = settings.get("observe") == "pixels"
         envs = DrivesimVecEnv(env_id, recipe.envs, scale=not pixels, **settings)
         if not isinstance(envs.action_space, _ACTION_SPACES[algo]):
-            raise DrivesimError(
-                f"{algo} cannot learn actions={envs.env.settings.actions}; use {recipe.actions}"
-            )
+            form = envs.env.simulation.action_form.form
+            raise DrivesimError(f"{algo} cannot learn actions={form}; use {recipe.actions}")
         self.log = _EpisodeLog(envs)
         # The library would transpose images outside `VecNormalize`, which keeps copies of them.
         shown = VecTransposeImage(self.log) if pixels else self.log

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 class Recipe(NamedTuple):
     """How an algorithm is trained."""
 
-    actions: str  # the env's form of actions
+    actions: str  # the form of actions; PPO also takes an env's discrete ones
     envs: int  # the rows that are driven at once
     steps: int  # over all rows together
     rate: float  # the learning rate at the start, which falls linearly to zero

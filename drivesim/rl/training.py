@@ -28,7 +28,7 @@ class Training:
     curve: pd.DataFrame  # One row per training episode: step, return, collided.
 
 
-def _study_and_task(name: PathLike) -> tuple[Study, Task]:
+def study_and_task(name: PathLike) -> tuple[Study, Task]:
     """The task of this name, or else the task that is named after a study's scenario."""
     for scenario in scenarios().values():
         if str(name) in scenario.tasks:
@@ -71,7 +71,7 @@ def train(
     if algo not in RECIPES:
         raise unknown("algorithm", algo, RECIPES)
     recipe = RECIPES[algo]
-    described, task = _study_and_task(scenario)
+    described, task = study_and_task(scenario)
     outputs = Outputs(scenario, described.settings, keywords, force=force)
     path = outputs.file(out, (".zip",))
     curve_table = outputs.file(path.with_suffix(".curve.csv"))
@@ -80,7 +80,7 @@ def train(
     require_extra("rl", "train")
     from drivesim.rl.learner import Learner
 
-    form = {} if recipe.actions == "box" else {"actions": recipe.actions}
+    form = {} if algo == "ppo" else {"actions": recipe.actions}
     settings = merged(form, task.settings, described.env_settings, keywords)
     learner = Learner(task.env_id, settings, algo, check_count("seed", seed, 0, 2**31), path)
     interrupted = False

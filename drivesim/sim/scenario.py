@@ -22,11 +22,13 @@ class Task(NamedTuple):
         env_id: The Gymnasium id to learn on.
         settings: The settings that `train` adds to that id.
         yardstick: The name of a scripted driver that is good at the task, if there is one.
+        option: What comes before the trained file on the command line of `evaluate`.
     """
 
     env_id: str
     settings: Mapping[str, Any] = {}
     yardstick: str | None = None
+    option: str = "--agent "
 
 
 class Scenario(Outline):
@@ -34,6 +36,7 @@ class Scenario(Outline):
 
     Attributes:
         env_ids: The scenario's Gymnasium ids, each with the settings that it stands for.
+        roles: Its ids in which a learner works with modelled people, each with its role's name.
         tasks: What `train` can learn in this scenario, by name. The task of driving the car has
             the scenario's own name.
         default_agents: Who drives if the user names nobody.
@@ -54,6 +57,7 @@ class Scenario(Outline):
     """
 
     env_ids: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    roles: ClassVar[Mapping[str, str]] = {}
     tasks: ClassVar[Mapping[str, Task]] = {}
     default_agents: ClassVar[tuple[str, ...]] = ()
     demo: ClassVar[Mapping[str, Any]] = {}

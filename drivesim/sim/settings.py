@@ -120,8 +120,8 @@ class Settings(Checked):
     assist: str | Callable[..., Any] | None = setting(
         None,
         "the car's assistance",
-        "none, fcw, aeb, ldw, lka, acc, lcc, l2, dms, lockout, file.py:name, or several joined "
-        "by +",
+        "none, fcw, aeb, ldw, lka, acc, lcc, l2, dms, lockout, file.py:name, a trained .zip, "
+        "or several joined by +",
     )
     warning_response: float = number(
         0.4, "from a warning until modelled eyes return", "seconds", 0, 10

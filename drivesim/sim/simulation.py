@@ -8,6 +8,7 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from drivesim.core.clock import CLOCK
 from drivesim.core.compiled import record_type
@@ -23,6 +24,7 @@ from drivesim.sim.pixels import Painter, paint
 from drivesim.sim.reporting import UNWANTED, Report
 from drivesim.sim.settings import Settings
 from drivesim.sim.shell import BAD_ACTION, Kernels
+from drivesim.sim.spaces import Column
 from drivesim.sim.stepping import Car, World
 from drivesim.sim.values import ResetOptions
 
@@ -232,7 +234,8 @@ class Simulation:
         self.clocks["done"] = True
         self.clocks["episode"] = -1
         unseeded = np.random.default_rng(secrets.randbits(128))
-        self.clocks["root"] = unseeded.integers(2**63, size=size)
+        rows = self.settings.rows_per_episode
+        self.clocks["root"] = unseeded.integers(2**63, size=size // rows).repeat(rows)
         self.observations: Floats = np.zeros((size, len(self.settings.columns)), np.float32)
         self.reported = UNWANTED
         self.finished = np.zeros(size, np.int64)  # It begins with the rows that just ended.
@@ -356,6 +359,16 @@ class Simulation:
     # Reading the state
 
     @property
+    def columns(self) -> tuple[Column, ...]:
+        """The name and unit of each number in an observation."""
+        return self.settings.columns
+
+    @property
+    def observation_space(self) -> Box:
+        """The Gymnasium space of one observation."""
+        return self.settings.observation_space
+
+    @property
     def readings(self) -> Floats:
         """`observations`, under the name that an env has for them."""
         return self.observations
@@ -368,6 +381,11 @@ class Simulation:
     def rows_of(self, place: int) -> Any:
         """The index of the row, or the slice of rows, of the batch's episode at this place."""
         return place
+
+    def rows_of_all(self, places: Ints) -> Ints:
+        """The rows of the batch's episodes at these places."""
+        count = self.settings.rows_per_episode
+        return (places[:, None] * count + np.arange(count)).ravel()
 
     def settings_of(self, row: int) -> Any:
         """The settings of this row's episode, with the values that it drew."""

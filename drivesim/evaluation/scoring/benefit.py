@@ -107,6 +107,19 @@ METRICS = {
         group=Group.ASSISTANCE,
         noun="the rate of interventions in ordinary driving",
     ),
+    "alarms_per_hour": Metric(
+        "Warnings and interventions in ordinary driving",
+        "1/h",
+        "ratio",
+        "ordinary_alarms",
+        rare=1,
+        per="ordinary_time",
+        scale=_HOUR,
+        meaning="The two rates together, to compare systems that warn with those that act.",
+        group=Group.ASSISTANCE,
+        rank=Rank.DETAIL,
+        noun="the rate of alarms in ordinary driving",
+    ),
 }
 
 
@@ -120,6 +133,7 @@ def benefit(
         "crash_avoided": crashed.astype(np.int8) - assisted["collided"],
         "ordinary_warnings": ordinary["warnings"],
         "ordinary_interventions": ordinary["interventions"],
+        "ordinary_alarms": ordinary["warnings"] + ordinary["interventions"],
         "ordinary_time": ordinary["time_driven"],
     }
     if "impact_speed" in assisted:

@@ -40,7 +40,11 @@ class CarFollowing(Scenario):
         "drivesim/CarFollowing-v1": {"preset": V1},
         "drivesim/CarFollowing-v0": {"preset": V0},
     }
-    tasks: ClassVar = {name: Task("drivesim/CarFollowing-v2", yardstick="idm")}
+    roles: ClassVar = {"drivesim/Assistant-v0": "assistant"}
+    tasks: ClassVar = {
+        name: Task("drivesim/CarFollowing-v2", yardstick="idm"),
+        "assistant": Task("drivesim/Assistant-v0", option="--set assist="),
+    }
     default_agents = ("aida-population",)
     demo: ClassVar = {
         "agents": ["aida-population", "idm"],

@@ -268,21 +268,10 @@ class FollowingMeasures(Measures):
     def of_simulation(self, simulation: Simulation, collided: Flags) -> Columns:
         names = ("impact_time", "impact_speed")
         impact = {name: np.where(collided, simulation.cars[name], np.nan) for name in names}
-        mass, lead_mass = (self._masses(simulation, name) for name in ("mass", "lead_mass"))
-        found = impact | injury.severity(
-            impact["impact_speed"], mass, lead_mass, self.settings.injury_curves
-        )
+        found = impact | simulation.severity(collided)
         if self.settings.drives_cases:
             found["resolved"] = simulation.cars["resolved"] | collided
         return found
-
-    def _masses(self, simulation: Simulation, name: str) -> Floats:
-        """Each row's `mass` or `lead_mass` (kg), from the recording or else from the settings."""
-        as_set = np.full(simulation.size, getattr(simulation.by_row, name))
-        if self.settings.windows is None or name not in self.settings.windows.columns:
-            return as_set
-        recorded = self.settings.windows.constant(name)[simulation.cars["track"]]
-        return np.where(np.isnan(recorded), as_set, recorded)
 
     def against_person(
         self, simulation: Simulation, steps: Records, shadow: Callable[[Intervene], object]

@@ -23,7 +23,7 @@ from drivesim.scenarios.car_following import (
     ordinary,
 )
 from drivesim.sim.assistance.settings import EquippedSettings, delay_setting, dropout_setting
-from drivesim.sim.assistance.systems import parts_of
+from drivesim.sim.assistance.systems import is_learned, parts_of
 from drivesim.sim.needs import Need
 from drivesim.sim.spaces import DISPLAY, GAZE, SEEN, Column
 from drivesim.sim.values import (
@@ -228,7 +228,8 @@ class CarFollowingSettings(EquippedSettings):
         yield Need(
             ("conflicts_per_million_km",), self.is_per_conflict, "lead=conflict or crash cases"
         )
-        yield Need(("warning_urgency",), "fcw" in parts_of(self.assist), "assist=fcw")
+        warns_of_lead = any(part == "fcw" or is_learned(part) for part in parts_of(self.assist))
+        yield Need(("warning_urgency",), warns_of_lead, "assist=fcw")
         yield Need(("fcw_distracted_ttc",), self.has_task, "a display, such as display=N")
         has_moment = self.first_glance != "conflict" or self.stages_conflict
         yield Need(("first_glance",), has_moment, "a conflict, as with lead=conflict or lead=brake")

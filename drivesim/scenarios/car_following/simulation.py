@@ -9,9 +9,9 @@ from drivesim.core.compiled import record_type
 from drivesim.core.gaze import TARGETS, display_code, side_vision_factor
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.longitudinal import acceleration_to_pedal
-from drivesim.core.types import Array, Floats, Ints
+from drivesim.core.types import Array, Flags, Floats, Ints
 from drivesim.data.recordings.dataset import Windows
-from drivesim.scenarios.car_following import assistance, cases, kernel, lead, onset
+from drivesim.scenarios.car_following import assistance, cases, injury, kernel, lead, learned, onset
 from drivesim.scenarios.car_following.pixels import PAINTERS
 from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingOptions
 from drivesim.sim.assistance.arbiter import Equipment
@@ -34,7 +34,11 @@ class CarFollowingSimulation(Simulation):
     kernels = kernel.KERNELS
     track: ClassVar[type[kernel.Track]] = kernel.Track
     equipment = Equipment(
-        assistance.Sensors, assistance.Thresholds, assistance.read_sensors, report_monitor
+        assistance.Sensors,
+        assistance.Thresholds,
+        assistance.read_sensors,
+        report_monitor,
+        learned.assistant_for,
     )
     painters: ClassVar[Sequence[Painter]] = PAINTERS
     measured_fields: ClassVar[tuple[str, ...]] = ("gap", "speed", "lead_speed", "gaze")
@@ -140,6 +144,20 @@ class CarFollowingSimulation(Simulation):
     @property
     def lengths(self) -> Ints:
         return np.where(self.cars["collided"], self.cars["impact_step"], self.clocks["step"])
+
+    def severity(self, collided: Flags) -> dict[str, Array]:
+        """Each row's changes of speed (m/s) and risks of injury, if it has collided."""
+        impact_speed = np.where(collided, self.cars["impact_speed"], np.nan)
+        masses = self._masses("mass"), self._masses("lead_mass")
+        return injury.severity(impact_speed, *masses, self.settings.injury_curves)
+
+    def _masses(self, name: str) -> Floats:
+        """Each row's `mass` or `lead_mass` (kg), from the recording or else from the settings."""
+        as_set = np.full(self.size, getattr(self.by_row, name))
+        if self.settings.windows is None or name not in self.settings.windows.columns:
+            return as_set
+        recorded = self.settings.windows.constant(name)[self.cars["track"]]
+        return np.where(np.isnan(recorded), as_set, recorded)
 
     def scenery(self, row: int) -> dict[str, Any]:
         car, windows = self.cars[row], self.settings.windows

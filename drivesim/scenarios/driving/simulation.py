@@ -10,8 +10,6 @@ from drivesim.scenarios.driving import assistance, kernel
 from drivesim.scenarios.driving.pixels import PAINTERS
 from drivesim.scenarios.driving.settings import DrivingOptions, DrivingSettings
 from drivesim.scenarios.lane_keeping.simulation import LaneKeepingSimulation
-from drivesim.sim.assistance.arbiter import Equipment
-from drivesim.sim.assistance.monitoring import report_monitor
 
 
 class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
@@ -24,8 +22,8 @@ class DrivingSimulation(LaneKeepingSimulation, CarFollowingSimulation):
     world_fields = kernel.World
     report = kernel.REPORT
     kernels = kernel.KERNELS
-    equipment = Equipment(
-        assistance.Sensors, assistance.Thresholds, assistance.read_sensors, report_monitor
+    equipment = CarFollowingSimulation.equipment._replace(
+        sensors=assistance.Sensors, thresholds=assistance.Thresholds, read=assistance.read_sensors
     )
     painters = PAINTERS
     measured_fields = (*LaneKeepingSimulation.measured_fields, "gap", "lead_speed")

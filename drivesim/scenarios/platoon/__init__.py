@@ -1,8 +1,10 @@
 """A platoon of followers, behind a lead or on a ring, at 10 Hz."""
 
+from typing import ClassVar
+
 from drivesim.core.registry import late
 from drivesim.scenarios.car_following import CarFollowing
-from drivesim.sim.scenario import Scenario
+from drivesim.sim.scenario import Scenario, Task
 
 
 class Platoon(Scenario):
@@ -17,6 +19,8 @@ class Platoon(Scenario):
     rate = CarFollowing.rate
     controls = CarFollowing.controls
     recording = CarFollowing.recording
+    roles: ClassVar = {"drivesim/Platoon-v0": "platoon"}
+    tasks: ClassVar = {name: Task("drivesim/Platoon-v0", yardstick="wave-damper")}
     default_agents = CarFollowing.default_agents
 
     simulation = late(f"{__name__}.simulation:PlatoonSimulation")

@@ -23,6 +23,7 @@ type StartTables = tuple[Records, Records, Floats, Records, Flags]
 type StepTables = tuple[Records, Floats, Records]
 """The lead's script, the percepts, and all cars."""
 
+_MOST_PAID_FLOW = 2000 / 3600  # Cars per second, which is about a motorway lane's capacity.
 _UNEVENNESS = 0.1  # Of a ring's gap. Like drivers on a perfectly even ring would never form waves.
 
 
@@ -30,6 +31,7 @@ class Car(following.Car):
     """A follower that may be another one's lead."""
 
     speed_before: float  # m/s at the start of the last step
+    reward_flow: float
     place: stepping.Count  # From 0 for the first car.
     last_step: stepping.Count  # Of a recorded run.
 
@@ -37,12 +39,13 @@ class Car(following.Car):
 class World(following.World):
     """The platoon."""
 
+    flow_weight: float
     cars: int
     tracks_per_window: int  # One for each car if the recording has its people, and otherwise one.
     ring: float  # m, or NaN.
 
 
-REPORT = Report(Car, following.REPORT.info_fields)
+REPORT = Report(Car, (*following.REPORT.info_fields, "reward_flow"))
 
 
 @formula
@@ -105,6 +108,14 @@ def _move(
     return ends, 0
 
 
+@formula
+def _score(car: Car, world: World, motion: int) -> float:
+    """Car following's reward, with pay for the flow. Tailgating earns no more of it."""
+    flow = car.speed / (max(car.gap, 0.0) + CAR_LENGTH)
+    car.reward_flow = world.flow_weight * min(flow, _MOST_PAID_FLOW)
+    return following.pay(car, world) + car.reward_flow
+
+
 class Track(following.Track):
     """How a car starts, and when its recorded run ends."""
 
@@ -116,6 +127,6 @@ KERNELS = compile_kernels(
     place=_place,
     first_sight=following.first_sight,
     move=_move,
-    score=following.score,
+    score=_score,
     sense=following.sense,
 )

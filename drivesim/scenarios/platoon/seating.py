@@ -12,6 +12,8 @@ from drivesim.core.types import Floats, Ints
 FREE = "agent"
 """The name in a line-up for the agent that is being evaluated."""
 
+_OTHERS = "others"  # The key for all places that a table does not name.
+
 
 class Seating(NamedTuple):
     """Who drives which cars.
@@ -74,12 +76,12 @@ def seating_of(lineup: list[Any] | Mapping[str, Any], cars: int) -> Seating:
                 "agent for each car, or single places as in lineup.1=acc"
             )
         return _of_places(lineup)
-    if not any(key.isdecimal() for key in lineup):
+    if not any(key.isdecimal() or key == _OTHERS for key in lineup):
         return _of_shares(lineup)
     places = [str(place) for place in range(1, cars + 1)]
-    if strange := lineup.keys() - places:
+    if strange := lineup.keys() - {*places, _OTHERS}:
         raise DrivesimError(
             f"the lineup has no place {min(strange)}; the places run from 1 to {cars}, and cannot "
             "be mixed with shares"
         )
-    return _of_places([lineup.get(place) for place in places])
+    return _of_places([lineup.get(place, lineup.get(_OTHERS)) for place in places])

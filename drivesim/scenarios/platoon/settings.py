@@ -12,11 +12,11 @@ from drivesim.core.errors import DrivesimError
 from drivesim.core.longitudinal import CAR_LENGTH
 from drivesim.data.recordings.dataset import Dataset, Windows
 from drivesim.data.recordings.platoons import Run, platoon_runs, platoon_windows
-from drivesim.scenarios.car_following.settings import CarFollowingSettings
+from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingReward
 from drivesim.scenarios.platoon import Platoon
 from drivesim.scenarios.platoon.seating import Seating, flattened, seating_of
 from drivesim.sim.needs import Need
-from drivesim.sim.values import MAX_DURATION
+from drivesim.sim.values import MAX_DURATION, weight
 
 MOST_CARS = 1000
 
@@ -28,6 +28,12 @@ _FEWEST_EPISODES, _MOST_EPISODES = 10, 1000
 _OF_A_LEAD = ("lead", "lead_speed", "deceleration", "brake_at", "brake_to", "conflict_share")
 
 _Place = Annotated[int, Field(ge=1)]
+
+
+class PlatoonReward(FollowingReward):
+    """The weights of each car's reward. A platoon's return is the mean over its cars."""
+
+    flow: float = weight(0.0, "pay for the car's speed over its spacing, up to 2,000 cars an hour")
 
 
 class PlatoonSettings(CarFollowingSettings):
@@ -55,6 +61,9 @@ class PlatoonSettings(CarFollowingSettings):
     )
     distracted: _Place | list[_Place] | None = setting(
         None, "the cars whose drivers have the task; none is all", "a place from 1, or a list"
+    )
+    reward: PlatoonReward = setting(
+        PlatoonReward(), "the reward", "weights by term, a function, or file.py:name"
     )
 
     @field_validator("lineup", mode="before")

@@ -69,9 +69,8 @@ class PlatoonSimulation(CarFollowingSimulation):
         finished = super().step_rows(controls)
         if finished <= 0:
             return finished
-        cars = self.settings.rows_per_episode
-        episodes = np.unique(self.finished[:finished] // cars)
-        rows = (episodes[:, None] * cars + np.arange(cars)).ravel()
+        episodes = np.unique(self.finished[:finished] // self.settings.rows_per_episode)
+        rows = self.rows_of_all(episodes)
         self.clocks["done"][rows] = True
         self.finished[: len(rows)] = rows
         return len(rows)

@@ -6,11 +6,12 @@ has taken in an emergency. The driver has the others.
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from drivesim.core.compiled import record_type, step_kernel
+from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Floats, Records
 from drivesim.sim.assistance import built_in, flaws
 from drivesim.sim.assistance.systems import (
@@ -18,6 +19,7 @@ from drivesim.sim.assistance.systems import (
     Sensors,
     System,
     Thresholds,
+    is_learned,
     parts_of,
     silent,
 )
@@ -36,12 +38,14 @@ class Equipment(NamedTuple):
         read: A formula `(sensors, car, clock, thresholds, past)` that fills in the scenario's own
             sensors. `past` is the memory that `flaws.as_sensed` needs.
         report: A formula `(sensors, car)` that runs after the built-in systems.
+        assistant: Makes the controller for a part of `assist` that `is_learned`.
     """
 
     sensors: type[Sensors] = Sensors
     thresholds: type[Thresholds] = Thresholds
     read: Callable[..., None] = built_in.read_nothing
     report: Callable[..., None] = built_in.no_further_step
+    assistant: Callable[[Any], Any] | None = None
 
 
 @step_kernel
@@ -82,11 +86,23 @@ class Assistance(Controller):
         self._stages: list[tuple[System, ...] | UsersSystem] = [()]
         for is_built_in, neighbours in groupby(parts, lambda part: part in known):
             if not is_built_in:
-                self._stages += map(UsersSystem, neighbours)
+                self._stages += map(self._own_system, neighbours)
             elif len(self._stages) == 1:
                 self._stages[0] = tuple(known[name] for name in neighbours)
             else:
                 self._stages.append(tuple(known[name] for name in neighbours))
+
+    def _own_system(self, part: Any) -> UsersSystem:
+        if not is_learned(part):
+            return UsersSystem(part)
+        if self.equipment.assistant is None:
+            raise DrivesimError("a trained assistant needs a scenario with a lead")
+        return self.equipment.assistant(part)
+
+    @property
+    def own_systems(self) -> list[Controller]:
+        """The attached systems that are not built in."""
+        return [memory for memory in self._memories if isinstance(memory, Controller)]
 
     def attach_to(self, settings: Settings, clocks: Records) -> None:
         """Give every system fresh memory for a batch with these clocks."""

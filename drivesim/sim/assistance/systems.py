@@ -93,6 +93,16 @@ def silent(sensors: Any, controls: Any) -> tuple[bool, Any]:
     return False, controls
 
 
+def learner(sensors: Any, controls: Any) -> tuple[bool, Any]:
+    """Stands in `assist` for the learner of `Assistant-v0`."""
+    return False, controls
+
+
+def is_learned(part: Any) -> bool:
+    """Whether a part of `assist` is a learner, or a file that one has saved."""
+    return part is learner or (isinstance(part, str) and part.lower().endswith(".zip"))
+
+
 def parts_of(assist: Any) -> list[Any]:
     """The names, or the one function, that the setting `assist` holds."""
     if assist is None:
@@ -112,7 +122,7 @@ def may_read_settings(part: Any) -> bool:
     """Whether a part of `assist` is a user's function that takes, or may take, the `settings`."""
     if callable(part):
         return "settings" in inspect.signature(part).parameters
-    return is_users(part)  # The function is in a file that has not been imported.
+    return is_users(part) and not is_learned(part)  # Its file has not been imported.
 
 
 def check_names(assist: Any, built_in: Mapping[str, System], scenario: str) -> None:
