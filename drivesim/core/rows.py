@@ -12,14 +12,14 @@ import numpy as np
 from numba.extending import overload
 
 from drivesim.core import arrays
-from drivesim.core.compiled import formula
+from drivesim.core.compiled import FORMULA_OPTIONS, formula
 from drivesim.core.types import Floats, Ints
 
 ROUNDING = 1e-8  # A weight that single precision could not add to the others.
 _OPTIONS: Any = {
     "fastmath": {"contract", "reassoc", "nsz", "arcp", "nnan"},
-    "error_model": "numpy",
     "forceinline": True,
+    **FORMULA_OPTIONS,
 }
 _LOG2_E = np.float32(1.4426950408889634)
 # 2 to the power of x in [-0.5, 0.5], to 2e-7: the first terms of its series, highest first.

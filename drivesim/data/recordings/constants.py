@@ -2,10 +2,8 @@
 
 import pandas as pd
 
-from drivesim.data.recordings.layout import MASSES, STARTS
+from drivesim.data.recordings.layout import HEAVIEST, LIGHTEST, MASSES, STARTS
 from drivesim.data.recordings.samples import Samples
-
-LIGHTEST, HEAVIEST = 50.0, 100_000.0  # kg
 
 _LIMITS = {
     **dict.fromkeys(MASSES, (LIGHTEST, HEAVIEST, "kg")),

@@ -12,6 +12,7 @@ from drivesim.data.recordings.units import BRACKETED
 KEYS = ("episode", "driver", "time")
 CODED = {"gaze": TARGETS, "display": ("none", *TARGETS[1:])}  # The label of each code.
 FOLLOWING = ("gap", "speed", "lead_speed")
+LIGHTEST, HEAVIEST = 50.0, 100_000.0  # kg, the limits of a mass
 MASSES = ("mass", "lead_mass")
 STARTS = ("start_speed", "start_gap")  # Where the follower begins behind a lead profile.
 PLATOON = ("car", "start_time")  # A pair's place in its platoon, and when its stretch begins (s).

@@ -198,7 +198,8 @@ class Aida(MixtureFollower):
             self._drivers,
             self._beliefs,
             clocks,
-            self.named(observations),
+            # A plain array lets all scenarios share one compiled kernel.
+            self.named(observations)["speed"].copy(),
             self._lead,
             views,
             self._evidence_of,

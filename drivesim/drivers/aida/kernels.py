@@ -55,7 +55,7 @@ def _think(
     drivers: Records,
     beliefs: Floats,
     clocks: Records,
-    observations: Records,
+    speeds: Floats,
     lead: Floats,
     views: Ints,
     evidence_of: Ints,
@@ -73,7 +73,7 @@ def _think(
     habits = Habits(*habit_values)
     for row in range(len(drivers)):
         rows.clear(scratch)
-        driver, clock, speed = drivers[row], clocks[row], observations[row].speed
+        driver, clock, speed = drivers[row], clocks[row], speeds[row]
         if clock.done and 0 < clock.step <= driver.step:
             continue  # The row rests, and has nothing new to think about.
         driver.step = clock.step

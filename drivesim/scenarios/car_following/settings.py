@@ -10,8 +10,8 @@ from drivesim.core import longitudinal
 from drivesim.core.checked import number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD, TARGETS
-from drivesim.data.recordings.constants import HEAVIEST, LIGHTEST
 from drivesim.data.recordings.dataset import Dataset
+from drivesim.data.recordings.layout import HEAVIEST, LIGHTEST
 from drivesim.scenarios.car_following import (
     V0,
     V1,
