@@ -37,9 +37,9 @@ def imposed_durations(settings: Settings) -> tuple[Floats, list[Floats]]:
     looks, usual_glances = stored_durations(settings.display)
     if settings.road_look is not None:
         looks = np.array([settings.road_look])
-    given: Any = settings.glances
-    if given == "slqg":
+    if settings.glances == "slqg":
         return looks, [usual_glances]
+    given: Any = settings.glances
     has_drivers = isinstance(given, list) and isinstance(given[0], list)
     return looks, [np.array(own, ndmin=1) for own in (given if has_drivers else [given])]
 

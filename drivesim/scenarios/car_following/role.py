@@ -24,7 +24,14 @@ from drivesim.sim.values import weight
 THREAT = 3.0
 """An alarm is false unless the car needs at least this braking (m/s²) to miss the lead."""
 
-_EPISODES = {"lead": ["conflict", "traffic"], "display": "N", "duration": 20}
+ABSORBED = {
+    "display": "N",
+    "glances": [0.7, 1, 1, 1.5, 1.5, 2, 2, 3, 4, 6],
+    "first_glance": "conflict",
+}
+"""A driver absorbed in a task, who looks away as a conflict begins. The durations are assumed."""
+
+_LEADS = {"lead": ["conflict", "traffic"], "duration": 20}
 
 
 class AssistantReward(Checked):
@@ -136,7 +143,7 @@ class AssistantRole(role.Role):
                 f"Assistant-v0 takes no {min(refused)}: the learner is the assistance, and it has "
                 "a reward of its own"
             )
-        preset = _EPISODES if given.get("data") is None else {"display": "N"}
+        preset = ABSORBED | (_LEADS if given.get("data") is None else {})
         preset = on_top_of(preset, given.get("preset", {}))
         return given | {"preset": preset, "assist": systems.learner}
 

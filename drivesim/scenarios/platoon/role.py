@@ -11,8 +11,8 @@ from drivesim.scenarios.platoon.settings import PlatoonSettings
 from drivesim.sim.presets import on_top_of
 from drivesim.sim.simulation import Simulation
 
-SMOOTH_FLOW = {"flow": 2, "acceleration": 1, "headway": 0}
-"""The weights of the reward that differ from those of car following."""
+SMOOTH_FLOW = {"flow": 2, "acceleration": 0.3, "closing": 20, "collision": 100}
+"""The weights that differ from car following's. Risk is dearer, as a mean over cars dilutes it."""
 
 
 class Options(role.RoleOptions):
