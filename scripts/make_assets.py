@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 
 import drivesim
+from drivesim.reports.figures import episode_figure
 from drivesim.reports.style import grid, save_png
 from drivesim.sim.scenario import scenario_named
 from drivesim.viewer.video import write_video
@@ -23,13 +23,16 @@ def draw_drives() -> None:
     write_video(warned.drives("typical"), ASSETS / "driving.gif", start=1, end=9, width=784)
     people = scenario_named("driving").default_agents[0]
     warned = drivesim.evaluate("driving", {"assisted": people}, episodes=50, **settings)
-    unaided = warned.columns["assisted (unassisted)"]["collided"]
-    saved = int(np.flatnonzero(unaided > warned.columns["assisted"]["collided"])[0])
+    saved = next(k for k in range(50) if warned.unassisted(k).collided > warned.drive(k).collided)
     write_video(
         [warned.drive(saved), warned.unassisted(saved)], ASSETS / "assistance.png", start=6.5
     )
     queue = drivesim.evaluate("car-following", episodes=20, lead="stop-and-go", display="N")
     write_video(queue.drives("typical"), ASSETS / "car-following.png", start=14)
+    mixed = {"cars": 20, "lead": "stop-and-go", "lineup": {"acc": 0.5}, "duration": 150}
+    platoon = drivesim.evaluate("platoon", episodes=20, **mixed)
+    figure = episode_figure(platoon.drives("typical"))
+    save_png(figure, ASSETS / "platoon.png")
 
 
 def draw_pixels() -> None:

@@ -160,10 +160,8 @@ def measure_batch(
     """
     settings, cars = simulation.settings, simulation.cars
     measures = measures_of(settings)
-    numbers, weights = (
-        np.repeat(x, settings.rows_per_episode) for x in (groups.numbers, groups.weights)
-    )
-    groups = Groups(numbers, groups.size, weights)
+    rows = settings.rows_per_episode
+    groups = Groups(groups.numbers.repeat(rows), groups.size, groups.weights.repeat(rows))
     end, collided = _measured_ends(simulation)
     steps = steps[settings.warm_up_steps :]
     lengths = np.maximum(end - settings.warm_up_steps, 1)

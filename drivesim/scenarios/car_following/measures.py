@@ -265,7 +265,7 @@ class FollowingMeasures(Measures):
             "jerk": (acceleration[lag:] - acceleration[:-lag]) * per_second,
         }
 
-    def of_simulation(self, simulation: Simulation, collided: Flags) -> Columns:
+    def of_simulation(self, simulation: Any, collided: Flags) -> Columns:
         names = ("impact_time", "impact_speed")
         impact = {name: np.where(collided, simulation.cars[name], np.nan) for name in names}
         found = impact | simulation.severity(collided)

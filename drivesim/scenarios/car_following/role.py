@@ -1,7 +1,7 @@
 """The learner of `Assistant-v0`, which warns a modelled driver, brakes, or locks the display."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -126,7 +126,7 @@ class AssistantRole(role.Role):
         super().__init__(kind, settings, options, size)
         assert self.scene.assistance is not None
         self._thresholds = self.scene.assistance.thresholds
-        self._assistant: Any = self.scene.assistance.own_systems[0]
+        self._assistant = cast(learned.Assistant, self.scene.assistance.own_systems[0])
         self.observations = self._assistant.observations
         self._sensors = np.zeros(size, record_type(assistance.Sensors))
         longest_delay = max(variant.sensor_delay_steps for variant in settings.variants)

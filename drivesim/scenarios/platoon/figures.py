@@ -23,8 +23,8 @@ class PlatoonPlot(EpisodePlot):
     def figure(self, drives: Sequence[Drive]) -> Figure:
         figure, axes = grid(len(drives), 1, (10, 1 + 3.6 * len(drives)), sharex=True)
         speeds = [places_and_speeds(drive)[1] for drive in drives]
-        fastest = max(table.max() for table in speeds)
-        slowest = min(min(table.min() for table in speeds), fastest - 1)
+        fastest = max(float(table.max()) for table in speeds)
+        slowest = min(min(float(table.min()) for table in speeds), fastest - 1)
         # The palest quarter of the colours is left out, as it would vanish on white.
         scale = Normalize(slowest, fastest + (fastest - slowest) / 3)
         for panel, drive in zip(axes[:, 0], drives, strict=True):

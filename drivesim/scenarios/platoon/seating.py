@@ -31,7 +31,7 @@ class Seating(NamedTuple):
 
 def flattened(lineup: Mapping[Any, Any]) -> dict[str, Any]:
     """A table without inner tables. The command line splits a key such as `my.json` at its dot."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in lineup.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{rest}": inner for rest, inner in flattened(value).items()}

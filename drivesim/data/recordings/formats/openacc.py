@@ -70,7 +70,7 @@ def _declared_driver(table: Table) -> str:
     """Who drove, according to the `ACC` line above the header."""
     for row in table.preamble:
         cells = [cell.strip() for cell in row if cell.strip()]
-        if len(cells) > 1 and normalise(cells[0]) == "acc":
+        if len(cells) > 1 and normalise(cells[0]) == _ACC:
             flag = re.sub(r"[.,]0+$", "", cells[1])
             return {"0": _HUMAN, "1": _ACC}.get(flag, _NOT_GIVEN)
     return _NOT_GIVEN
