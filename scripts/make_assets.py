@@ -61,4 +61,6 @@ if __name__ == "__main__":
     compared = drivesim.evaluate("car-following", ["aida-population", "fvd"], data=people)
     save_png(compared.figures()["realism"], ASSETS / "realism.png")
     save_png(drivesim.sweep("brake-during-glance").figure(), ASSETS / "brake-during-glance.png")
-    save_png(drivesim.validate("slqg-population").figure(), ASSETS / "scorecard-slqg.png")
+    for model in ("slqg", "aida"):
+        scorecard = drivesim.validate(f"{model}-population")
+        save_png(scorecard.figure(), ASSETS / f"scorecard-{model}.png")

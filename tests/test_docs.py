@@ -1,6 +1,7 @@
 """The manual's examples run, in order, with few episodes, in a folder with a few recordings."""
 
 import re
+import runpy
 import shlex
 import shutil
 from importlib.util import find_spec
@@ -26,7 +27,9 @@ def examples(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file):
-    if page.name == "rl.md" and not (find_spec("stable_baselines3") and find_spec("minari")):
+    if page.name in ("rl.md", "tutorial-rl.md") and not (
+        find_spec("stable_baselines3") and find_spec("minari")
+    ):
         pytest.skip("needs the [rl] extra")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "datasets"))
@@ -49,9 +52,10 @@ def test_the_examples_run(page, tmp_path, monkeypatch, following_file, lane_file
             exec(code, {"__name__": "example"})
             continue
         for line in code.replace("\\\n", "").splitlines():
-            if words := shlex.split(
-                re.sub(r"--episodes \d{3,}", "--episodes 100", line), comments=True
-            ):
+            line = re.sub(r"--episodes \d{3,}", "--episodes 100", line)
+            if line.startswith("drivesim train"):
+                line += " --steps 1"
+            if words := shlex.split(line, comments=True):
                 with pytest.raises(SystemExit) as stopped:
                     main(words[1:])
                 assert (words[0], stopped.value.code) == ("drivesim", 0), line
@@ -67,8 +71,10 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_every_setting_and_metric_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+def test_the_reference_is_current_and_has_every_setting_and_metric():
+    script = runpy.run_path(ROOT / "scripts/make_reference.py")
+    manual = script["PAGE"].read_text(encoding="utf-8")
+    assert manual == "\n".join(script["sections"]()), "run python scripts/make_reference.py"
     kinds = [scenarios()[name].simulation.settings_type for name in get_args(BuiltIn.__value__)]
     assert not [key for kind in kinds for key in kind.model_fields if f"`{key}" not in manual]
     assert not [name for name in all_metrics() if f"`{name}`" not in manual]

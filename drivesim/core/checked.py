@@ -21,7 +21,7 @@ def setting(default: Any, meaning: str, values: str, **limits: Any) -> Any:
 
 def number(default: Any, meaning: str, unit: str, low: float, high: float, **more: Any) -> Any:
     """Declare a setting that is a number of `unit` from `low` to `high`."""
-    values = f"{unit or 'a number'} from {low:g} to {high:g}"
+    values = f"{unit or 'a number'} from {low:.7g} to {high:.7g}"
     return setting(default, meaning, values, ge=low, le=high, **more)
 
 

@@ -64,21 +64,36 @@ class Settings(Checked):
     }
     """The settings that each agent may choose for itself. Built-in drivers take the first form."""
 
-    duration: float | None = number(None, "length of an episode", "seconds", 0.04, MAX_DURATION)
-    display: Literal["H", "C", "N"] | None = setting(None, "where the task is", "H, C, N or none")
-    task_time: float | None = setting(
-        None, "work that the task takes", "seconds above 0, or none", gt=0
+    duration: float | None = number(
+        None,
+        "length of an episode; none is 40 s in lane keeping, 120 in a platoon, else 30",
+        "seconds",
+        0.04,
+        MAX_DURATION,
     )
-    resume_time: float = number(0.0, "start of each glance that does no work", "seconds", 0, 10)
+    display: Literal["H", "C", "N"] | None = setting(
+        None, "the display that has the secondary task", "H, C, N or none"
+    )
+    task_time: float | None = setting(
+        None,
+        "time of looking that the task takes; none is an endless task",
+        "seconds above 0, or none",
+        gt=0,
+    )
+    resume_time: float = number(
+        0.0, "time at the start of each glance in which no work is done", "seconds", 0, 10
+    )
     after_task: float | None = number(
         2.0,
-        "how long measures go on after the task; none is to the end",
+        "time after the task that the metrics still cover; none is the whole drive",
         "seconds",
         0,
         MAX_DURATION,
     )
     eccentricity: dict[Literal["H", "C", "N"], Annotated[float, Field(ge=0, le=90)]] = setting(
-        {}, "angle of a display from the road ahead", "for any of H, C, N, degrees from 0 to 90"
+        {},
+        "angle of each display from the road ahead, if not H 7, C 23 and N 38",
+        "for any of H, C, N, degrees from 0 to 90",
     )
     gaze_shift: float | None = number(
         None,
@@ -87,22 +102,26 @@ class Settings(Checked):
         0,
         2,
     )
-    shortest_look: float = number(0.2, "least length of a look after its shift", "seconds", 0, 2)
+    shortest_look: float = number(
+        0.2, "time after a shift of gaze before an agent can move its eyes again", "seconds", 0, 2
+    )
     glances: Eyes | Glance | Glances | GlancesByDriver = setting(
         "agent",
         "lengths of glances to impose; by default the agent decides when to look away",
         f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, "
         "a list for each driver, or a file",
     )
-    road_look: float | None = number(None, "look between imposed glances", "seconds", 0.1, 1e6)
+    road_look: float | None = number(
+        None, "time on the road between imposed glances; none draws it", "seconds", 0.1, 1e6
+    )
     first_glance: Moment | None = setting(
         None, "start of the first imposed glance", "seconds from 0"
     )
     actions: Literal["box", "hybrid", "discrete"] = setting(
-        "box", "form of the actions", "box, hybrid or discrete"
+        "box", "the kind of action space", "box, hybrid or discrete"
     )
     observe: Literal["sensors", "pixels"] = setting(
-        "sensors", "readings, or an image of them", "sensors or pixels"
+        "sensors", "whether an observation is numbers or an image", "sensors or pixels"
     )
     image_size: tuple[Pixels, Pixels] = setting(
         (84, 84), "width and height of observe=pixels", "one or two numbers from 32 to 512"
@@ -124,7 +143,11 @@ class Settings(Checked):
         "or several joined by +",
     )
     warning_response: float = number(
-        0.4, "from a warning until modelled eyes return", "seconds", 0, 10
+        0.4,
+        "time from a warning until a modelled driver's eyes return to the road",
+        "seconds",
+        0,
+        10,
     )
     warm_up: float = number(
         0.0, "time for which the recorded person drives while the agent watches", "seconds", 0, 600

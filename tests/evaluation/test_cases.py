@@ -232,7 +232,7 @@ def test_a_glance_file_keeps_its_drivers_apart_and_gets_one_verdict(tmp_path):
     # The same drivers fail two criteria, so a panel that passes one of them passes both.
     assert found["nhtsa_mean_pass"] < 0.9
     assert found["nhtsa_pass"] == pytest.approx(found["nhtsa_mean_pass"])
-    assert any("the task passes NHTSA's rule" in note for note in run.report["notes"])
+    assert any("The task passes NHTSA's rule" in note for note in run.report["notes"])
 
 
 def test_excess_risk_is_against_the_same_drive_for_the_same_time():

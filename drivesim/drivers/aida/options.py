@@ -17,7 +17,7 @@ def _headway(meaning: str) -> Any:
 class AidaOptions(FollowerOptions):
     """AIDA's settings. The defaults are those of the publication; a model file brings its own."""
 
-    horizon: int = number(..., "longest plan", "steps", 1, inference.LONGEST_HORIZON)
+    horizon: int = number(..., "length of its longest plan", "steps", 1, inference.LONGEST_HORIZON)
     discount: float = number(1.0, "weight of each later step of a plan", "", 0, 1)
     ambiguity_weight: float = number(
         1.0, "weight of a state's entropy in the expected free energy", "", 0, 10
@@ -58,12 +58,22 @@ class AidaOptions(FollowerOptions):
         0.0, "how far it takes the headway at the start for its own", "", 0, 1
     )
     settling_time: float = number(
-        0.0, "time constant with which it goes from that headway to the one it seeks", "s", 0, 600
+        0.0, "time constant with which its headway goes from the start's to its own", "s", 0, 600
     )
 
-    spread: float = number(0.0, "variety of drivers", "a factor on the three spreads", 0, 3)
+    spread: float = number(
+        0.0,
+        "how much drivers differ, where 0 makes them all alike",
+        "a factor on the three spreads",
+        0,
+        3,
+    )
     headway_spread: float = number(
         0.45, "how drivers differ in headway", "an SD of logarithms", 0, 1
     )
-    reaction_spread: float = number(0.4, "how they differ in delay", "an SD of logarithms", 0, 1)
-    braking_spread: float = number(1.7, "how they differ in braking limit", "an SD in m/s²", 0, 3)
+    reaction_spread: float = number(
+        0.4, "how drivers differ in reaction time", "an SD of logarithms", 0, 1
+    )
+    braking_spread: float = number(
+        1.7, "how drivers differ in their hardest braking", "an SD in m/s²", 0, 3
+    )

@@ -151,11 +151,11 @@ class Law:
         values = "a number above 0" if self.is_built_in else "a number"
         fields: dict[str, Any] = {}
         for key, default in self.defaults.items():
-            meaning = self.meanings.get(key, "a parameter")
+            meaning = self.meanings.get(key, f"the argument {key} of its function")
             fields[key] = float, setting(default, meaning, values, **limits)
         if self.reacts:
             delay = self.defaults["reaction_time"]
-            field = number(delay, "age of what it acts on", "seconds", 0, LONGEST)
+            field = number(delay, "delay with which it sees everything", "seconds", 0, LONGEST)
             fields["reaction_time"] = float, field
         if self.errs:
             fields["noise"] = float, number(self.defaults["noise"], "SD of each action", "", 0, 100)

@@ -64,7 +64,13 @@ class SlqgOptions(Checked):
     lead_watchfulness: float = number(
         0.2, "what a lead of urgency 1 adds to watchfulness", "", 0, 100
     )
-    spread: float = number(0.0, "variety of drivers", "a factor on the four spreads", 0, 3)
+    spread: float = number(
+        0.0,
+        "how much drivers differ, where 0 makes them all alike",
+        "a factor on the four spreads",
+        0,
+        3,
+    )
     care_spread: float = _spread("all steering costs together")
     utility_spread: float = _spread("the worth of the task")
     look_spread: float = _spread("the length of their looks at the road")

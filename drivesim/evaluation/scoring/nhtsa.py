@@ -55,7 +55,7 @@ def verdict_on_model(agent: str, estimates: Mapping[str, Estimate]) -> str:
     hardest = min(CRITERIA, key=lambda name: estimates[f"nhtsa_{name}_pass"].value)
     reason = "" if chance >= 0.5 else f", mainly because of the criterion on {CRITERIA[hardest]}"
     return (
-        f"With {agent}, the task {verdict} NHTSA's rule: {chance:.0%} of panels of {PANEL} would "
+        f"The task {verdict} NHTSA's rule with {agent}: {chance:.0%} of panels of {PANEL} would "
         f"pass all three criteria{reason}. A simulation is no certification."
     )
 

@@ -135,8 +135,16 @@ class Grouping(NamedTuple):
         """Replicates of the weighted sum of one value per episode."""
         return self.resamplings @ np.bincount(self.groups, values * self.weights, self.size)
 
-    def share(self, flags: Flags) -> Estimate:
+    def share(self, flags: Flags, like: Flags | None = None) -> Estimate:
         """The weighted share of the episodes that are flagged, with its interval.
+
+        If none is, nothing tells how such episodes cluster. They then cluster `like` those given.
+        """
+        trials = self._trials_for(flags if like is None or flags.any() else like)
+        return exact_interval(float(np.average(flags, weights=self.weights)), trials)
+
+    def _trials_for(self, flags: Flags) -> float:
+        """How many independent trials a share of these flags is worth.
 
         Each unit is at least one trial. A unit with many episodes is worth more trials as far as
         the units are seen to agree with each other (Korn and Graubard 1998).
@@ -149,7 +157,7 @@ class Grouping(NamedTuple):
             )
             most = _effective_count(self.weights)
             trials = max(trials, min(share * (1 - share) / max(variance, 1e-300), most))
-        return exact_interval(share, trials)
+        return trials
 
 
 @lru_cache(8)
@@ -335,7 +343,8 @@ def exact_interval(share: float, trials: float) -> Estimate:
 
 def rate_difference(first: Flags, second: Flags, grouping: Grouping) -> Estimate:
     """One rate minus another, from the exact intervals of the episodes on which they disagree."""
-    more, fewer = grouping.share(first & ~second), grouping.share(second & ~first)
+    only_first, only_second = first & ~second, second & ~first
+    more, fewer = grouping.share(only_first, only_second), grouping.share(only_second, only_first)
     # An episode cannot count for both, so the two shares err in opposite directions.
     both = more.value * fewer.value
     opposition = np.sqrt(both / ((1 - more.value) * (1 - fewer.value))) if both else 0.0

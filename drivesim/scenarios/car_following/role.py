@@ -46,7 +46,7 @@ class Options(role.RoleOptions):
     """The keywords of `Assistant-v0` besides those of car following."""
 
     actions: Literal["discrete", "box"] = setting(
-        "discrete", "form of the actions", "discrete or box"
+        "discrete", "the kind of action space", "discrete or box"
     )
     reward: AssistantReward | str | Callable[..., Any] = setting(
         AssistantReward(), "the reward", "weights by term, a function, or file.py:name"

@@ -113,18 +113,32 @@ class CarFollowingSettings(EquippedSettings):
     speed: Speed | Speeds | None = setting(
         None, "the follower's speed at the start", f"{_SPEED}, or a list of them"
     )
-    gap: Gap | None = setting(None, "bumper to bumper at the start", "metres above 0, at most 1000")
+    gap: Gap | None = setting(
+        None,
+        "gap from bumper to bumper at the start; none is 2 m plus 1.2 to 2.6 s",
+        "metres above 0, at most 1000",
+    )
     headway: float | None = setting(
-        None, "the gap at the start over the speed", "seconds above 0, at most 20", gt=0, le=20
+        None,
+        "time headway at the start, which AIDA also takes as its preference",
+        "seconds above 0, at most 20",
+        gt=0,
+        le=20,
     )
     lead_speed: Speed | None = setting(None, "the lead's speed at the start", _SPEED)
-    deceleration: float = number(3.0, "how hard a braking lead brakes", "m/s²", 0.1, 12)
+    deceleration: float = number(3.0, "how hard the lead brakes under lead=brake", "m/s²", 0.1, 12)
     brake_at: Moment | Literal["glance"] | None = setting(
-        None, "when a braking lead starts to", "seconds from 0, or glance"
+        None,
+        "when the lead starts to brake; none draws it, and glance waits for a glance",
+        "seconds from 0, or glance",
     )
-    brake_to: Speed = setting(0.0, "the speed at which a braking lead lets go", _SPEED)
+    brake_to: Speed = setting(0.0, "speed at which the lead stops braking under lead=brake", _SPEED)
     conflict_share: float = number(
-        0.0, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
+        0.0,
+        "share of the lead's manoeuvres in traffic that are stops at 3 to 8 m/s²",
+        "a share",
+        0,
+        1,
     )
     lead_profiles: Literal["cases", "drives"] = setting(
         "cases",
@@ -148,7 +162,11 @@ class CarFollowingSettings(EquippedSettings):
     )
     fcw_ttc: float = number(2.4, "time to collision at which fcw warns", "seconds", 0, 10)
     fcw_distracted_ttc: float | None = number(
-        None, "fcw_ttc while the eyes are off the road, or none", "seconds", 0, 10
+        None,
+        "time to collision at which fcw warns during a glance; none is fcw_ttc",
+        "seconds",
+        0,
+        10,
     )
     fcw_latency: float = number(0.1, "delay before fcw warns", "seconds", 0, 5)
     fcw_speed: float = number(10 / 3.6, "least speed at which fcw works", "m/s", 0, MAX_SPEED)

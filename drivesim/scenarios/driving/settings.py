@@ -79,7 +79,11 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
         10.0, "speed below which the disturbances fade to nothing", "m/s", 0, MAX_SPEED
     )
     conflict_share: float = number(
-        0.005, "manoeuvres of a lead in traffic that are hard stops", "a share", 0, 1
+        0.005,
+        "share of the lead's manoeuvres in traffic that are stops at 3 to 8 m/s²",
+        "a share",
+        0,
+        1,
     )
     lead_noise: dict[Target, following.LeadNoise | None] = setting(
         {},

@@ -111,14 +111,18 @@ class LaneKeepingSettings(EquippedSettings):
         "how the road bends, to the left if positive",
         "motorway, 1/m from -0.1 to 0.1, or [[distance, curvature], ...] with rising distances",
     )
-    display: Literal["H", "C", "N"] | None = setting("N", "where the task is", "H, C, N or none")
+    display: Literal["H", "C", "N"] | None = setting(
+        "N", "the display that has the secondary task", "H, C, N or none"
+    )
     steering_gain: float = number(0.02, "path curvature per wheel angle", "1/(m·rad)", 0.001, 1)
-    lane_width: float = setting(3.65, "line to line", "metres above 0, at most 20", gt=0, le=20)
+    lane_width: float = setting(
+        3.65, "width of the lane, from line to line", "metres above 0, at most 20", gt=0, le=20
+    )
     shoulder: float = number(2.5, "room between a line and its barrier", "metres", 0, 100)
     vehicle_width: float = setting(1.8, "the car's width", "metres above 0, at most 5", gt=0, le=5)
     disturbance: Disturbance = setting(
         (0.005, 0.0011),
-        "what pushes the offset and the heading",
+        "random pushes on the offset and the heading, as from wind and bumps",
         "two SDs per step, up to 0.5 m and up to 0.05 rad",
     )
     curve_disturbance: float = number(
@@ -128,17 +132,19 @@ class LaneKeepingSettings(EquippedSettings):
         0.0, "speed below which the disturbances fade to nothing", "m/s", 0, MAX_SPEED
     )
     senses: Literal["eccentricity", "paper"] = setting(
-        "eccentricity", "where the usual sensor noise comes from", "eccentricity or paper"
+        "eccentricity",
+        "whether the noise of side vision follows the eccentricity or the SLQG paper",
+        "eccentricity or paper",
     )
     sensor_noise: dict[Target, LaneNoise | None] = setting(
         {},
         "error of each reading of offset and heading, by where the eyes are",
         "for any of R, H, C, N, two SDs (up to 100 m, up to 1 rad) or none",
     )
-    ldw_tlc: float = number(0.5, "time to line at which ldw warns", "seconds", 0, 5)
+    ldw_tlc: float = number(0.5, "time to line crossing at which ldw warns", "seconds", 0, 5)
     ldw_latency: float = number(0.1, "delay before ldw warns", "seconds", 0, 5)
     ldw_speed: float = number(60 / 3.6, "least speed at which ldw works", "m/s", 0, MAX_SPEED)
-    lka_tlc: float = number(0.7, "time to line at which lka steers", "seconds", 0, 5)
+    lka_tlc: float = number(0.7, "time to line crossing at which lka steers", "seconds", 0, 5)
     lka_latency: float = number(0.1, "delay before lka steers", "seconds", 0, 5)
     lka_limit: float = number(1.5, "lateral acceleration that lka may add", "m/s²", 0, 9)
     lka_speed: float = number(60 / 3.6, "least speed at which lka works", "m/s", 0, MAX_SPEED)

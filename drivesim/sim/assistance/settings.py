@@ -47,11 +47,13 @@ class EquippedSettings(Settings):
     always_stored: ClassVar[tuple[str, ...]] = (*Settings.always_stored, *_OF_SUPERVISING)
 
     failure: Literal["request", "silent"] | None = setting(
-        None, "how automation gives up", "none, request or silent"
+        None,
+        "whether automation ends with a take-over request or fails silently",
+        "none, request or silent",
     )
     failure_at: Moment | Literal["conflict"] | None = setting(
         None,
-        "when automation gives up; none is at any conflict, and otherwise halfway through",
+        "when automation gives up; none is as the conflict begins, or else halfway",
         "seconds from 0, or conflict",
     )
     failure_of: Literal["acc", "lcc"] | None = setting(
@@ -72,7 +74,7 @@ class EquippedSettings(Settings):
     )
     trust: float = number(
         1.0,
-        "how wrong the car must seem before a modelled driver takes over",
+        "how wrong the automation must seem before a modelled driver takes over",
         "a factor",
         0.01,
         100,
@@ -82,7 +84,7 @@ class EquippedSettings(Settings):
         "ncap", "the rule by which dms warns", "ncap, addw, r171 or attend"
     )
     dms_glance: float | None = number(
-        None, "glance at which dms warns; none is the rule's own", "seconds", 0.1, 60
+        None, "length of a glance at which dms warns; none is the rule's own", "seconds", 0.1, 60
     )
     dms_reset: float | None = number(
         None, "look at the road that resets dms; none is the rule's own", "seconds", 0, 10
@@ -90,18 +92,40 @@ class EquippedSettings(Settings):
     dms_speed: float | None = number(
         None, "least speed at which dms warns; none is the rule's own", "m/s", 0, MAX_SPEED
     )
-    dms_total: float = number(10.0, "time away in a window at which ncap warns", "seconds", 0.1, 60)
-    dms_window: float = number(30.0, "length of that window", "seconds", 3, 120)
-    dms_angle: float = number(30.0, "angle beyond which addw counts a glance", "degrees", 0, 90)
-    dms_slow_glance: float = number(6.0, "glance at which addw warns when slow", "seconds", 0.1, 60)
-    dms_fast_speed: float = number(50 / 3.6, "speed below which that holds", "m/s", 0, MAX_SPEED)
-    dms_escalation: float = number(3.0, "from r171's warning to an urgent one", "seconds", 0, 60)
-    dms_demand: float = number(8.0, "from r171's warning to a take-over request", "seconds", 0, 60)
-    dms_stop: float = number(
-        13.0, "from r171's warning until the car stops itself", "seconds", 0, 60
+    dms_total: float = number(
+        10.0,
+        "total time off the road within dms_window at which the rule ncap warns",
+        "seconds",
+        0.1,
+        60,
     )
-    lockout_glance: float = number(2.0, "glance at which the display locks", "seconds", 0.1, 60)
-    lockout_time: float = number(1.0, "look at the road that unlocks it", "seconds", 0, 60)
+    dms_window: float = number(
+        30.0, "time over which the rule ncap adds up glances", "seconds", 3, 120
+    )
+    dms_angle: float = number(
+        30.0, "angle from the road beyond which the rule addw counts a glance", "degrees", 0, 90
+    )
+    dms_slow_glance: float = number(
+        6.0, "length of a glance at which the rule addw warns at low speed", "seconds", 0.1, 60
+    )
+    dms_fast_speed: float = number(
+        50 / 3.6, "speed below which the rule addw uses dms_slow_glance", "m/s", 0, MAX_SPEED
+    )
+    dms_escalation: float = number(
+        3.0, "time from the rule r171's first warning to an urgent one", "seconds", 0, 60
+    )
+    dms_demand: float = number(
+        8.0, "time from the rule r171's first warning to a take-over request", "seconds", 0, 60
+    )
+    dms_stop: float = number(
+        13.0, "time from the rule r171's first warning until the car stops itself", "seconds", 0, 60
+    )
+    lockout_glance: float = number(
+        2.0, "length of a glance at which lockout locks the display", "seconds", 0.1, 60
+    )
+    lockout_time: float = number(
+        1.0, "length of the look at the road that unlocks the display", "seconds", 0, 60
+    )
 
     tracker_noise: float = number(0.0, "SD of the gaze tracker's error", "degrees", 0, 45)
     tracker_delay: float = delay_setting("gaze tracker")
