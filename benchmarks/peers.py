@@ -13,24 +13,25 @@ import envpool
 import gymnasium as gym
 import highway_env  # noqa: F401 (registers its environments)
 import numpy as np
-from timing import print_table, rates
+from timing import print_ratios, rates
 
 import drivesim
 from drivesim.rl.vec_env import DrivesimVecEnv
+from drivesim.scenarios.car_following.role import ABSORBED
 
 Job = Callable[[], float]
 
 IDS = {"lane keeping": "drivesim/LaneKeeping-v2", "car following": "drivesim/CarFollowing-v2"}
 DRIVING = "drivesim/Driving-v1"
 ASSIST = "fcw+aeb+ldw+lka"
-# For each agent: the scenario, its episodes, and the goal as a share of CartPole's rate.
+# For each agent: the scenario and its episodes.
 EVALUATED = {
-    "slqg": ("lane-keeping", 16_000, 0.8),
-    "idm": ("car-following", 50_000, 0.5),
-    "aida": ("car-following", 4096, 0.08),
-    "slqg+aida": ("driving", 2796, 0.1),
+    "slqg": ("lane-keeping", 16_000),
+    "idm": ("car-following", 50_000),
+    "aida": ("car-following", 4096),
+    "slqg+aida": ("driving", 2796),
 }
-LOOPED = ("aida", "bc-mlp", "bc-rnn")
+LOOPED = {"lane keeping": "slqg", "car following": "aida", "driving": "slqg+aida"}
 GREYSCALE = {
     "type": "GrayscaleObservation",
     "observation_shape": (84, 84),
@@ -69,9 +70,9 @@ def stepping(env: Any, size: int | None = None) -> Job:
     return for_a_while(step, size or 1)
 
 
-def looping(agent: str) -> Job:
-    """The README's loop."""
-    env = gym.make(IDS["car following"])
+def looping(env_id: str, agent: str) -> Job:
+    """A human model drives one env from a Python loop."""
+    env = gym.make(env_id)
     driver, observation = drivesim.load_agent(agent, env), env.reset(seed=0)[0]
 
     def step() -> None:
@@ -83,11 +84,9 @@ def looping(agent: str) -> Job:
     return for_a_while(step)
 
 
-def evaluating(agent: str, workers: int | None) -> Job:
-    scenario, episodes, _ = EVALUATED[agent]
-
+def evaluating(scenario: str, agent: str, **settings: Any) -> Job:
     def job() -> float:
-        result = drivesim.evaluate(scenario, agent, episodes=episodes, workers=workers)
+        result = drivesim.evaluate(scenario, agent, **settings)
         return result.columns[agent]["duration"].sum() * result.rate
 
     return job
@@ -106,6 +105,7 @@ def measure() -> dict[str, float]:
         jobs[f"CartPole × {size}"] = stepping(gym.make_vec("CartPole-v1", size), size)
     for name, env_id in (IDS | {"driving": DRIVING}).items():
         jobs[name] = stepping(gym.make(env_id))
+        jobs[f"{name}, with {LOOPED[name]}"] = looping(env_id, LOOPED[name])
         for size in (64, 4096):
             jobs[f"{name} × {size}"] = stepping(gym.make_vec(env_id, size), size)
     jobs["driving, assisted"] = stepping(gym.make(DRIVING, assist=ASSIST))
@@ -115,48 +115,48 @@ def measure() -> dict[str, float]:
     lane = IDS["lane keeping"]
     jobs["lane keeping × 1024"] = stepping(gym.make_vec(lane, 1024), 1024)
     jobs["DrivesimVecEnv × 1024"] = stepping(DrivesimVecEnv(lane, 1024), 1024)
-    jobs |= {f"loop with {agent}": looping(agent) for agent in ("idm", *LOOPED)}
-    for agent in EVALUATED:
-        jobs[f"evaluate {agent}"] = evaluating(agent, None)
-        jobs[f"evaluate {agent}, one core"] = evaluating(agent, 1)
+    for agent, (scenario, episodes) in EVALUATED.items():
+        jobs[f"evaluate {agent}"] = evaluating(scenario, agent, episodes=episodes)
+    jobs["evaluate slqg+aida, one core"] = evaluating(
+        "driving", "slqg+aida", episodes=1398, workers=1
+    )
+    jobs["evaluate slqg+aida, 4 drives of an hour"] = evaluating(
+        "driving", "slqg+aida", episodes=4, duration=3600
+    )
+    jobs["Assistant-v0 × 2048"] = stepping(gym.make_vec("drivesim/Assistant-v0", 2048), 2048)
+    jobs["evaluate its drivers, one core"] = evaluating(
+        "car-following", "aida-population", episodes=2048, workers=1, lead="conflict", **ABSORBED
+    )
+    jobs["Platoon-v0 × 200"] = stepping(gym.make_vec("drivesim/Platoon-v0", 200), 200)
+    jobs["evaluate its platoons, one core"] = evaluating(
+        "platoon", "aida-population", episodes=87, workers=1, lead="stop-and-go"
+    )
     return rates(jobs, rounds=3)
 
 
-def comparisons(found: dict[str, float]) -> list[tuple[str, str, float]]:
-    """Each interface, what it is held against, and the ratio that it should reach."""
+def comparisons(found: dict[str, float]) -> list[tuple[str, str]]:
+    """Each interface, and what it is held against."""
     best_pool = max((name for name in found if "EnvPool" in name), key=found.__getitem__)
-    rows: list[tuple[str, str, float]] = []
-    for name in IDS:
-        rows += [
-            (name, "highway-env", 15),
-            (name, "EnvPool × 1", 4),
-            (f"{name} × 64", "CartPole × 64", 2),
-            (f"{name} × 4096", best_pool, 50),
-            (f"{name} × 4096", "CartPole × 4096", 1.0),
-        ]
-    rows += [
-        ("driving", "highway-env", 20),
-        ("driving × 4096", "CartPole × 4096", 0.5),
-        ("driving, assisted", "driving", 0.6),
-        ("driving, assisted × 64", "driving × 64", 0.6),
-        ("driving, pixels", "highway-env, grey", 20),
-        ("driving, pixels × 64", "highway-env, grey", 20),
-        ("DrivesimVecEnv × 1024", "lane keeping × 1024", 0.2),
-        *((f"loop with {agent}", "loop with idm", 0.4) for agent in LOOPED),
+    return [
+        *((name, "highway-env") for name in LOOPED),
+        ("lane keeping", "EnvPool × 1"),
+        ("lane keeping × 64", "CartPole × 64"),
+        ("lane keeping × 4096", best_pool),
+        *((f"{name} × 4096", "CartPole × 4096") for name in LOOPED),
+        ("driving, pixels", "highway-env, grey"),
+        ("driving, pixels × 64", "highway-env, grey"),
+        *((f"evaluate {agent}", "CartPole × 4096") for agent in EVALUATED),
+        *((f"{name}, with {agent}", name) for name, agent in LOOPED.items()),
+        ("driving, assisted", "driving"),
+        ("driving, assisted × 64", "driving × 64"),
+        ("DrivesimVecEnv × 1024", "lane keeping × 1024"),
+        ("evaluate slqg+aida, 4 drives of an hour", "evaluate slqg+aida, one core"),
+        ("Assistant-v0 × 2048", "evaluate its drivers, one core"),
+        ("Platoon-v0 × 200", "evaluate its platoons, one core"),
     ]
-    for agent, (_, _, share) in EVALUATED.items():
-        rows.append((f"evaluate {agent}", "CartPole × 4096", share))
-        rows.append((f"evaluate {agent}", f"evaluate {agent}, one core", 1.7))
-    return rows
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     found = measure()
-    table = []
-    for ours, peer, goal in comparisons(found):
-        ratio = found[ours] / found[peer]
-        verdict = f"{goal:g}×" + (" (missed)" if ratio < goal else "")
-        shown = f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
-        table.append([ours, f"{found[ours]:,.0f}", peer, f"{found[peer]:,.0f}", shown, verdict])
-    print_table(["Interface", "Steps/s", "Beside", "Steps/s", "Ratio", "Goal"], table)
+    print_ratios(found, comparisons(found), "Steps/s")

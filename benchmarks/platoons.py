@@ -1,4 +1,4 @@
-"""Platoons beside SUMO and beside car following, on one core.
+"""Platoons beside SUMO and beside car following, on one core unless a row says otherwise.
 
 pip install -r benchmarks/requirements.txt && python benchmarks/platoons.py
 """
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import sumo
-from timing import print_table, rates
+from timing import print_ratios, print_table, rates
 
 import drivesim
 
@@ -63,7 +63,7 @@ def in_sumo(folder: Path) -> Callable[[], float]:
 
 def evaluating(scenario: str, agent: str, **settings: Any) -> Callable[[], float]:
     def job() -> float:
-        result = drivesim.evaluate(scenario, agent, workers=1, **settings)
+        result = drivesim.evaluate(scenario, agent, **({"workers": 1} | settings))
         return result.columns[agent]["duration"].sum() * result.rate * settings.get("cars", 1)
 
     return job
@@ -86,8 +86,11 @@ if __name__ == "__main__":
             "SUMO, one ring": in_sumo(Path(folder)),
             "one ring": evaluating("platoon", "idm", episodes=1, duration=SECONDS, **ring),
             "500 rings": evaluating("platoon", "idm", episodes=500, duration=120, **ring),
+            "500 rings, all cores": evaluating(
+                "platoon", "idm", episodes=500, duration=120, workers=None, **ring
+            ),
         }
-        pairs = [("one ring", "SUMO, one ring"), ("500 rings", "SUMO, one ring")]
+        pairs = [(name, "SUMO, one ring") for name in list(jobs)[1:]]
         for agent, rows in (("idm", 8000), ("aida-population", 2000)):
             pairs.append((f"{agent}, platoons of 20", f"{agent}, car following"))
             jobs[pairs[-1][0]] = evaluating(
@@ -99,16 +102,6 @@ if __name__ == "__main__":
             jobs[f"{cars} cars"] = evaluating("platoon", "idm", cars=cars, episodes=1, duration=300)
         pairs.append(("1000 cars", "100 cars"))
         found = rates(jobs, rounds=3)
-    table = [
-        [
-            ours,
-            f"{found[ours]:,.0f}",
-            peer,
-            f"{found[peer]:,.0f}",
-            f"{found[ours] / found[peer]:.3g}×",
-        ]
-        for ours, peer in pairs
-    ]
-    print_table(["Interface", "Car-steps/s", "Beside", "Car-steps/s", "Ratio"], table)
+    print_ratios(found, pairs, "Car-steps/s")
     memory = [[f"{cars}", f"{peak_memory(jobs[f'{cars} cars']):.0f}"] for cars in sizes]
     print_table(["Cars", "Peak memory (MB)"], memory)

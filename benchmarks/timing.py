@@ -42,3 +42,13 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(row), "|", flush=True)
     print()
+
+
+def print_ratios(found: dict[str, float], pairs: list[tuple[str, str]], unit: str) -> None:
+    """Print each pair's two rates, and the first over the second."""
+    rows = []
+    for ours, peer in pairs:
+        ratio = found[ours] / found[peer]
+        shown = f"{ratio:,.0f}×" if ratio >= 100 else f"{ratio:.3g}×"
+        rows.append([ours, f"{found[ours]:,.0f}", peer, f"{found[peer]:,.0f}", shown])
+    print_table(["Interface", unit, "Beside", unit, "Ratio"], rows)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 
 
@@ -12,18 +12,19 @@ def available_cores() -> int:
 
 
 @cache
-def _helper(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork does not copy threads."""
-    return ThreadPoolExecutor(1, thread_name_prefix="drivesim")
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a fork does not copy threads. It grows only as needed."""
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="drivesim")
 
 
-def side_by_side[Value](
-    first: Callable[[], Value], second: Callable[[], Value]
-) -> tuple[Value, Value]:
-    """Call both, the second on another thread. If that has not begun in time, it is done here."""
-    handed_over = _helper(os.getpid()).submit(second)
+def side_by_side[Value](first: Callable[[], Value], *others: Callable[[], Value]) -> list[Value]:
+    """Call the first here and the others on threads, or here if they have not begun in time."""
+    handed_over = [_helpers(os.getpid()).submit(call) for call in others]
     try:
-        one = first()
-    finally:  # also at Ctrl-C, so that nothing goes on writing
-        two = second() if handed_over.cancel() else handed_over.result()
-    return one, two
+        results = [first()]
+        for call, future in zip(others, handed_over, strict=True):
+            results.append(call() if future.cancel() else future.result())
+    except BaseException:  # Nothing may go on writing after Ctrl-C.
+        wait([future for future in handed_over if not future.cancel()])
+        raise
+    return results

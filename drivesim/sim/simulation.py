@@ -3,7 +3,8 @@
 import copy
 import secrets
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -29,7 +30,8 @@ from drivesim.sim.stepping import Car, World
 from drivesim.sim.values import ResetOptions
 
 MAX_ROWS = 1_000_000
-_ROWS_FOR_TWO_CORES = 3000  # With fewer, waking a thread costs as much as it saves.
+_ROWS_PER_CORE = 1500  # With fewer, waking a thread costs as much as it saves.
+_HEAD_START = 512  # The rows that one core steps while the others wake.
 _NEVER = -1
 
 
@@ -45,6 +47,14 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
 def check_seed(seed: Any) -> int:
     """A seed as an int of up to 64 bits, or `DrivesimError`."""
     return check_count("seed", seed, 0, 2**64 - 1)
+
+
+@cache
+def _spans(rows: int, rows_per_episode: int, cores: int) -> list[tuple[int, int]]:
+    """Each core's first row and the row after its last. An episode's rows stay together."""
+    count = min(cores, rows // _ROWS_PER_CORE)
+    ends = np.linspace(_HEAD_START, rows, count + 1)[1:].round().astype(int)
+    return list(pairwise([0, *(ends - ends % rows_per_episode).tolist()]))
 
 
 def _assistance_fields(settings: Settings) -> tuple[str, ...]:
@@ -341,20 +351,21 @@ class Simulation:
     def step_rows(self, controls: Floats) -> int:
         """Advance the unfinished rows; put those that end into `finished`, and count them.
 
-        A large vector env gives half of its rows to a second core. `evaluate` has its own threads.
+        A large vector env shares its rows among the cores. `evaluate` has its own threads.
         """
         step = self.kernels.step
         arguments = self.finished, controls, *self._state(), *self.step_tables()
-        if self.size < _ROWS_FOR_TWO_CORES or self.reported is UNWANTED or available_cores() < 2:
+        if self.size < 2 * _ROWS_PER_CORE or self.reported is UNWANTED:
             return step(0, self.size, *arguments)
-        middle = self.size * 9 // 16  # The other thread starts later, so it gets fewer rows.
-        early, late = side_by_side(
-            partial(step, 0, middle, *arguments), partial(step, middle, self.size, *arguments)
-        )
-        if early == BAD_ACTION:
+        spans = _spans(self.size, self.settings.rows_per_episode, available_cores())
+        counts = side_by_side(*(partial(step, *span, *arguments) for span in spans))
+        if counts[0] == BAD_ACTION:
             return BAD_ACTION
-        self.finished[early : early + late] = self.finished[middle : middle + late]
-        return early + late
+        finished = 0
+        for (first, _), count in zip(spans, counts, strict=True):
+            self.finished[finished : finished + count] = self.finished[first : first + count]
+            finished += count
+        return finished
 
     # Reading the state
 

@@ -143,3 +143,15 @@ def test_scaling_a_vector_env_equals_scaling_each_of_its_envs(mode):
         assert np.array_equal(ours[0], theirs[0])
         assert_same_info(ours[-1], theirs[-1])
         assert ("final_obs" in ours[-1]) == (mode is AutoresetMode.SAME_STEP)
+
+
+@pytest.mark.parametrize("cores", [2, 3, 16])
+def test_a_vector_env_gives_the_same_steps_on_any_number_of_cores(monkeypatch, cores):
+    def steps(count):
+        monkeypatch.setattr("drivesim.sim.simulation.available_cores", lambda: count)
+        envs = gym.make_vec("drivesim/Driving-v1", 7001, duration=[0.2, 0.4])
+        envs.reset(seed=0)
+        envs.action_space.seed(0)
+        return [envs.step(envs.action_space.sample())[:4] for _ in range(14)]
+
+    np.testing.assert_equal(steps(cores), steps(1))
