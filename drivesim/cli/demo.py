@@ -40,9 +40,9 @@ class Shown(NamedTuple):
 def _show(scenario: type[Scenario], folder: Path, force: bool) -> Shown:
     """Write one scenario's run directory and video."""
     name = scenario.name
-    keywords = dict(scenario.demo)
+    keywords = {"episodes": 500, **scenario.demo}
     episode = keywords.pop("episode")
-    result = cast(Result, evaluate(name, episodes=500, out=folder / name, force=force, **keywords))
+    result = cast(Result, evaluate(name, out=folder / name, force=force, **keywords))
     drives, video = result.drives(episode), folder / f"{name}.mp4"
     write_video(drives, video)
     if episode == "worst":

@@ -157,7 +157,7 @@ def test_the_demo_writes_a_run_and_a_video_of_each_scenario(run, monkeypatch):
     assert code == 0
     assert len(printed.splitlines()) <= 8 * len(scenarios())
     page = Path("out/index.html").read_text(encoding="utf-8")
-    for name in ("lane-keeping", "car-following", "driving"):
+    for name in ("lane-keeping", "car-following", "driving", "platoon"):
         assert f"in the scenario {name}" in " ".join(printed.split())
         assert f'src="{name}.mp4"' in page
         assert f'href="{name}/report.html"' in page

@@ -70,6 +70,7 @@ def test_a_sweep_sees_an_edit_to_a_parent_package(
     project, tmp_path, monkeypatch, no_figures, imported
 ):
     if imported:
+        monkeypatch.setattr(sys, "dont_write_bytecode", True)  # It would hide so quick an edit.
         monkeypatch.syspath_prepend(tmp_path)
         importlib.import_module("garage.cars.foot")
     before = crashes(swept(project, "out"))

@@ -73,8 +73,9 @@ def test_a_bad_setting_is_named(env_id, settings, message):
         gym.make(env_id, **settings)
 
 
-def test_every_registered_id_is_held_to_this_contract():
-    assert {name for name in gym.registry if name.startswith("drivesim/")} == set(IDS)
+def test_every_registered_id_is_held_to_this_contract_or_to_that_of_the_roles():
+    roles = {"drivesim/Assistant-v0", "drivesim/Platoon-v0"}
+    assert {name for name in gym.registry if name.startswith("drivesim/")} == {*IDS, *roles}
 
 
 @pytest.mark.parametrize("env_id", IDS)

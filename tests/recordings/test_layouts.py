@@ -140,7 +140,7 @@ def test_numbers_for_the_road_are_the_users_to_give():
 
 
 def test_a_lead_profile_may_have_other_columns():
-    table = pd.DataFrame({"time": [0, 4], "lead_speed": [8, 4], "remark": "x", "weight": [1, 2]})
+    table = pd.DataFrame({"time": [0, 4], "lead_speed": [8, 4], "remark": "x", "rain": [1, 2]})
     found = read_recording(table)
     assert found["lead_speed"].to_numpy() == pytest.approx(np.linspace(8, 4, 41))
     with pytest.raises(DrivesimError, match="only a lead's speed, and no gap or speed"):

@@ -9,6 +9,7 @@ from scipy import stats
 import drivesim
 from drivesim import DrivesimError
 from drivesim.evaluation.scoring.ratios import risk_ratio
+from drivesim.evaluation.scoring.statistics import Grouping
 
 NARROW = {"lane_width": 2.6, "duration": 15, "episodes": 400}
 
@@ -53,10 +54,11 @@ def test_a_baseline_must_be_one_of_the_conditions(baseline, message):
 )
 def test_risk_ratios_cover(count, first, second, shared):
     rng, covered = np.random.default_rng(0), []
+    grouping = Grouping.of(np.arange(count), "episodes")
     for _ in range(400):
         luck = rng.random(count)
         other = np.where(rng.random(count) < shared, luck, rng.random(count))
-        _, low, high = risk_ratio(luck < first, other < second, count)
+        _, low, high = risk_ratio(luck < first, other < second, grouping)
         covered.append(low <= first / second and not high < first / second)
     assert np.mean(covered) >= 0.93
 

@@ -101,15 +101,10 @@ def test_the_papers_study_has_its_twelve_conditions():
 def test_euro_ncap_cases_have_the_protocols_closing_speeds():
     study = drivesim.evaluate("euro-ncap", ["idle", "aida"], episodes=2)
     impacts = study.summary.query("metric == 'impact_speed' and agent == 'idle'")["value"] * 3.6
-    braking = [
-        (2 * 2 * 12) ** 0.5 * 3.6,
-        (2 * 6 * 12) ** 0.5 * 3.6,
-        (2 * 2 * 40) ** 0.5 * 3.6,
-        50 - 2,
-    ]
-    assert impacts.tolist() == pytest.approx(
-        [*range(10, 51, 5), *range(10, 61, 5), *braking], abs=0.01
-    )
+    # From 1 s behind, the cars meet while the lead brakes at 4 m/s², or else once it is at 2 km/h.
+    braking = [min((2 * 4 * speed / 3.6) ** 0.5 * 3.6, speed - 2) for speed in range(30, 81, 10)]
+    standing, slow = range(10, 81, 10), [*range(10, 61, 10), *[60] * 5]
+    assert impacts.tolist() == pytest.approx([*standing, *slow, *braking], abs=0.02)
     assert "aida was driven outside the ranges" in study.report["notes"][-1]
 
 

@@ -28,9 +28,9 @@ def test_slqg_meets_its_card_which_says_what_it_was_calibrated_to():
 def test_predictions_come_first_in_a_table_of_their_own_and_are_never_calibrated():
     result = drivesim.validate("slqg-2017")
     table = result.summary
-    assert table["prediction"].tolist() == [True] * 2 + [False] * (len(table) - 2)
+    assert table["prediction"].tolist() == [True] * 6 + [False] * (len(table) - 6)
     assert not (table["prediction"] & table["calibrated"]).any()
-    assert "of 2 predictions hold" in result.grids()[0].title
+    assert "of 6 predictions hold" in result.grids()[0].title
     assert {"smoothness", "narrow", "caution"} <= missed(table.set_index("effect"))
 
 

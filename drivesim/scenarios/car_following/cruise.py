@@ -68,8 +68,9 @@ def comfortable_demand[N: (float, Floats)](
     on_gap, on_speed, smoothing, standstill_gap, headway = tuning
     wanted_gap = np.sqrt(standstill_gap**2 + (headway * speed) ** 2)
     following = on_gap * (gap - wanted_gap) + on_speed * (lead_speed - speed)
-    wanted = np.minimum(following, _ON_SET_SPEED * (set_speed - speed))
-    return _lagged(last_demand, _within_limits(wanted, speed), smoothing, dt)
+    demand = _lagged(last_demand, _within_limits(following, speed), smoothing, dt)
+    # This comes after the smoothing, which would carry the car past its set speed.
+    return np.minimum(demand, _within_limits(_ON_SET_SPEED * (set_speed - speed), speed))
 
 
 @formula

@@ -22,6 +22,13 @@ class Platoon(Scenario):
     roles: ClassVar = {"drivesim/Platoon-v0": "platoon"}
     tasks: ClassVar = {name: Task("drivesim/Platoon-v0", yardstick="wave-damper")}
     default_agents = CarFollowing.default_agents
+    demo: ClassVar = {
+        "episode": "typical",
+        "episodes": 60,
+        "cars": 8,
+        "lead": "stop-and-go",
+        "duration": 15,
+    }
 
     simulation = late(f"{__name__}.simulation:PlatoonSimulation")
     measures = late(f"{__name__}.measures:PlatoonMeasures")
