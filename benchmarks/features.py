@@ -34,6 +34,11 @@ COMMANDS = {
     "4 drives of an hour, likewise": f"{AIDA} --episodes 4 --set duration=3600 --out long",
     "1,000 episodes of `driving` with a report": "evaluate driving --out whole",
     "The same with `fcw+aeb+ldw+lka`": "evaluate driving --set assist=fcw+aeb+ldw+lka --out helped",
+    "1,000 episodes of `driving` under `l2+dms`": "evaluate driving --set assist=l2+dms",
+    "The study `what-if`": "sweep what-if --out what-if",
+    "The study `crash-rate`": "evaluate crash-rate",
+    "200 platoons of 10 with a report": "evaluate platoon --episodes 200 --out platoons",
+    "One platoon of 1,000": "evaluate platoon --episodes 1 --set cars=1000",
     "Write 30,000 rows": f"{FOLLOWING} --episodes 100 --trajectories few.csv",
     "Write a million rows": f"{FOLLOWING} --episodes 3323 --trajectories many.csv",
     "Convert 30,000 rows": "convert few.csv --out few.parquet",
@@ -51,7 +56,7 @@ COMMANDS = {
 TRAIN = "train lane-keeping --steps 1000000 --out ppo.zip"
 FILMED = {"lane-keeping": "slqg", "car-following": "aida", "driving": "slqg+aida"}
 VIDEO_SECONDS = 30
-TURNS = 3
+TURNS = 2
 
 
 def long_commands(data: Path) -> dict[str, str]:

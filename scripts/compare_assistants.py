@@ -14,7 +14,7 @@ from drivesim.reports.style import grid, look, save_png, styled
 from drivesim.scenarios.car_following.role import ABSORBED
 
 METRICS = ("alarms_per_hour", "injuries_avoided", "crashes_avoided")
-FOLLOWERS = {"aida-population": "the drivers of its training", "idm": "new to it"}
+FOLLOWERS = {"aida-population": "whom the learner trained with", "idm": "whom it never met"}
 RULES = {
     "fcw+aeb": [{"assist": "fcw+aeb", "fcw_ttc": ttc} for ttc in (1.2, 1.8, 2.4, 3.2, 4, 5)],
     "fcw+aeb, earlier braking": [{"assist": "fcw+aeb", "aeb_ttc": ttc} for ttc in (2, 2.5, 3.2)],
@@ -54,7 +54,7 @@ def plot(scores: dict[str, dict[str, np.ndarray]], out: Path) -> None:
         panel.set_xscale("symlog", linthresh=1)
         panel.xaxis.set_major_formatter("{x:g}")
         panel.set(xlabel="Alarms per hour of ordinary driving", xlim=(-0.2, 1000))
-        panel.set_title(f"{follower}: {FOLLOWERS[follower]}")
+        panel.set_title(f"{follower}, {FOLLOWERS[follower]}")
     axes[0, 0].set_ylabel("Injuries avoided (%)")
     axes[0, 0].legend(loc="lower left")
     save_png(figure, out)

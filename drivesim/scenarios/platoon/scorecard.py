@@ -74,7 +74,7 @@ class PlatoonScorecard(Scorecard):
         _near("ring_wave_speed", "Speed of its waves, backwards (m/s)", "wave_speed", 3.4, 0.3),
         Effect(
             "slowing_growth",
-            "Growth of the SD of speed in the rear half of 25 cars, over that in the front half",
+            "Growth of speed SD along 25 cars: rear half over front half",
             _slowing_growth,
             0,
             1,
