@@ -74,6 +74,13 @@ class Checked(BaseModel):
         shown = shown if len(shown) <= 60 else f"{shown[:57]}..."
         return DrivesimError(f"bad setting {key}={shown}: expected {expected}")
 
+    def __eq__(self, other: object) -> bool:
+        """Only the settings count. What is cached of them may refer back to this object."""
+        keys = type(self).model_fields
+        return type(other) is type(self) and all(
+            getattr(self, x) == getattr(other, x) for x in keys
+        )
+
     def given(self) -> dict[str, Any]:
         """The settings that were set rather than left at their defaults."""
         return {key: value for key, value in self if key in self.model_fields_set}
