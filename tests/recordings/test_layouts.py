@@ -181,3 +181,9 @@ def test_real_partial_recordings(data):
     assert "wheel_angle" in read_recording(data / "steering/openlka-manual.csv")
     leads = Dataset.of(data / "conflicts/quadris-leads.csv")
     assert (leads.is_lead_profile, len(leads.names)) == (True, 214)
+
+
+def test_crash_cases_may_have_an_empty_start_and_a_row_of_dashes_for_units(tmp_path):
+    path = tmp_path / "cases.csv"
+    path.write_text("episode,time,lead_speed,start_gap\n,-,-,-\na,0,8,\na,1,4,\n")
+    assert read_recording(path)["lead_speed"].to_numpy() == pytest.approx(np.linspace(8, 4, 11))

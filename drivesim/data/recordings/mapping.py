@@ -137,7 +137,8 @@ def _may_hide_follower(columns: Columns) -> bool:
     table = columns.table
     used = {place for header in columns.headers.values() for place in table.positions(header)}
     unused = [header for place, header in enumerate(table.header) if place not in used]
-    return any(_FOLLOWER_HEADER.search(layout.normalise(header)) for header in unused)
+    names = set(map(layout.normalise, unused)) - set(map(layout.normalise, layout.STARTS))
+    return any(map(_FOLLOWER_HEADER.search, names))
 
 
 def _missing(table: Table, name: str, empty: Collection[str], advice: str) -> DrivesimError:

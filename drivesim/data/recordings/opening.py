@@ -240,4 +240,5 @@ def _with_header(name: str, rows: Rows, position: int, path: Path) -> Table:
 
 
 def _are_units(row: list[str]) -> bool:
-    return any(map(is_unit, row)) and not any(map(is_value, row))
+    has_units = any(is_unit(cell) or cell.strip() == "-" for cell in row)  # A dash says none.
+    return has_units and not any(map(is_value, row))
