@@ -91,12 +91,10 @@ if __name__ == "__main__":
             ),
         }
         pairs = [(name, "SUMO, one ring") for name in list(jobs)[1:]]
-        for agent, rows in (("idm", 8000), ("aida-population", 2000)):
+        for agent, rows in (("idm", 4000), ("aida-population", 1000)):
             pairs.append((f"{agent}, platoons of 20", f"{agent}, car following"))
-            jobs[pairs[-1][0]] = evaluating(
-                "platoon", agent, cars=20, episodes=rows // 20, duration=60
-            )
-            jobs[pairs[-1][1]] = evaluating("car-following", agent, episodes=rows, duration=60)
+            jobs[pairs[-1][0]] = evaluating("platoon", agent, cars=20, episodes=rows // 20)
+            jobs[pairs[-1][1]] = evaluating("car-following", agent, episodes=rows, duration=120)
         sizes = (100, 1000)
         for cars in sizes:
             jobs[f"{cars} cars"] = evaluating("platoon", "idm", cars=cars, episodes=1, duration=300)

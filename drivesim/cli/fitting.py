@@ -44,7 +44,8 @@ def _print_drivers(model: Model) -> None:
     """Print how the drivers differ, and what fitting each of them gains."""
     table = model.drivers.drop(columns="driver")
     report = model.fitted_with
-    print(f"{len(table)} drivers; {len(report['too_short'])} more had no whole window")
+    too_short = len(report["too_short"])
+    print(f"{len(table)} drivers" + (f"; {too_short} more drove too briefly" if too_short else ""))
     spread = table.quantile([0.1, 0.5, 0.9]).set_axis(["10%", "median", "90%"]).T
     print(spread.to_string(float_format="{:.4g}".format), end="\n\n")
     if held := report.get("held_out"):

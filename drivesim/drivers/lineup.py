@@ -40,9 +40,14 @@ class Lineup(Composite):
         for member in self.parts:
             if member.is_person:
                 raise DrivesimError("the recorded people cannot react to others, so join no lineup")
-            member.check(settings)
-            if member.adapt(settings).observe == "pixels":
+            member.check(settings.without_forms())
+            if member.adapt(settings.without_forms()).observe == "pixels":
                 raise DrivesimError(f"in a lineup, {member.name} gets readings and not pixels")
+
+    @property
+    def fitted_ranges(self) -> dict[str, list[float]]:
+        """Mixed drivers have none, as one member's ranges say nothing of the other cars."""
+        return super().fitted_ranges if len(self.parts) == 1 else {}
 
     def adapt(self, settings: Settings) -> Settings:
         return settings.replace(actions="box", observe="sensors")
@@ -54,10 +59,12 @@ class Lineup(Composite):
     def prepare(self) -> None:
         self._members: Ints = np.zeros(self.size, np.int64)
         self._seats = []
+        open_settings = self.settings.without_forms()
+        open_variants = open_settings.variants
         for member in self.parts:
             member.deterministic |= self.deterministic
-            variants = [member.adapt(variant) for variant in self.variants]
-            part, clocks = Part(member, member.adapt(self.settings), variants), self.clocks().copy()
+            variants = [member.adapt(variant) for variant in open_variants]
+            part, clocks = Part(member, member.adapt(open_settings), variants), self.clocks().copy()
             part.attach_to(clocks)
             self._seats.append((part, clocks, len(member.signal_names)))
 

@@ -64,8 +64,8 @@ class Role:
             raise DrivesimError("a learner among modelled people gets readings and not pixels")
         self.settings, self.options, self.size = settings, options, size
         self.human = in_lineup(load_agent(options.human), settings)
-        self.human.check(settings)
-        self.scene = kind(self.human.adapt(settings.replace(actions="box")), size)
+        self.human.check(settings.without_forms())
+        self.scene = kind(self.human.adapt(settings.without_forms()), size)
         self.human.reset(self.scene)
         self.drawn = self.scene.drawn
         self.own_rows = np.s_[self.place :: settings.rows_per_episode]

@@ -48,7 +48,7 @@ def _about_ranges(comparison: Comparison, name: str, outcome: Outcome) -> Iterat
         if count := outcome.outside.get(quantity):
             left.append(
                 f"{quantity.replace('_', ' ')} {low:.3g} to {high:.3g} {units.get(quantity, '')}, "
-                f"left in {_percent(count / comparison.episodes)} of episodes"
+                f"exceeded in {_percent(count / comparison.episodes)} of episodes"
             )
     if left:
         text = f"{name} was driven outside the ranges it was fitted on: {'; '.join(left)}."

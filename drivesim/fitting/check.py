@@ -33,7 +33,7 @@ def _warnings_on_fit(fitted: Fitted) -> list[str]:
             "more about the bounds than about the drivers."
         )
     if unidentified := fitted.report.get("unidentified"):
-        warnings.append(f"this data cannot tell {', '.join(unidentified)}.")
+        warnings.append(f"this data cannot determine {', '.join(unidentified)}.")
     return warnings
 
 

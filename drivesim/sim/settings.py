@@ -335,6 +335,11 @@ class Settings(Checked):
         return round(self.warm_up * self.rate)
 
     @property
+    def lead_in_steps(self) -> int:
+        """Steps that `evaluate` drives before an episode, to find the state that it starts in."""
+        return 0
+
+    @property
     def shortened(self) -> bool:
         """Whether a recording's windows had to be shorter than usual."""
         if self.data is None or self.drives_cases:
@@ -514,6 +519,10 @@ class Settings(Checked):
         """Whether the assistance or the reward is the user's own."""
         parts = assistance.parts_of(self.assist)
         return self.own_reward is not None or any(map(assistance.is_users, parts))
+
+    def without_forms(self) -> Self:
+        """These settings, with the forms of actions and observations left to an agent."""
+        return self.checked({key: x for key, x in self.given().items() if key not in self.forms})
 
     def unassisted(self) -> Self:
         """The same episodes and observations without the assistance."""

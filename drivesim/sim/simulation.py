@@ -146,6 +146,14 @@ class Simulation:
         """Change whatever lets a model be compared with the recorded person, step by step."""
         self.prepare_for_scoring(person_drives=False)
 
+    def lead_in(self) -> Self:
+        """A twin of this freshly started batch, to be driven for `settings.lead_in_steps`."""
+        raise NotImplementedError
+
+    def start_after(self, lead_in: Self) -> None:
+        """Start the same episodes again, from what the drive of their `lead_in` has shown."""
+        raise NotImplementedError
+
     def person_controls(self) -> Floats:
         """What the recorded person did at the step that each row is at, as `[rows, controls]`."""
         raise NotImplementedError

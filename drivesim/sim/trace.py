@@ -36,7 +36,11 @@ class Trace:
         self, simulation: Simulation, fields: Sequence[str], allocate: Allocate = np.empty
     ) -> None:
         layout = simulation.cars.dtype
-        shape = (simulation.settings.steps + 1, simulation.size, len(fields))
+        shape = (
+            max(simulation.settings.steps, int(simulation.world["steps"].max())) + 1,
+            simulation.size,
+            len(fields),
+        )
         self._kept = allocate(shape, np.float64)
         self._words = simulation.cars.view(np.float64)
         self._places = np.array(field_places(layout, fields))

@@ -185,3 +185,35 @@ def test_a_lineup_in_a_study_file_runs_no_code(tmp_path):
     with pytest.raises(DrivesimError):
         drivesim.evaluate(study, episodes=1)
     assert not (tmp_path / "ran").exists()
+
+
+def test_cars_start_at_their_own_gaps_so_a_stable_law_damps_a_small_dip():
+    dip = [[0, 20], [30, 20], [33, 19], [36, 20]]
+    settled = drivesim.evaluate("platoon", "idm", lead=dip, episodes=6)
+    assert values(settled)["amplification"] < 0.5
+    drawn = drivesim.evaluate("platoon", "idm", lead=dip, episodes=6, lead_in=0)
+    assert values(drawn)["amplification"] > 1
+    first = drivesim.evaluate("platoon", linear, lead="constant", speed=20, episodes=1).drive(0)
+    np.testing.assert_allclose(first["gap"][0], 5 + HEADWAY * 20, atol=0.05)
+
+
+def test_recorded_crashes_count_however_early_they_come(tmp_path):
+    settings = {"lineup": [asleep, braking, asleep], "lead": "constant", "speed": 20}
+    simulate(tmp_path / "crashes.csv", "platoon", None, gap=[5, 40, 150], episodes=8, **settings)
+    read = drivesim.evaluate("platoon", "idm", data=tmp_path / "crashes.csv", episodes=8)
+    assert values(read, "recorded")["collision_rate"] == 1
+    assert read.episodes["recording"].nunique() == 8
+
+
+def test_cruise_control_never_looks_away():
+    settings = {"cars": 3, "episodes": 3, "duration": 40}
+    plain = drivesim.evaluate("platoon", "acc", **settings)
+    glancing = drivesim.evaluate("platoon", "acc", display="N", glances=3, **settings)
+    assert values(glancing)["speed_sd"] == values(plain)["speed_sd"]
+
+
+def test_only_the_first_lead_has_the_lead_s_mass():
+    settings = {"lead": "constant", "speed": 20, "gap": 10, "episodes": 1, "lead_mass": 30_000}
+    crash = drivesim.evaluate("platoon", lineup=[braking, asleep], **settings).episodes.iloc[0]
+    assert crash["agent"] == "lineup"
+    assert crash["delta_v"] == pytest.approx(crash["impact_speed"] / 2)

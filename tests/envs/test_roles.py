@@ -131,6 +131,8 @@ def test_in_a_platoon_parking_and_crashing_lose_to_following(settings):
         (ASSISTANT, {"fcw_ttc": 2}, "assist=fcw"),
         (ASSISTANT, {"reward": {"injry": 3}}, "injury"),
         (PLATOON, {"place": 11}, "beyond the last of 10"),
+        (PLATOON, {"lineup": {1: "idm"}}, "car 1 is the learner's"),
+        (PLATOON, {"lineup": {"others": "idm"}, "human": "gipps"}, "human would drive none"),
         (PLATOON, {"observe": "pixels"}, "not pixels"),
     ],
 )
@@ -161,7 +163,8 @@ def test_a_trained_assistant_does_in_evaluate_what_it_does_in_its_env(tmp_path):
 
 def test_a_trained_platoon_driver_joins_a_lineup_and_is_no_assistant(tmp_path):
     pytest.importorskip("stable_baselines3")
-    path = drivesim.train("platoon", tmp_path / "damper.zip", steps=1, cars=2).path
+    path = drivesim.train("platoon", tmp_path / "damper.zip", algo="dqn", steps=1, cars=2).path
+    drivesim.evaluate("wave-damping", path, episodes=1, duration=2, ring=200)
     result = drivesim.evaluate("wave-damping", path, episodes=2, duration=5)
     assert np.isfinite(result.episodes["return"]).all()
     with pytest.raises(DrivesimError, match="was not trained on drivesim/Assistant-v0"):

@@ -250,4 +250,6 @@ def test_the_later_terms_are_recovered_from_four_hours_in_several_lanes(tmp_path
         assert abs(row["value"] / value - 1) < 0.15 or row["low"] < value < row["high"], row
     assert not later.keys() & set(model.fitted_with["unidentified"])
     # Only how badly the lane is seen from a far display may stay open.
-    assert all(re.search(r"cannot tell \w+_noise\.$", x) for x in model.fitted_with["warnings"])
+    assert all(
+        re.search(r"cannot determine \w+_noise\.$", x) for x in model.fitted_with["warnings"]
+    )

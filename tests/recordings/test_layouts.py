@@ -187,3 +187,11 @@ def test_crash_cases_may_have_an_empty_start_and_a_row_of_dashes_for_units(tmp_p
     path = tmp_path / "cases.csv"
     path.write_text("episode,time,lead_speed,start_gap\n,-,-,-\na,0,8,\na,1,4,\n")
     assert read_recording(path)["lead_speed"].to_numpy() == pytest.approx(np.linspace(8, 4, 11))
+
+
+def test_crash_cases_lose_neither_their_weights_nor_the_unit_of_their_start():
+    table = pd.DataFrame({"time": [0, 4], "lead_speed": 36, "start_speed": 54, "case_weight": 2})
+    with pytest.raises(DrivesimError, match="--column weight=case_weight"):
+        read_recording(table)
+    found = read_recording(table, columns={"weight": "case_weight"}, units={"lead_speed": "km/h"})
+    assert found[["weight", "start_speed"]].iloc[0].tolist() == pytest.approx([2, 15])

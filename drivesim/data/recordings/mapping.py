@@ -116,6 +116,7 @@ def _kept(
     motion = set(kept) - {*layout.CODED, *layout.CONSTANTS}
     only_lead = layout.is_lead_profile(motion)
     if only_lead and (columns.is_named("lead_speed") or not _may_hide_follower(columns)):
+        _ask_about_weights(columns)
         return [name for name in kept if name not in (*layout.CODED, *layout.PLATOON)]
     is_following = motion <= set(layout.FOLLOWING) <= set(needed)
     missing = [name for name in ("gap", "speed") if name not in motion]
@@ -132,12 +133,29 @@ def _kept(
     return [name for name in kept if name not in layout.STARTS]
 
 
-def _may_hide_follower(columns: Columns) -> bool:
-    """A follower under unknown headers must not be dropped for a lead profile without asking."""
+def _unused_headers(columns: Columns) -> list[str]:
     table = columns.table
     used = {place for header in columns.headers.values() for place in table.positions(header)}
-    unused = [header for place, header in enumerate(table.header) if place not in used]
-    names = set(map(layout.normalise, unused)) - set(map(layout.normalise, layout.STARTS))
+    return [header for place, header in enumerate(table.header) if place not in used]
+
+
+def _ask_about_weights(columns: Columns) -> None:
+    """Crash cases must not lose their weights to an unknown header."""
+    if "weight" in columns or "weight" in columns.hints.columns:
+        return
+    for header in _unused_headers(columns):
+        if "weight" in header.lower() and not is_unit(unit_in(header, "mass") or "none"):
+            raise DrivesimError(
+                f"{columns.table.name}: if the column {header!r} weights the cases, add --column "
+                f"weight={header}; otherwise add --column weight="
+            )
+
+
+def _may_hide_follower(columns: Columns) -> bool:
+    """A follower under unknown headers must not be dropped for a lead profile without asking."""
+    names = set(map(layout.normalise, _unused_headers(columns))) - set(
+        map(layout.normalise, layout.STARTS)
+    )
     return any(map(_FOLLOWER_HEADER.search, names))
 
 

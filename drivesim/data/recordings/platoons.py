@@ -39,6 +39,11 @@ def _common_stretches(data: Dataset, by_car: list[list[int]], rate: int) -> list
     ]
 
 
+def _is_whole(data: Dataset, run: Run) -> bool:
+    """Whether a run is all of its cars' episodes, and so no scrap between two dropouts."""
+    return all(data.lengths[n] == run.steps and "#" not in data.names[n] for n in run.episodes)
+
+
 def platoon_runs(data: Dataset, rate: int) -> list[Run]:
     """The recording's runs, all cut to as many cars as the shortest platoon has.
 
@@ -64,7 +69,7 @@ def platoon_runs(data: Dataset, rate: int) -> list[Run]:
     if not runs:
         raise DrivesimError(f"{data.source} has no stretch in which all {cars} cars were recorded")
     shortest = min(_SHORTEST_RUN * rate, max(run.steps for run in runs))
-    return [run for run in runs if run.steps >= shortest]
+    return [run for run in runs if run.steps >= shortest or _is_whole(data, run)]
 
 
 def platoon_windows(data: Dataset, runs: list[Run], cars: int, steps: int, rate: int) -> Windows:

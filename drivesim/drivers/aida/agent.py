@@ -128,7 +128,7 @@ class Aida(MixtureFollower):
     def _columns_of_lead(self) -> Ints:
         """Where the columns of the kernels' table `lead` are among the signals."""
         if self.reads_percepts:
-            wanted = self.settings.percepts
+            wanted = self.settings.percepts[: kernels.SEEN]
         else:
             # Plain readings lack the last two percepts, which get no weight. The speed fills in.
             wanted = ("gap", "relative_speed", "inverse_tau", "speed", "speed")

@@ -22,7 +22,8 @@ from drivesim.reports.style import COLOURS, Legend, grid, styled, top_legend
 from drivesim.scenarios.car_following.figures import FollowingPlot
 
 _SAMPLES = 60  # the observations that are sampled from each state
-_LEAD_UP = 8.0  # s of a drive that are shown, counted back from its end
+_LEAD_UP = 8.0  # s of a drive that are shown
+_AFTER = 3.0  # s of those that come after the hardest braking, unless there is a collision
 _STATES_SHOWN = 10
 
 # The features that are drawn against the gap: each one's index, label and limits.
@@ -120,7 +121,7 @@ def _draw_chances(panel: Axes, time: Floats, chances: Floats, labels: list[str])
 
 @styled
 def aida_belief(drive: Drive) -> Figure:
-    """The last seconds of a drive: what happened, what was believed, and what was considered."""
+    """A drive's most critical seconds: what happened, was believed, and was considered."""
     if "state_belief" not in drive:
         raise DrivesimError(f"{drive.agent} keeps no belief over states")
     figure, axes = grid(4, 1, (10, 8.5), sharex=True, height_ratios=(2, 2, 3, 3))
@@ -128,7 +129,9 @@ def aida_belief(drive: Drive) -> Figure:
     gap_panel, speed_panel, state_panel, action_panel = panels
     time, belief = drive.time, drive["state_belief"]
     state_gaps, state_relative_speeds, _ = drive.scenery["states"].T
-    start = max(0.0, time[-1] - _LEAD_UP)
+    hardest_braking = time[drive["acceleration"].argmin()]
+    end = time[-1] if drive.collided else min(max(hardest_braking + _AFTER, _LEAD_UP), time[-1])
+    start = max(0.0, end - _LEAD_UP)
 
     entries: Legend = {}
     FollowingPlot().draw(panels, [drive], entries)
@@ -140,7 +143,7 @@ def aida_belief(drive: Drive) -> Figure:
     gap_panel.set_ylim(bottom=0)
     shade_glances(panels[:2], drive, entries)
 
-    likeliest = np.argsort(-belief[time >= start].max(axis=0))[:_STATES_SHOWN]
+    likeliest = np.argsort(-belief[(time >= start) & (time <= end)].max(axis=0))[:_STATES_SHOWN]
     shown = likeliest[np.argsort(state_gaps[likeliest])]
     final_gaps = state_gaps * drive["gap_factor"][-1]
     labels = [f"{final_gaps[n]:.0f} m, {state_relative_speeds[n]:+.1f} m/s" for n in shown]
@@ -151,7 +154,7 @@ def aida_belief(drive: Drive) -> Figure:
     order = np.argsort(accelerations)
     labels = [f"{acceleration:+.1f}" for acceleration in accelerations[order]]
     mesh = _draw_chances(action_panel, time, drive["action_chances"][:, order], labels)
-    action_panel.set(ylabel="Action (m/s²)", xlabel="Time (s)", xlim=(start, time[-1]))
+    action_panel.set(ylabel="Action (m/s²)", xlabel="Time (s)", xlim=(start, end))
     figure.colorbar(mesh, ax=panels[2:], label="Probability (%)", aspect=30, pad=0.01)
 
     ending = "no collision"

@@ -22,9 +22,10 @@ class _State:
 
 
 class _Automated(Follower):
-    """A follower without eyes, which keeps to its own `desired_speed`."""
+    """A follower with a radar and no eyes, which keeps to its own `desired_speed`."""
 
     minds_open_road = True
+    reads_percepts = True
 
     def prepare(self) -> None:
         super().prepare()
@@ -39,8 +40,8 @@ def _cruise(
 ) -> Floats:
     accelerations, fitted = np.zeros(len(states)), cruise.FITTED
     for row in range(len(states)):
-        state, gap, speed = states[row], float(seen[row].gap), float(seen[row].speed)
-        lead_speed = speed + seen[row].relative_speed
+        state, gap, speed = states[row], float(seen[row].radar_gap), float(seen[row].speed)
+        lead_speed = speed + seen[row].radar_relative_speed
         lead_acceleration = (lead_speed - state.lead_speed) / DT if clocks[row].step else 0.0
         headway = headways[clocks[row].variant]
         tuning = fitted.on_gap, fitted.on_speed, fitted.smoothing, fitted.standstill_gap, headway
@@ -95,8 +96,8 @@ def _damp(
     accelerations = np.zeros(len(states))
     for row in range(len(states)):
         state, step = states[row], clocks[row].step
-        gap, speed = float(seen[row].gap), float(seen[row].speed)
-        lead_speed = speed + seen[row].relative_speed
+        gap, speed = float(seen[row].radar_gap), float(seen[row].speed)
+        lead_speed = speed + seen[row].radar_relative_speed
         lead_acceleration = (lead_speed - state.lead_speed) / DT if step else 0.0
         state.lead_speed = lead_speed
         state.usual_speed += max(1 / (step + 1), DT / averaging_time) * (

@@ -142,7 +142,8 @@ class Trained(Wrapped):
             raise DrivesimError(
                 f"{self.name} takes {self._size} observations and {settings.scenario} gives "
                 f"{len(settings.columns)}; it was trained on another scenario, with another "
-                "display setting, or behind what driver.frame_stack or driver.wrappers must name"
+                "display setting, or behind what driver.frame_stack or driver.wrappers must name. "
+                "A trained assistant is given with --set assist=FILE"
             )
         actions = self.target.action_space
         if isinstance(actions, spaces.Box) and actions != spaces.Box(-1, 1, actions.shape):

@@ -182,6 +182,8 @@ class Batch:
 
     def _controls_to_keep(self, controls: Floats, outcome: Outcome) -> dict[int, Floats]:
         """A replay does not run a user's code, so the first batch and the worst drive are kept."""
+        if self.template.settings.lead_in_steps:
+            return {}  # The start depends on the agent, so its controls alone repeat nothing.
         if self.episodes.start == 0:
             return {episode: controls[episode].copy() for episode in self.episodes}
         worst = measures_of(self.template.settings).severity(outcome.columns).argmax()

@@ -23,6 +23,11 @@ from drivesim.sim.simulation import Simulation, check_count, check_seed
 MAX_EPISODES = 20_000_000
 
 
+def _is_named_in_full(settings: Any) -> bool:
+    """Whether a list names the driver of every car, and so leaves none to the evaluated agent."""
+    return isinstance(getattr(settings, "lineup", None), list) and not settings.has_free_places
+
+
 @dataclass
 class Participant:
     """An agent with the settings that it drives under."""
@@ -163,6 +168,8 @@ class Comparison:
         self.demonstrates = demonstrates
 
         agents = {name: in_lineup(agent, settings) for name, agent in agents.items()}
+        if len(agents) == 1 and _is_named_in_full(settings):
+            agents = {"lineup": next(iter(agents.values()))}
         agents = _with_driver_settings(agents, keywords.get("driver", {}))
         self.names = list(agents)
         self.participants = {

@@ -30,6 +30,20 @@ def roll_out(
     Entries after a row's last step, `simulation.clocks["step"]`, mean nothing. `intervene` sees
     the driver's controls at each step, and may return the recorded person's in their place.
     """
+    if simulation.settings.lead_in_steps:
+        lead_in = simulation.lead_in()
+        _drive(lead_in, agent, fields[:1], None, np.empty)
+        simulation.start_after(lead_in)
+    return _drive(simulation, agent, fields, intervene, allocate)
+
+
+def _drive(
+    simulation: Simulation,
+    agent: Agent,
+    fields: Sequence[str],
+    intervene: Intervene | None,
+    allocate: Allocate,
+) -> Records:
     trace = Trace(simulation, fields, allocate)
     trace.keep(0)
     running = simulation.size

@@ -191,7 +191,7 @@ class Scores:
             changes = _single(self._averaged[name]).astype(float) - _single(other._averaged[name])
             low, high = statistics.extremes(changes, self.grouping)
             rare = max(own.rare, theirs.rare)
-            unseen = np.fmin(low, -rare), np.fmax(high, rare)
+            unseen = (np.fmin(low, -rare), np.fmax(high, rare)) if rare else (low, high)
         elif all_metrics()[name].how == "ratio" and own.unseen and theirs.unseen:
             unseen = own.unseen[0] - theirs.unseen[1], own.unseen[1] - theirs.unseen[0]
         limits = own.limits[0] - theirs.limits[1], own.limits[1] - theirs.limits[0]

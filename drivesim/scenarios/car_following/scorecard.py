@@ -58,8 +58,14 @@ def _peak_sd(found: Found) -> float:
     return float(np.std(found["hopeless"]["peak_deceleration"]))
 
 
+def _crash_rates(found: Found, conditions: list[str]) -> Floats:
+    """The crash rates (%), or NaN for a driver who nearly always crashes, and so shows no order."""
+    rates = np.array([collisions(condition)(found) for condition in conditions])
+    return rates if rates.min() < 95 else rates * np.nan
+
+
 def _steepest_rise(found: Found) -> float:
-    rates = [collisions(f"{angle}°")(found) for angle in _ANGLES]
+    rates = _crash_rates(found, [f"{angle}°" for angle in _ANGLES])
     return float((np.diff(rates) / np.diff(_ANGLES)).max())
 
 
@@ -70,7 +76,9 @@ def _longer_by(condition: str, usual: str) -> Statistic:
 
 
 def _never_falls(key: str, label: str, conditions: list[str]) -> Effect:
-    rise = least_rise(*map(collisions, conditions))
+    def rise(found: Found) -> float:
+        return float(np.diff(_crash_rates(found, conditions)).min())
+
     label = f"Crash rate rises {label} (smallest step, % points)"
     return Effect(key, label, rise, 0, NO_LIMIT, "no lower", within_chance=True)
 

@@ -93,6 +93,8 @@ class CarFollowingSettings(EquippedSettings):
         "believed_inverse_tau",
         "believed_lead_acceleration",
         "doubt",
+        "radar_gap",  # These two are exact, for an automated car, which never looks away.
+        "radar_relative_speed",
     )
     always_stored: ClassVar[tuple[str, ...]] = (
         *EquippedSettings.always_stored,

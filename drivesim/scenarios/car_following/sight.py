@@ -85,6 +85,7 @@ def see_at_start(out: Floats, percepts: Floats, row: int, first: int, car: Car) 
     _show(out, row, first, gap, relative_speed)
     _show(percepts, row, 0, gap, relative_speed)
     percepts[row, 3] = percepts[row, 4] = 0.0
+    percepts[row, 5], percepts[row, 6] = gap, car.lead_speed - car.speed
 
 
 @formula
@@ -117,6 +118,7 @@ def _update_belief(
     _show(percepts, row, 0, believed_gap, believed_relative_speed)
     percepts[row, 3] = mean[2]
     percepts[row, 4] = doubt
+    percepts[row, 5], percepts[row, 6] = gap, car.lead_speed - car.speed
     if -believed_relative_speed > world.threat_looming * believed_gap:
         eyes.notice_threat(car, clock, world)
 

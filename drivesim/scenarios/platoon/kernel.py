@@ -17,12 +17,13 @@ from drivesim.sim.reporting import Report
 from drivesim.sim.shell import compile_kernels
 from drivesim.sim.stepping import given_or
 
-type StartTables = tuple[Records, Records, Floats, Records, Flags]
-"""The lead's script, the tracks, the percepts, all cars, and which places have the task."""
+type StartTables = tuple[Records, Records, Floats, Records, Flags, Floats]
+"""The lead's script, the tracks, the percepts, all cars, who has the task, and any gaps."""
 
 type StepTables = tuple[Records, Floats, Records]
 """The lead's script, the percepts, and all cars."""
 
+_TOUCHING = 0.001  # m
 _MOST_PAID_FLOW = 2000 / 3600  # Cars per second, which is about a motorway lane's capacity.
 _UNEVENNESS = 0.1  # Of a ring's gap. Like drivers on a perfectly even ring would never form waves.
 
@@ -63,7 +64,7 @@ def _start_on_ring(car: Car, world: World, key: Key, speed: float) -> None:
 def _place(
     row: int, car: Car, clock: Clock, world: World, options: Record, tables: StartTables
 ) -> None:
-    script, tracks, _, cars, has_task = tables
+    script, tracks, _, cars, has_task, own_gaps = tables
     car.place, episode_key = row % world.cars, clock.key
     if car.place:
         clock.key = stream(episode_key, CARS + car.place)
@@ -81,6 +82,7 @@ def _place(
         car.speed = track.speed if is_recorded else ahead.speed
         car.gap = track.gap if is_recorded else following.usual_gap(car, clock, world)
         car.conflict_step, car.settles_at = ahead.conflict_step, math.inf
+    car.gap = given_or(own_gaps[row], car.gap)
 
 
 @formula
@@ -105,6 +107,11 @@ def _move(
         _follow_row(car, clock, world, speed, controls[ahead, 0])
     ends = following.work_pedal(car, clock, world, script, controls[row, 0], True)
     car.resolved = clock.step + 1 == car.last_step
+    if car.resolved and world.person_steps and car.gap < _TOUCHING and not ends:
+        # The recording ends in a contact, which rounding has kept the cars just short of.
+        car.collided = ends = True
+        car.impact_step, car.impact_time = car.last_step, car.last_step * world.dt
+        car.impact_speed = max(car.speed - car.lead_speed, 0.0)
     return ends, 0
 
 

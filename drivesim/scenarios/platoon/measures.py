@@ -21,7 +21,8 @@ _OF_THE_CRASH = (
     *("impact_time", "impact_speed", "delta_v", "lead_delta_v"),
     *("injury_risk", "follower_injury_risk", "lead_injury_risk"),
 )
-_LEAST = ("min_gap", "min_ttc")
+_OF_GLANCES = ("glance", "long_glances", "off_road", "attend", "task", "nhtsa")
+_LEAST = ("min_gap", "min_ttc", "attend_min")
 _SUMMED = ("distance", "warnings", "interventions", "time_driven")
 _MET_BY_ALL = ("task_done", "nhtsa_long_ok", "nhtsa_mean_ok", "nhtsa_total_ok")
 
@@ -108,7 +109,11 @@ class PlatoonMeasures(FollowingMeasures):
         self, columns: Columns, simulation: Any, steps: Records
     ) -> tuple[Columns, Columns]:
         cars, contacts = self.settings.rows_per_episode, simulation.first_contacts()
-        found = {name: _over_cars(name, x.reshape(-1, cars)) for name, x in columns.items()}
+        distracted = np.array(self.settings.places_with_task) - 1
+        found = {}
+        for name, values in columns.items():
+            counted = distracted if name.startswith(_OF_GLANCES) else slice(None)
+            found[name] = _over_cars(name, values.reshape(-1, cars)[:, counted])
         found |= {name: columns[name][contacts] for name in _OF_THE_CRASH}
         striking = contacts % cars + 1
         struck = striking - 1 if self.settings.ring is None else (striking - 2) % cars + 1

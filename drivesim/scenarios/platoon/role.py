@@ -48,6 +48,21 @@ def _report(envs: Ints, outcomes: Records, cars: Records, place: int) -> None:
             outcome.reward_acceleration += cars[row].reward_acceleration / count
 
 
+def _check_lineup(settings: PlatoonSettings, options: Options) -> None:
+    """Refuse a `lineup` that names the learner's car, or that leaves `human` none."""
+    members, by_place, _ = settings.seating
+    is_free = [member is None for member in members]
+    if by_place is not None:
+        is_free = [is_free[member] for member in by_place]
+        is_named = isinstance(settings.lineup, list) or str(options.place) in (
+            settings.lineup or ()
+        )
+        if not is_free.pop(options.place - 1) and is_named:
+            raise DrivesimError(f"car {options.place} is the learner's, so write agent for it")
+    if "human" in options.model_fields_set and not any(is_free):
+        raise DrivesimError("the lineup and the learner have every car, so human would drive none")
+
+
 class PlatoonRole(role.Role):
     """The learner sees and does what a follower does, and earns the mean reward of all cars."""
 
@@ -64,6 +79,7 @@ class PlatoonRole(role.Role):
         if settings.assist is not None or settings.actions == "hybrid":
             raise DrivesimError("Platoon-v0 takes neither assist nor hybrid actions")
         self.place = options.place - 1
+        _check_lineup(settings, options)
         self.columns, self.action_form = settings.columns, settings.action_form
         super().__init__(kind, settings, options, size)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from drivesim.core.checked import setting
+from drivesim.core.checked import number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.longitudinal import CAR_LENGTH
 from drivesim.data.recordings.dataset import Dataset, Windows
@@ -15,6 +15,7 @@ from drivesim.data.recordings.platoons import Run, platoon_runs, platoon_windows
 from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingReward
 from drivesim.scenarios.platoon import Platoon
 from drivesim.scenarios.platoon.seating import Seating, flattened, seating_of
+from drivesim.scenarios.platoon.waves import TREND_TIME
 from drivesim.sim.needs import Need
 from drivesim.sim.values import MAX_DURATION, weight
 
@@ -25,7 +26,10 @@ _LEAST_RING_GAP = 1.0  # m
 _LAUNCH = 160.0  # s
 _USUAL_CAR_STEPS = 2_400_000  # Of all episodes together, unless the user says how many there are.
 _FEWEST_EPISODES, _MOST_EPISODES = 10, 1000
-_OF_A_LEAD = ("lead", "lead_speed", "deceleration", "brake_at", "brake_to", "conflict_share")
+_OF_A_LEAD = (
+    *("lead", "lead_speed", "lead_mass", "deceleration"),
+    *("brake_at", "brake_to", "conflict_share"),
+)
 
 _Place = Annotated[int, Field(ge=1)]
 
@@ -43,6 +47,8 @@ class PlatoonSettings(CarFollowingSettings):
     default_duration = 120.0
     repeats_leads = True
     presets_by_run_format: ClassVar = {}
+    always_stored: ClassVar = (*CarFollowingSettings.always_stored, "lead_in")
+    only_for_measures: ClassVar = (*CarFollowingSettings.only_for_measures, "lead_in")
 
     cars: int | None = setting(
         None,
@@ -58,6 +64,13 @@ class PlatoonSettings(CarFollowingSettings):
     )
     ring: float | None = setting(
         None, "circumference of a ring road, which has no lead", "metres above 0", gt=0, le=1e6
+    )
+    lead_in: float = number(
+        40.0,
+        "steady following before an episode, in which each car finds its own gap",
+        "seconds",
+        0,
+        600,
     )
     distracted: _Place | list[_Place] | None = setting(
         None, "the cars whose drivers have the task; none is all", "a place from 1, or a list"
@@ -110,6 +123,11 @@ class PlatoonSettings(CarFollowingSettings):
     def needs(self) -> Iterator[Need]:
         yield Need(_OF_A_LEAD, self.ring is None, "a lead, which a ring does not have")
         yield Need(("distracted",), self.has_task, "a display, such as display=N")
+        yield Need(
+            ("lead_in",),
+            self._draws_gaps,
+            "several cars, and neither a ring, a gap, a headway nor recorded people",
+        )
         yield from super().needs()
 
     @classmethod
@@ -136,6 +154,15 @@ class PlatoonSettings(CarFollowingSettings):
     def seating(self) -> Seating:
         """Who drives which cars."""
         return seating_of({} if self.lineup is None else self.lineup, self.rows_per_episode)
+
+    @property
+    def _draws_gaps(self) -> bool:
+        is_given = self.ring is not None or self.gap is not None or self.headway is not None
+        return self.rows_per_episode > 1 and not (is_given or self.has_person)
+
+    @property
+    def lead_in_steps(self) -> int:
+        return round(self.lead_in * self.rate) if self._draws_gaps else 0
 
     @property
     def launch_steps(self) -> int:
@@ -213,6 +240,10 @@ class PlatoonSettings(CarFollowingSettings):
                 f"Speeds and flow leave out the first {self.launch_steps / self.rate:g} s, in "
                 "which the cars get going."
             )
+        if self.ring is None and self.steps <= TREND_TIME * self.rate:
+            remarks.append(f"The amplification needs a duration of over {TREND_TIME:g} s.")
         if not self.has_free_places:
-            remarks.append("Where the lineup fills every place, the evaluated agent has no car.")
+            remarks.append(
+                "Where the lineup fills every place, the figures are those of its drivers."
+            )
         return remarks

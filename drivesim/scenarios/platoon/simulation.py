@@ -1,6 +1,6 @@
 """A batch of platoons, with a row for each car."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from drivesim.scenarios.car_following import lead
 from drivesim.scenarios.car_following.simulation import CarFollowingSimulation
 from drivesim.scenarios.platoon import kernel
 from drivesim.scenarios.platoon.settings import PlatoonSettings
+from drivesim.sim.assistance.automation import NO_FAILURE
 from drivesim.sim.simulation import Simulation
+
+_SETTLED = 2.0  # m/s; a car that differs more from its lead's speed is not following it.
 
 
 class PlatoonSimulation(CarFollowingSimulation):
@@ -59,8 +62,47 @@ class PlatoonSimulation(CarFollowingSimulation):
         """Unlike a single follower, a platoon cannot drive on through a contact."""
         Simulation.prepare_for_scoring(self, person_drives=person_drives)
 
+    def _allocate(self, size: int) -> None:
+        super()._allocate(size)
+        self._own_gaps = np.full(size, np.nan)
+
+    def lead_in(self) -> Self:
+        """Each driver follows a steady lead of their own, without a task or a failure.
+
+        Cars that began at drawn gaps would make waves of their own on the way to their usual ones.
+        """
+        twin = self.without_task().resized(self.size // self.settings.rows_per_episode)
+        twin.configure(steps=self.settings.lead_in_steps)
+        twin.cars[:], twin.clocks[:] = self.cars, self.clocks
+        twin.observations[:], twin._percepts[:] = self.observations, self._percepts
+        cars = twin.cars
+        cars["lead_motion"] = cars["lead_speed"] = cars["speed"]
+        cars["segment_end"] = cars["settles_at"] = np.inf
+        for name in ("lead_acceleration", "lead_bias", "lead_is_driven", "last_step", "display"):
+            cars[name] = 0
+        if twin.assistance:
+            twin.assistance.thresholds = twin.assistance.thresholds.copy()
+            twin.assistance.thresholds["failure_kind"] = NO_FAILURE
+        return twin
+
+    def start_after(self, lead_in: Self) -> None:
+        """A car keeps its drawn gap if it did not settle, or if it starts in a conflict."""
+        cars = lead_in.cars
+        has_settled = abs(cars["speed"] - cars["lead_speed"]) < _SETTLED
+        has_settled &= lead_in.clocks["step"] == self.settings.lead_in_steps
+        world = self.world[self.variants]
+        in_conflict = (world["lead"] == lead.CONFLICT) | world["drives_cases"]
+        has_settled &= ~(cars["collided"] | (in_conflict & (cars["place"] == 0)))
+        self._own_gaps[:] = np.where(has_settled, cars["gap"], np.nan)
+        self.clocks["episode"] -= 1
+        self.restart(np.arange(self.size))
+
+    def _masses(self, name: str) -> Floats:
+        """Every lead but the first is a follower too, and has a follower's mass."""
+        return np.where(self.cars["lead_is_driven"], *map(super()._masses, ("mass", name)))
+
     def start_tables(self) -> tuple[Array, ...]:
-        return *super().start_tables(), self.cars, self._has_task
+        return *super().start_tables(), self.cars, self._has_task, self._own_gaps
 
     def step_tables(self) -> tuple[Array, ...]:
         return *super().step_tables(), self.cars

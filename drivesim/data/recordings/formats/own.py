@@ -87,12 +87,15 @@ def _empty_columns(frame: pd.DataFrame, plan: Plan) -> list[str]:
 
 
 def _convert(columns: Columns, frame: pd.DataFrame) -> None:
-    """Bring the columns to SI. The columns that make up the gap share a unit unless they differ."""
+    """Bring the columns to SI. The gap's parts share a unit unless they differ, as do speeds."""
     columns.find_units({"gap": GAP_PARTS})
     stated = [columns.units[name] for name in ("gap", *POSITIONS) if name in columns.units]
     for name in GAP_PARTS:
         if stated and name in columns and name not in columns.constants:
             columns.units.setdefault(name, stated[0])
+    is_column = "start_speed" in columns and "start_speed" not in columns.constants
+    if is_column and "lead_speed" in columns.units:
+        columns.units.setdefault("start_speed", columns.units["lead_speed"])
     columns.convert(frame)
 
 
