@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drivesim.core.gaze import ROAD
-from drivesim.core.types import Array, Ints, Records
+from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.scenarios.car_following import predictions as predicted
 from drivesim.sim.scorecard import (
     NO_LIMIT,
