@@ -10,6 +10,7 @@ import pandas as pd
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.types import Flags, Ints, Records
 from drivesim.data.recordings.dataset import Dataset
+from drivesim.data.recordings.platoons import platoon_drives
 from drivesim.evaluation.reported import Reported
 from drivesim.evaluation.scoring import nhtsa
 from drivesim.evaluation.scoring.glances import (
@@ -113,7 +114,7 @@ def _grouping(data: Dataset) -> Grouping:
     """The drivers are independent if there are several, and otherwise the drives are."""
     if data.drivers and data.people.max() > 0:
         return Grouping.of(data.people, "drivers", data.weights)
-    return Grouping.of(data.drives, "episodes", data.weights)
+    return Grouping.of(platoon_drives(data), "episodes", data.weights)
 
 
 def measure_episodes(data: Dataset, measures: Measures) -> tuple[pd.DataFrame, Histograms | None]:

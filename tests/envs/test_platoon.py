@@ -140,6 +140,7 @@ def test_a_simulated_platoon_reads_back_as_the_recorded_people(tmp_path):
     read = drivesim.evaluate("platoon", "idm", data=tmp_path / "platoon.csv", episodes=2)
     for name in ("amplification", "flow", "speed_sd"):
         assert values(read, "recorded")[name] == pytest.approx(values(driven)[name], rel=1e-3)
+    assert "the 2 episodes as independent" in str(drivesim.measure(tmp_path / "platoon.csv"))
 
 
 def test_the_people_s_amplification_is_that_of_their_file(data):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
+from drivesim.core.types import Ints
 from drivesim.data.recordings.dataset import Dataset, Windows
 from drivesim.data.recordings.layout import FOLLOWING
 
@@ -44,6 +45,15 @@ def _is_whole(data: Dataset, run: Run) -> bool:
     return all(data.lengths[n] == run.steps and "#" not in data.names[n] for n in run.episodes)
 
 
+def platoon_drives(data: Dataset) -> Ints:
+    """A number for each episode's drive, which the cars of one platoon share."""
+    if "car" not in data.columns:
+        return data.drives
+    names = zip(data.files, data.names, strict=True)
+    drives = [f"{file}/{_CAR_AND_PIECE.sub('', name)}" for file, name in names]
+    return np.unique(drives, return_inverse=True)[1]
+
+
 def platoon_runs(data: Dataset, rate: int) -> list[Run]:
     """The recording's runs, all cut to as many cars as the shortest platoon has.
 
@@ -51,12 +61,10 @@ def platoon_runs(data: Dataset, rate: int) -> list[Run]:
     """
     if "car" not in data.columns:
         return [Run([n], [data.first[n]], int(data.lengths[n])) for n in range(len(data.names))]
-    drives: dict[str, dict[int, list[int]]] = {}
-    for episode, (name, car) in enumerate(
-        zip(data.names, data.columns["car"][data.first], strict=True)
-    ):
-        drive = f"{data.files[episode]}/{_CAR_AND_PIECE.sub('', name)}"
-        drives.setdefault(drive, {}).setdefault(int(car), []).append(episode)
+    drives: dict[int, dict[int, list[int]]] = {}
+    cars_in_drives = zip(platoon_drives(data), data.columns["car"][data.first], strict=True)
+    for episode, (drive, car) in enumerate(cars_in_drives):
+        drives.setdefault(int(drive), {}).setdefault(int(car), []).append(episode)
     cars = min(map(len, drives.values()))
     runs = []
     for pieces in drives.values():

@@ -140,7 +140,7 @@ def _actions(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     axes.y_ticks(3)
     for slot, chance in enumerate(chances.tolist()):
         axes.fill(AGENTS[0], (slot - 0.38, slot + 0.38), (0, chance))
-        if slot % 2 == 0:
+        if slot % 3 == 0:
             axes.x_label(slot, number(round(float(means[order[slot]]), 1)))
 
 

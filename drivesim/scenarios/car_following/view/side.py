@@ -170,7 +170,7 @@ def _label_follower(
     canvas.text(f"{speed:.1f} m/s", (car.right - 6, car.top - 24), "midright", 14, AGENTS[0])
     if moment.collided:
         return
-    y = area.top + 52
+    y = area.top + 88  # This leaves room for a warning above the label.
     bracket = [(car.right, y + 7), (car.right, y), (lead_tail, y), (lead_tail, y + 7)]
     canvas.line(mix(INK, BACKGROUND, 0.3), bracket)
     headway = f"  ·  {gap / speed:.1f} s" if speed > 1 else ""
