@@ -64,10 +64,10 @@ def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> l
         ProcessPoolExecutor(min(len(shown), available_cores())) as pool,
         progress_bar("driving and drawing", len(shown), progress) as advance,
     ):
-        # The last scenario joins the others and takes as long as they do, so it starts first.
+        # A scenario with more controls takes longer to compile, so it starts first.
         jobs = {
             scenario: pool.submit(_show, scenario, folder, force)
-            for scenario in shown[-1:] + shown[:-1]
+            for scenario in sorted(shown, key=lambda scenario: -len(scenario.controls))
         }
         for job in as_completed(jobs.values()):
             job.result()

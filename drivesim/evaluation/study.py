@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import field_validator
 
 from drivesim.core.checked import Checked, setting
+from drivesim.core.dotted import dotted
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.user_code import refuse_code
 from drivesim.data.files import PathLike
@@ -119,17 +120,6 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
             else:
                 whole[key] = none_for_text(value)
     return whole
-
-
-def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Flatten tables within tables into keys such as `reward.offset`."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{inner_key}": part for inner_key, part in dotted(value).items()}
-        else:
-            flat[key] = value
-    return flat
 
 
 def study_names() -> list[str]:

@@ -3,8 +3,6 @@
 import copy
 import secrets
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
-from itertools import pairwise
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -14,11 +12,11 @@ from gymnasium.spaces import Box
 from drivesim.core.clock import CLOCK
 from drivesim.core.compiled import record_type
 from drivesim.core.errors import DrivesimError
-from drivesim.core.threads import available_cores, side_by_side
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.sim import variants
 from drivesim.sim.assistance.arbiter import Assistance, Equipment
 from drivesim.sim.assistance.systems import parts_of
+from drivesim.sim.cores import ROWS_FOR_TWO_CORES, step_on_cores
 from drivesim.sim.imposed_glances import duration_table, imposed_durations, recorded_gaze
 from drivesim.sim.own_reward import OwnReward
 from drivesim.sim.pixels import Painter, paint
@@ -30,8 +28,6 @@ from drivesim.sim.stepping import Car, World
 from drivesim.sim.values import ResetOptions
 
 MAX_ROWS = 1_000_000
-_ROWS_PER_CORE = 1500  # With fewer, waking a thread costs as much as it saves.
-_HEAD_START = 512  # The rows that one core steps while the others wake.
 _NEVER = -1
 
 
@@ -47,14 +43,6 @@ def check_count(name: str, value: Any, low: int, high: int) -> int:
 def check_seed(seed: Any) -> int:
     """A seed as an int of up to 64 bits, or `DrivesimError`."""
     return check_count("seed", seed, 0, 2**64 - 1)
-
-
-@cache
-def _spans(rows: int, rows_per_episode: int, cores: int) -> list[tuple[int, int]]:
-    """Each core's first row and the row after its last. An episode's rows stay together."""
-    count = min(cores, rows // _ROWS_PER_CORE)
-    ends = np.linspace(_HEAD_START, rows, count + 1)[1:].round().astype(int)
-    return list(pairwise([0, *(ends - ends % rows_per_episode).tolist()]))
 
 
 def _assistance_fields(settings: Settings) -> tuple[str, ...]:
@@ -363,17 +351,9 @@ class Simulation:
         """
         step = self.kernels.step
         arguments = self.finished, controls, *self._state(), *self.step_tables()
-        if self.size < 2 * _ROWS_PER_CORE or self.reported is UNWANTED:
+        if self.size < ROWS_FOR_TWO_CORES or self.reported is UNWANTED:
             return step(0, self.size, *arguments)
-        spans = _spans(self.size, self.settings.rows_per_episode, available_cores())
-        counts = side_by_side(*(partial(step, *span, *arguments) for span in spans))
-        if counts[0] == BAD_ACTION:
-            return BAD_ACTION
-        finished = 0
-        for (first, _), count in zip(spans, counts, strict=True):
-            self.finished[finished : finished + count] = self.finished[first : first + count]
-            finished += count
-        return finished
+        return step_on_cores(step, self.settings.rows_per_episode, *arguments)
 
     # Reading the state
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
+from drivesim.core.dotted import dotted
 from drivesim.core.errors import DrivesimError, refuse_singular
 from drivesim.data.files import PathLike
 from drivesim.data.outputs import Outputs
@@ -12,7 +13,7 @@ from drivesim.data.recordings.durations import read_durations
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.workers import Workers
 from drivesim.evaluation.scoring.metrics import check_metrics
-from drivesim.evaluation.study import Study, dotted, load_study, merged
+from drivesim.evaluation.study import Study, load_study, merged
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.values import Eyes

@@ -148,7 +148,7 @@ def test_scaling_a_vector_env_equals_scaling_each_of_its_envs(mode):
 @pytest.mark.parametrize("cores", [2, 3, 16])
 def test_a_vector_env_gives_the_same_steps_on_any_number_of_cores(monkeypatch, cores):
     def steps(count):
-        monkeypatch.setattr("drivesim.sim.simulation.available_cores", lambda: count)
+        monkeypatch.setattr("drivesim.sim.cores.available_cores", lambda: count)
         envs = gym.make_vec("drivesim/Driving-v1", 7001, duration=[0.2, 0.4])
         envs.reset(seed=0)
         envs.action_space.seed(0)

@@ -60,7 +60,7 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
     rows = [batch.episodes.index(episode) for episode in episodes]
     inner_states: dict[int, list[dict[str, Any]]] = {row: [] for row in rows}
 
-    is_platoon = simulation.rows_of(0) != 0
+    is_platoon = isinstance(simulation.rows_of(0), slice)
 
     def keep_inner_states(*_: object) -> None:
         for row, states in inner_states.items():

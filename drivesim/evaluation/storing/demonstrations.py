@@ -74,7 +74,7 @@ def _reference_scores(comparison: Comparison) -> dict[str, Any]:
         return {}
     reference = Comparison(
         settings.scenario,
-        {key: value for key, value in settings.given().items() if key not in settings.forms},
+        settings.without_forms().given(),
         load_agents(["random", task.yardstick], deterministic=False),
         min(comparison.episodes, USUAL_EPISODES),
         comparison.seed,

@@ -253,8 +253,7 @@ def _move(
 
 
 @formula
-def score(car: Car, world: World, motion: int) -> float:
-    """The reward for following."""
+def _score(car: Car, world: World, motion: int) -> float:
     return pay(car, world)
 
 
@@ -268,5 +267,5 @@ def sense(
 
 
 KERNELS = compile_kernels(
-    REPORT, place=_place, first_sight=first_sight, move=_move, score=score, sense=sense
+    REPORT, place=_place, first_sight=first_sight, move=_move, score=_score, sense=sense
 )

@@ -29,17 +29,6 @@ class Seating(NamedTuple):
     shares: Floats
 
 
-def flattened(lineup: Mapping[Any, Any]) -> dict[str, Any]:
-    """A table without inner tables. The command line splits a key such as `my.json` at its dot."""
-    flat: dict[str, Any] = {}
-    for key, value in lineup.items():
-        if isinstance(value, Mapping):
-            flat |= {f"{key}.{rest}": inner for rest, inner in flattened(value).items()}
-        else:
-            flat[str(key)] = value
-    return flat
-
-
 def _of_places(agents: list[Any]) -> Seating:
     members: list[Any] = []
     by_place = []

@@ -8,13 +8,14 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from drivesim.core.checked import number, setting
+from drivesim.core.dotted import dotted
 from drivesim.core.errors import DrivesimError
 from drivesim.core.longitudinal import CAR_LENGTH
 from drivesim.data.recordings.dataset import Dataset, Windows
 from drivesim.data.recordings.platoons import Run, platoon_runs, platoon_windows
 from drivesim.scenarios.car_following.settings import CarFollowingSettings, FollowingReward
 from drivesim.scenarios.platoon import Platoon
-from drivesim.scenarios.platoon.seating import Seating, flattened, seating_of
+from drivesim.scenarios.platoon.seating import Seating, seating_of
 from drivesim.scenarios.platoon.waves import TREND_TIME
 from drivesim.sim.needs import Need
 from drivesim.sim.values import MAX_DURATION, weight
@@ -82,7 +83,10 @@ class PlatoonSettings(CarFollowingSettings):
     @field_validator("lineup", mode="before")
     @classmethod
     def _flatten(cls, given: Any) -> Any:
-        return flattened(given) if isinstance(given, Mapping) else given
+        """Rejoin a key such as `my.json`, which the command line splits at its dot."""
+        if not isinstance(given, Mapping):
+            return given
+        return {str(key): value for key, value in dotted(given).items()}
 
     @field_serializer("lineup")
     def _names(self, lineup: Any) -> Any:

@@ -18,6 +18,8 @@ from drivesim.data.recordings.table import Table
 
 NAME = "table"
 _TEXTS = ("episode", "driver", "car", *layout.CODED)
+# The first unit that is stated for a source also serves the takers that state none.
+_SHARED_UNITS = ((("gap", *POSITIONS), GAP_PARTS), (("lead_speed",), ("start_speed",)))
 _MAY_BE_CONSTANT = (
     "curvature",
     "speed",
@@ -87,15 +89,13 @@ def _empty_columns(frame: pd.DataFrame, plan: Plan) -> list[str]:
 
 
 def _convert(columns: Columns, frame: pd.DataFrame) -> None:
-    """Bring the columns to SI. The gap's parts share a unit unless they differ, as do speeds."""
+    """Bring the columns to SI. Related columns share a unit unless they state their own."""
     columns.find_units({"gap": GAP_PARTS})
-    stated = [columns.units[name] for name in ("gap", *POSITIONS) if name in columns.units]
-    for name in GAP_PARTS:
-        if stated and name in columns and name not in columns.constants:
-            columns.units.setdefault(name, stated[0])
-    is_column = "start_speed" in columns and "start_speed" not in columns.constants
-    if is_column and "lead_speed" in columns.units:
-        columns.units.setdefault("start_speed", columns.units["lead_speed"])
+    for sources, takers in _SHARED_UNITS:
+        stated = [columns.units[name] for name in sources if name in columns.units]
+        for name in takers:
+            if stated and name in columns and name not in columns.constants:
+                columns.units.setdefault(name, stated[0])
     columns.convert(frame)
 
 
@@ -110,7 +110,7 @@ def _drop_bare_times(samples: Samples) -> None:
 
 def _has_driver_per_car(frame: pd.DataFrame) -> bool:
     """Whether the drivers of one episode are the different people in one platoon's cars."""
-    if "driver" not in frame:
+    if "car" not in frame:
         return False
     keys = [name for name in ("episode", "car") if name in frame]
     return bool(frame.groupby(keys, observed=True)["driver"].nunique().max() == 1)
@@ -122,14 +122,12 @@ def _name_episodes(samples: Samples) -> None:
     for name in ("episode", "driver"):
         if name in frame and is_blank(frame[name]).any():
             raise samples.fault(name, int(is_blank(frame[name]).argmax()), "the cell is empty")
-    if "car" in frame and _has_driver_per_car(frame):
-        if "episode" not in frame:
-            frame["episode"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), ["0"])
-    elif "episode" not in frame and "driver" in frame:
+    drivers_part_episodes = "driver" in frame and not _has_driver_per_car(frame)
+    if "episode" not in frame and drivers_part_episodes:
         frame["episode"] = frame["driver"]
     elif "episode" not in frame:
         frame["episode"] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), ["0"])
-    elif "driver" in frame:
+    elif drivers_part_episodes:
         pairs = frame[["driver", "episode"]].drop_duplicates()
         if pairs["episode"].duplicated().any():
             numbers = frame.groupby(["driver", "episode"], sort=False, observed=True).ngroup()
