@@ -8,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 import drivesim
 from drivesim import DrivesimError
 from drivesim.scenarios.car_following.role import ABSORBED
+from drivesim.sim.scenario import scenario_named
 
 ASSISTANT, PLATOON = IDS = ["drivesim/Assistant-v0", "drivesim/Platoon-v0"]
 FLAWED = {"tracker_noise": 8, "radar_noise": 0.5, "radar_delay": 0.2, "radar_dropout": 0.1}
@@ -169,3 +170,9 @@ def test_a_trained_platoon_driver_joins_a_lineup_and_is_no_assistant(tmp_path):
     assert np.isfinite(result.episodes["return"]).all()
     with pytest.raises(DrivesimError, match="was not trained on drivesim/Assistant-v0"):
         drivesim.evaluate("car-following", "idm", assist=str(path), episodes=1)
+
+
+def test_a_trained_assistant_s_warning_hastens_the_follower_in_driving_too():
+    kind = scenario_named("driving").simulation.settings_type
+    settings = kind.checked({"assist": "assistant.zip", "warning_urgency": 2})
+    assert settings.following_part.warning_urgency == 2

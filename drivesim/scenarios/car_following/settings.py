@@ -248,13 +248,17 @@ class CarFollowingSettings(EquippedSettings):
         yield Need(
             ("conflicts_per_million_km",), self.is_per_conflict, "lead=conflict or crash cases"
         )
-        warns_of_lead = any(part == "fcw" or is_learned(part) for part in parts_of(self.assist))
-        yield Need(("warning_urgency",), warns_of_lead, "assist=fcw")
+        yield Need(("warning_urgency",), self.warns_of_lead, "assist=fcw")
         yield Need(("fcw_distracted_ttc",), self.has_task, "a display, such as display=N")
         has_moment = self.first_glance != "conflict" or self.stages_conflict
         yield Need(("first_glance",), has_moment, "a conflict, as with lead=conflict or lead=brake")
         can_look_back = self.has_task and self.glances != "recorded"
         yield Need(("threat_looming",), can_look_back, "a display, and glances not recorded")
+
+    @property
+    def warns_of_lead(self) -> bool:
+        """Whether some system gives collision warnings, which hasten a modelled driver."""
+        return any(part == "fcw" or is_learned(part) for part in parts_of(self.assist))
 
     @property
     def drives_cases(self) -> bool:

@@ -12,7 +12,7 @@ from drivesim.data.recordings.dataset import Dataset
 from drivesim.scenarios.car_following import settings as following
 from drivesim.scenarios.driving import V0, Driving
 from drivesim.scenarios.lane_keeping import settings as lane
-from drivesim.sim.assistance.systems import parts_of, silent
+from drivesim.sim.assistance.systems import silent
 from drivesim.sim.spaces import SEEN, Column
 from drivesim.sim.values import MAX_DURATION, MAX_SPEED, Moment, Noise, Speed, Speeds, Target
 
@@ -139,7 +139,7 @@ class DrivingSettings(lane.LaneKeepingSettings, following.CarFollowingSettings):
             "glances": 0,
             "headway": self.headway,
         }
-        own["warning_urgency"] = self.warning_urgency if "fcw" in parts_of(self.assist) else 1.0
+        own["warning_urgency"] = self.warning_urgency if self.warns_of_lead else 1.0
         if "acc_headway" in self.model_fields_set:
             own["acc_headway"] = self.acc_headway
         part = FollowingPart.checked(self._shared(_EYES) | own)
