@@ -7,7 +7,11 @@ each acceleration from the person's own history. Online, it drives behind the re
 
 INTERACTION's cars are divided by their direction of travel. One carriageway is trained on, less a
 share of its drivers who are kept for the test, and the other carriageway gives the new lanes.
-Recordings in any other format need --new-lanes.
+The map is not read, so merging lanes count with their carriageway. Recordings in any other format
+need --new-lanes.
+
+Both tests use windows of one length, which is 15 s unless the tracks are too short. With the
+recordings that the manual names, a run takes about 9 minutes on one core.
 """
 
 import argparse
