@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from drivesim.core.compiled import formula, kernel, record_type
+from drivesim.core.compiled import formula, kernel, record_type, step_kernel
 from drivesim.core.random import Key, bits, choice, normal, stream
 from drivesim.core.types import Floats, Ints, Records
 
@@ -40,7 +40,7 @@ def begin_episode(clock: Clock) -> None:
     clock.done = clock.alerted = clock.warned = clock.person_drove = False
 
 
-@kernel
+@step_kernel
 def count_starting(clocks: Records) -> int:
     """How many rows are at the start of an episode."""
     count = 0

@@ -13,6 +13,7 @@ from drivesim.core.errors import DrivesimError
 from drivesim.core.outline import base_of
 from drivesim.core.types import Array, Floats, Records
 from drivesim.core.user_code import UserCode
+from drivesim.core.wiring import Call, Routine, copying
 from drivesim.data.models import Model
 from drivesim.drivers import binding
 from drivesim.drivers.supervising import Supervisor
@@ -52,7 +53,7 @@ class Agent(Controller):
     observes: tuple[str, ...] = ("sensors",)  # The forms of readings that it takes, best first.
     reads_percepts = False  # Whether the env's percepts follow the observation in its signals.
     reads_gaze = True  # False if, as a follower in `driving`, it takes only the plain columns.
-    has_lead = False  # Whether `watch_lead` will be called.
+    has_lead = False  # Whether `wire_lead` will be called.
     takes_any_form = True  # Whether it is translated to and from the env's form; see `reset`.
     needs_every_step = True  # False if it remembers nothing from one step to the next.
     supervises = False  # Whether it keeps its hands and feet off while automation drives.
@@ -84,15 +85,24 @@ class Agent(Controller):
         """Work out whatever follows from `self.model` and `self.options`."""
 
     def decide(self, observations: Floats, clocks: Records) -> Any:
-        """The actions `[rows, width]` for the observations `[rows, columns]`.
-
-        Box actions are rounded to single precision, as their space has it. Held in a float64 array,
-        they reach the step without a conversion.
-        """
+        """The actions `[rows, width]` for the observations `[rows, columns]`."""
         raise NotImplementedError
 
-    def watch_lead(self, lead: Records) -> None:
-        """As a lane keeper in `driving`, take in the named readings of the lead before `decide`."""
+    def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        """The calls that write the controls `[rows, width]`, in place of `decide`.
+
+        A driver that defines this rounds its controls to single precision, as a Box has them.
+        """
+        form, batch = self.settings.action_form, (self.size,)
+
+        def decide() -> None:
+            controls[...] = form.decode(self.decide(observations.copy(), clocks), batch)
+
+        yield decide
+
+    def wire_lead(self, lead: Records) -> Iterator[Call]:
+        """For a lane keeper in `driving`, the calls that take in the named readings of the lead."""
+        yield from ()
 
     def inner_state(self, row: int) -> dict[str, Any]:
         """What the driver in this row believes and intends now, for pictures."""
@@ -149,11 +159,13 @@ class Agent(Controller):
         self._env = core
         clocks = self.clocks()
         self._env_form = settings.action_form
-        self._translates = settings.actions != own.actions
-        self._shape = (len(clocks), *own.observation_space.shape)
-        self._kind = own.observation_space.dtype
+        space = own.observation_space
+        self._observations = np.zeros((len(clocks), *space.shape), space.dtype)
+        self._controls = np.zeros((len(clocks), own.action_form.width))
+        self._routine = Routine()
         self._single_rank = len(settings.observation_space.shape)
         self._is_users = self.runs_user_code
+        self._has_separate_envs = binding.has_separate_envs(core)
         self._last_steps = np.full(len(clocks), binding.UNSTARTED)
         self.attach(own, clocks)
         self._supervisor = None
@@ -192,18 +204,20 @@ class Agent(Controller):
         """The action for one observation, or a batch of actions for a batch."""
         if self._env is None:
             raise DrivesimError("call agent.reset(env) before agent.act")
-        is_single = np.asarray(observation).ndim == self._single_rank
+        observations = np.asarray(observation)
+        is_single = observations.ndim == self._single_rank
         if self._reads_env:
             observations = binding.per_row(self._env, "readings")
-        else:
-            observations = np.array(
-                observation, self._kind, copy=None, ndmin=len(self._shape), order="C"
-            )
-        if observations.shape != self._shape:
+        elif is_single:
+            observations = observations[None]
+        if observations.shape != self._observations.shape:
             raise DrivesimError(
-                f"expected observations of shape {self._shape}, not {observations.shape}"
+                f"expected observations of shape {self._observations.shape}, "
+                f"not {observations.shape}"
             )
-        clocks = self.clocks()
+        clocks = self._own_clocks
+        if self._has_separate_envs:
+            clocks[...] = self.clocks()
         if self.needs_every_step and not binding.keeps_pace(clocks, self._last_steps):
             raise DrivesimError(
                 f"{self.name} must act exactly once at each step of an episode, from its start; "
@@ -211,11 +225,10 @@ class Agent(Controller):
             )
         if self._is_users:
             with self.running():
-                actions = self.actions_for(observations, clocks)
+                controls = self.controls_for(observations)
         else:
-            actions = self.actions_for(observations, clocks)
-        if self._env_form.form == "box":
-            actions = np.asarray(actions, np.float32)
+            controls = self.controls_for(observations)
+        actions = self._env_form.encode(controls.astype(np.float32))
         if not is_single:
             return actions
         if type(actions) is dict:
@@ -230,20 +243,34 @@ class Agent(Controller):
         """
         return self.act(observation), state
 
-    def actions_for(self, observations: Array, clocks: Records) -> Any:
-        """What the driver decides, in the env's form of action."""
+    def controls_for(self, observations: Array) -> Floats:
+        """The driver's controls `[rows, width]` for the env. The next step overwrites them."""
+        if not self._routine:
+            self._routine[:] = self._wire_to_env()
+        self._observations[...] = observations
+        self._routine.run()
+        return self._controls
+
+    def _wire_to_env(self) -> Iterator[Call]:
+        observations, clocks, controls = self._observations, self._own_clocks, self._controls
         signals = observations
         if self.reads_percepts or (self._supervisor is not None and self.settings.percepts):
-            signals = np.concatenate((signals, binding.per_row(self._env, "percepts")), axis=1)
-        actions = self.control(signals if self.reads_percepts else observations, clocks)
+            width = observations.shape[1]
+            signals = np.zeros((self.size, width + len(self.settings.percepts)), np.float32)
+            yield copying(observations, signals[:, :width])
+            yield binding.fetching(self._env, "percepts", signals[:, width:])
+        yield from self.connect(signals if self.reads_percepts else observations, clocks, controls)
         if self._supervisor is not None:
-            actions = self._supervisor.decide((signals, actions), clocks)
-        if not self._translates:
-            return actions
-        displays = None
+            yield from self._supervisor.connect(signals, clocks, controls)
+        if self._env_form.form != self.settings.actions:
+            yield self._translate
+
+    def _translate(self) -> None:
+        """Turn Box controls into the nearest that the env's form of action allows."""
+        form, displays = self._env_form, None
         if self.settings.has_gaze:
-            displays = observations[:, self.signal_names.index("display")]
-        return self._env_form.of_box(actions, displays)
+            displays = self._observations[:, self.signal_names.index("display")]
+        self._controls[...] = form.decode(form.of_box(self._controls, displays), (self.size,))
 
     def with_options(self, **options: Any) -> Self:
         """A copy of this driver, bound to no env, with some of its settings changed."""
@@ -259,6 +286,7 @@ class Agent(Controller):
     def release(self) -> None:
         """Let go of the env, and of anything planned for it."""
         self._env = None
+        self._routine = Routine()
 
     def twin(self) -> Self:
         # A user's object may keep its memory anywhere, so it is copied whole where it can be.

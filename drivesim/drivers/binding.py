@@ -7,9 +7,10 @@ import numpy as np
 from gymnasium.wrappers import ClipAction, vector
 
 from drivesim.core.clock import CLOCK
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Ints, Records
+from drivesim.core.wiring import Call, copying
 from drivesim.sim.scaler import MARK
 from drivesim.sim.settings import Settings
 
@@ -22,17 +23,29 @@ _ON_ACTIONS = (gymnasium.ActionWrapper, gymnasium.vector.VectorActionWrapper)
 def unwrap(env: Any) -> tuple[Any, Settings]:
     """The env inside all wrappers, and its settings."""
     core = getattr(env, "unwrapped", env)
-    return core, core.get_attr("settings")[0] if hasattr(core, "get_attr") else core.settings
+    return core, core.get_attr("settings")[0] if has_separate_envs(core) else core.settings
+
+
+def has_separate_envs(core: Any) -> bool:
+    """Whether this is another library's vector env, which must be asked for each row's values."""
+    return hasattr(core, "get_attr")
 
 
 def per_row(core: Any, name: str) -> Array:
     """An env's `clocks`, `readings` or `percepts`, also where the rows are separate envs."""
-    if not hasattr(core, "get_attr"):
+    if not has_separate_envs(core):
         return getattr(core, name)
     parts = core.get_attr(name)
     kind = CLOCK if name == "clocks" else parts[0].dtype
     whole = np.frombuffer(bytearray().join(part.tobytes() for part in parts), kind)
     return whole.reshape(-1, *parts[0].shape[1:])
+
+
+def fetching(core: Any, name: str, target: Array) -> Call:
+    """The call that copies the present values of `per_row` into `target`."""
+    if has_separate_envs(core):
+        return lambda: np.copyto(target, per_row(core, name))
+    return copying(per_row(core, name), target)
 
 
 def _changes_actions(env: Any) -> bool:
@@ -64,7 +77,7 @@ def refuse_action_wrappers(name: str, env: Any) -> None:
         raise DrivesimError(f"{name} needs the env's own actions, without a wrapper")
 
 
-@kernel
+@step_kernel
 def keeps_pace(clocks: Records, last_steps: Ints) -> bool:
     """Whether every row has begun, ended or moved on by one step; if so, note where they are."""
     for row in range(len(clocks)):

@@ -1,7 +1,7 @@
 """What the agents that are made of other agents share."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
@@ -10,13 +10,14 @@ import numpy as np
 
 from drivesim.core.errors import unknown
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call, Routine
 from drivesim.drivers.base import Agent
 from drivesim.sim.controller import Controller
 from drivesim.sim.settings import Settings
 
 
 class Part(Controller):
-    """An agent whose actions, of any form, come out as controls `[rows, width]`.
+    """An agent inside another, with the settings that it is told.
 
     Args:
         agent: A lane keeper, a follower, or a member of a line-up.
@@ -32,15 +33,15 @@ class Part(Controller):
     def attach_to(self, clocks: Records) -> None:
         """Let the agent take its seat in a batch with these clocks."""
         self.agent.attach(self.told, clocks, self.told_variants)
-        self._is_users = self.agent.runs_user_code
 
-    def control(self, signals: Floats, clocks: Records) -> Floats:
-        if self._is_users:
+    def connect(self, signals: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        routine = Routine(self.agent.connect(signals, clocks, controls))
+
+        def run_users_code() -> None:
             with self.agent.running():
-                actions = self.agent.control(signals, clocks)
-        else:
-            actions = self.agent.control(signals, clocks)
-        return self.told.action_form.decode(actions, (len(clocks),))
+                routine.run()
+
+        yield from [run_users_code] if self.agent.runs_user_code else routine
 
     def twin(self) -> Self:
         return type(self)(self.agent.twin(), self.told, self.told_variants)

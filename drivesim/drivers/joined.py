@@ -8,6 +8,7 @@ import numpy as np
 from drivesim.core.errors import DrivesimError
 from drivesim.core.random import SECOND
 from drivesim.core.types import Floats, Records
+from drivesim.core.wiring import Call, copying, picking
 from drivesim.drivers.base import Agent
 from drivesim.drivers.composite import Composite, Part
 from drivesim.scenarios.driving import Driving
@@ -115,15 +116,20 @@ class KeeperAndFollower(Composite):
             pedalling, briefs.following.rate, Part.attach_to, smooth, purpose=SECOND
         )
         self._pedalling.attach(self.settings, clocks)
+        self._pedal = np.zeros((self.size, briefs.following.action_form.width))
 
-    def decide(self, observations: Floats, clocks: Records) -> Floats:
-        pedal = self._pedalling.control(observations.take(self._lead_columns, axis=1), clocks)
-        self.keeper.watch_lead(self.named(observations))
-        steering = self._steering.control(observations.take(self._lane_columns, axis=1), clocks)
-        actions = np.empty((self.size, 3))
-        actions[:, ::2] = steering  # The wheel comes first, and the gaze last.
-        actions[:, 1] = pedal[:, 0]
-        return actions
+    def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        lead = np.zeros((self.size, len(self._lead_columns)), np.float32)
+        yield picking(observations, self._lead_columns, lead)
+        yield from self._pedalling.connect(lead, clocks, self._pedal)
+        yield copying(self._pedal[:, 0], controls[:, 1])
+
+        lane = np.zeros((self.size, len(self._lane_columns)), np.float32)
+        wheel_and_gaze = np.zeros((self.size, 2))
+        yield picking(observations, self._lane_columns, lane)
+        yield from self.keeper.wire_lead(self.named(observations))
+        yield from self._steering.connect(lane, clocks, wheel_and_gaze)
+        yield copying(wheel_and_gaze, controls[:, ::2])
 
     def inner_state(self, row: int) -> dict[str, Any]:
         follower = self._pedalling.controller_of(row).agent

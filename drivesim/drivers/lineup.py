@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.clock import episode_choices
-from drivesim.core.compiled import step_kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.random import LINEUP
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call, copying
 from drivesim.drivers.composite import Composite, Part
 from drivesim.scenarios.platoon import Platoon
 from drivesim.scenarios.platoon.settings import PlatoonSettings
@@ -26,6 +27,14 @@ def _copy_clocks(own: Records, clocks: Records, members: Ints, member: int) -> N
         own[row] = clocks[row]
         if members[row] != member:
             own[row].step, own[row].done = min(clocks[row].step, 1), True
+
+
+@step_kernel
+def _copy_controls(controls: Floats, own: Floats, members: Ints, member: int) -> None:
+    """Give one member's rows the controls that it has chosen."""
+    for row in range(len(controls)):
+        for control in range(controls.shape[1] if members[row] == member else 0):
+            controls[row, control] = own[row, control]
 
 
 class Lineup(Composite):
@@ -80,10 +89,10 @@ class Lineup(Composite):
         fractions = (ranks + rounding[:, None]).ravel() / cars
         self._members[rows] = np.searchsorted(seating.shares.cumsum()[:-1], fractions, "right")
 
-    def decide(self, observations: Floats, clocks: Records) -> Floats:
-        actions = np.empty((self.size, self.settings.action_form.width))
+    def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
         for member, (part, own_clocks, width) in enumerate(self._seats):
-            _copy_clocks(own_clocks, clocks, self._members, member)
-            controls = part.control(np.ascontiguousarray(observations[:, :width]), own_clocks)
-            np.copyto(actions, controls, where=(self._members == member)[:, None])
-        return actions
+            signals, own = np.zeros((self.size, width), np.float32), np.zeros_like(controls)
+            yield bind(_copy_clocks, own_clocks, clocks, self._members, member)
+            yield copying(observations[:, :width], signals)
+            yield from part.connect(signals, own_clocks, own)
+            yield bind(_copy_controls, controls, own, self._members, member)

@@ -6,16 +6,18 @@ and missing, or a drift towards the lane's line.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
 
 from drivesim.core.clock import Clock
-from drivesim.core.compiled import formula, record_type, step_kernel
+from drivesim.core.compiled import bind, formula, record_type, step_kernel
 from drivesim.core.gaze import ROAD, TARGETS, side_vision_factor
 from drivesim.core.longitudinal import MAX_BRAKING, needed_braking
 from drivesim.core.random import SUPERVISOR, normal, stream
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call
 from drivesim.sim.assistance import systems
 from drivesim.sim.assistance.automation import PEDAL_OVERRIDE, WHEEL_OVERRIDE
 from drivesim.sim.controller import Controller
@@ -149,7 +151,7 @@ def _supervise(
 
 
 class Supervisor(Controller):
-    """From a driver's signals and Box actions, the actions of that driver under automation.
+    """Reads a driver's signals, and changes the driver's controls into those under automation.
 
     Args:
         signal_names: The names of the observation's columns, and then of the percepts.
@@ -172,8 +174,7 @@ class Supervisor(Controller):
         names = self.signal_names
         self._places = np.array([names.index(name) if name in names else -1 for name in _SIGNALS])
 
-    def decide(self, signals: tuple[Floats, Floats], clocks: Records) -> Floats:
-        observations, wishes = signals
-        actions = np.array(wishes, np.float64)
-        _supervise(self._vigils, clocks, self._briefings, self._places, observations, actions)
-        return actions
+    def wire(self, signals: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        yield bind(
+            _supervise, self._vigils, clocks, self._briefings, self._places, signals, controls
+        )

@@ -127,8 +127,7 @@ class Role:
             raise DrivesimError("the action contains NaN or infinity")
         running = np.flatnonzero(~self.clocks["done"])
         with self.human.running():
-            wishes = self.human.actions_for(scene.observations, scene.clocks)
-        controls = scene.action_form.decode(wishes, (scene.size,)).copy()
+            controls = self.human.controls_for(scene.observations).copy()
         self.act(actions, controls)
         rows = self.settings.rows_per_episode
         finished = scene.advance(controls) // rows

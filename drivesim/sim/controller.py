@@ -5,14 +5,15 @@ decides for a whole batch of rows at once, at its own rate, and keeps its own me
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from drivesim.core.clock import count_starting
-from drivesim.core.compiled import record_type
+from drivesim.core.compiled import bind, record_type
 from drivesim.core.types import Array, Ints, Records
+from drivesim.core.wiring import Call
 from drivesim.sim.settings import Settings
 from drivesim.sim.variants import ByRow
 
@@ -20,8 +21,9 @@ from drivesim.sim.variants import ByRow
 class Controller:
     """Reads some signals, remembers something for each row, and writes some controls.
 
-    A subclass defines `decide`, and `prepare` and `begin` if it needs them. The loop calls `attach`
-    once, and then `control` at each step.
+    A subclass defines `decide`, and `prepare` and `begin` if it needs them. One that is made of
+    kernels defines `wire` in place of `decide`, which is faster. The loop calls `attach` and
+    `connect` once, and then runs the calls that `connect` gave at each step.
 
     Attributes:
         settings: The scenario's settings, as this controller is told them.
@@ -44,6 +46,18 @@ class Controller:
     def decide(self, signals: Any, clocks: Records, /) -> Any:
         """The controls of all rows, from their signals and their clocks."""
         raise NotImplementedError
+
+    def wire(self, signals: Any, clocks: Records, controls: Array, /) -> Iterator[Call]:
+        """The calls that make one decision, by reading `signals` and writing `controls`.
+
+        The arrays stay the same objects from step to step. A copy of the controller is wired again,
+        so any array that must outlast a step is made in `prepare`, and not here.
+        """
+
+        def decide() -> None:
+            controls[...] = self.decide(signals, clocks)
+
+        yield decide
 
     # What a controller can use
 
@@ -76,14 +90,20 @@ class Controller:
         self._watches_starts = type(self).begin is not Controller.begin
         self.prepare()
 
-    def control(self, signals: Array, clocks: Records) -> Any:
-        """Begin the rows that start an episode, and decide for all rows."""
-        if self._watches_starts and count_starting(clocks):
-            rows = np.flatnonzero(clocks["step"] == 0)
-            for memory in self._remembered:
-                memory[rows] = 0
-            self.begin(rows, signals, clocks)
-        return self.decide(signals, clocks)
+    def connect(self, signals: Any, clocks: Records, controls: Array) -> Iterator[Call]:
+        """The calls of one step: begin the rows that start an episode, and decide for all rows."""
+        if self._watches_starts:
+            starting = bind(count_starting, clocks)
+
+            def begin_new_episodes() -> None:
+                if starting():
+                    rows = np.flatnonzero(clocks["step"] == 0)
+                    for memory in self._remembered:
+                        memory[rows] = 0
+                    self.begin(rows, signals, clocks)
+
+            yield begin_new_episodes
+        yield from self.wire(signals, clocks, controls)
 
     def twin(self) -> Self:
         """A copy that shares no memory with this controller once it has been attached."""

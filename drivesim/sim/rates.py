@@ -1,22 +1,24 @@
 """Running a slower controller inside a faster loop, such as a 10 Hz follower at 25 Hz."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.random import stream
-from drivesim.core.types import Array, Flags, Floats, Ints, Records
+from drivesim.core.types import Array, Floats, Ints, Records
+from drivesim.core.wiring import Call, Routine, copying
 from drivesim.sim.controller import Controller
 
 
-@kernel
-def _tick(own: Records, clocks: Records, members: Flags, purpose: int) -> None:
+@step_kernel
+def _tick(own: Records, clocks: Records, beat_of: Ints, beat: int, purpose: int) -> None:
     """Move the slower controller's clocks on to its next decision."""
     for row in range(len(own)):
         clock, own_clock = clocks[row], own[row]
-        if not members[row]:
+        if beat_of[row] != beat:
             # A row of another beat starts once, so that its memory is valid, and then rests.
             own_clock.step = min(own_clock.step + 1, 1)
             own_clock.done = True
@@ -28,12 +30,22 @@ def _tick(own: Records, clocks: Records, members: Flags, purpose: int) -> None:
             own_clock.key = stream(clock.key, purpose)
 
 
+@step_kernel
+def _interpolate(at_tick: Floats, signals: Floats, earlier: Floats, shares: Floats) -> None:
+    """Move each column of the signals back by its share of the way to the step before."""
+    for row in range(len(signals)):
+        for column in range(len(shares)):
+            now = signals[row, column]
+            at_tick[row, column] = now + shares[column] * (earlier[row, column] - now)
+
+
 class AtOwnRate[Slower: Controller](Controller):
     """Lets a controller decide at the first step at or after each of its own ticks.
 
-    Its controls are held in between. Each row's ticks count from the start of that row's episode,
-    so an episode is the same whatever runs beside it. Rows whose ticks fall on the same steps share
-    a *beat*, and each beat that occurs gets its own twin of the controller.
+    In between, the controls are left as they are, so their array must outlast a step. Each row's
+    ticks count from the start of that row's episode, so an episode is the same whatever runs beside
+    it. Rows whose ticks fall on the same steps share a *beat*, and each beat that occurs gets its
+    own twin of the controller.
 
     Args:
         controller: The slower controller.
@@ -59,14 +71,16 @@ class AtOwnRate[Slower: Controller](Controller):
 
     def prepare(self) -> None:
         ratio = Fraction(self.settings.rate / self.rate).limit_denominator(100)
-        self._steps_per_tick = float(ratio)
         self._period = ratio.numerator  # The pattern of ticks repeats after this many steps.
+        # For each step of that pattern that follows a tick, by how much of a step it is late.
+        lateness = {step: step % ratio for step in range(self._period)}
+        self._lateness = {step: float(late) for step, late in lateness.items() if late < 1}
         self._beat_of = np.zeros(self.size, np.int64)
         self._beats: dict[int, tuple[Slower, Records]] = {}
-        self._members: dict[int, Flags] = {}
+        self._beats_in_use: list[int] = []
         self._step = 0
-        self._earlier: Array | None = None
-        self._held: Array | None = None
+        if self._smooth is not None:
+            self._earlier = np.zeros((self.size, len(self._smooth)), np.float32)
 
     def begin(self, rows: Ints, signals: Array, clocks: Records) -> None:
         if len(rows) == self.size:
@@ -79,31 +93,47 @@ class AtOwnRate[Slower: Controller](Controller):
             self._attach(controller, own_clocks)
             own_clocks["step"] = -1
             self._beats[beat] = controller, own_clocks
-        self._members = {int(beat): self._beat_of == beat for beat in np.unique(self._beat_of)}
+        self._beats_in_use = np.unique(self._beat_of).tolist()
 
     def controller_of(self, row: int) -> Slower:
         """The twin that decides for this row."""
         return self._beats[self._beat_of[row]][0]
 
-    def decide(self, signals: Array, clocks: Records) -> Array:
-        for beat, members in self._members.items():
-            steps_late = (self._step - beat) % self._period % self._steps_per_tick
-            if steps_late >= 1 - 1e-9:
-                continue
-            controller, own_clocks = self._beats[beat]
-            _tick(own_clocks, clocks, members, self._purpose)
-            controls = controller.control(self._at_tick(signals, steps_late), own_clocks)
-            if self._held is None or len(self._members) == 1:
-                self._held = controls.copy()
-            else:
-                self._held[members] = controls[members]
-        self._step += 1
-        self._earlier = signals
-        assert self._held is not None
-        return self._held
+    def wire(self, signals: Array, clocks: Records, controls: Array) -> Iterator[Call]:
+        at_tick = signals if self._smooth is None else np.zeros_like(signals)
+        decided = np.zeros_like(controls)
+        hold_all = copying(decided, controls)
 
-    def _at_tick(self, signals: Array, steps_late: float) -> Array:
-        """The signals as they were at a tick between the last step and this one."""
-        if self._smooth is None or self._earlier is None or not steps_late:
-            return signals
-        return signals + np.float32(steps_late) * self._smooth * (self._earlier - signals)
+        @cache
+        def sampling(steps_late: float) -> Routine:
+            return Routine(self._wire_sampling(signals, steps_late, at_tick))
+
+        @cache
+        def deciding(beat: int) -> Routine:
+            controller, own_clocks = self._beats[beat]
+            tick = bind(_tick, own_clocks, clocks, self._beat_of, beat, self._purpose)
+            return Routine([tick, *controller.connect(at_tick, own_clocks, decided)])
+
+        def decide() -> None:
+            for beat in self._beats_in_use:
+                steps_late = self._lateness.get((self._step - beat) % self._period)
+                if steps_late is None:
+                    continue
+                sampling(steps_late).run()
+                deciding(beat).run()
+                if len(self._beats_in_use) == 1:
+                    hold_all()
+                else:
+                    members = self._beat_of == beat
+                    controls[members] = decided[members]
+            self._step += 1
+
+        yield decide
+        if self._smooth is not None:
+            yield copying(signals, self._earlier)
+
+    def _wire_sampling(self, signals: Array, steps_late: float, at_tick: Array) -> Iterator[Call]:
+        """Find the signals as they were at a tick between the last step and this one."""
+        if self._smooth is not None:
+            shares = np.float32(steps_late) * self._smooth
+            yield bind(_interpolate, at_tick, signals, self._earlier, shares)

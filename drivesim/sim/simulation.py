@@ -10,9 +10,10 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from drivesim.core.clock import CLOCK
-from drivesim.core.compiled import record_type
+from drivesim.core.compiled import bind, record_type
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Floats, Ints, Records
+from drivesim.core.wiring import Routine
 from drivesim.sim import variants
 from drivesim.sim.assistance.arbiter import Assistance, Equipment
 from drivesim.sim.assistance.systems import parts_of
@@ -244,6 +245,8 @@ class Simulation:
         self.clocks["root"] = unseeded.integers(2**63, size=size // rows).repeat(rows)
         self.observations: Floats = np.zeros((size, len(self.settings.columns)), np.float32)
         self.reported = UNWANTED
+        self._controls: Floats = np.zeros((size, self.action_form.width))
+        self._stepping = Routine()
         self.finished = np.zeros(size, np.int64)  # It begins with the rows that just ended.
         self.by_row: Any = self.settings
         if self.settings.drawn:
@@ -330,7 +333,7 @@ class Simulation:
     def advance(self, controls: Floats) -> int:
         """Let the assistance act on the driver's controls `[rows, width]`, and then step."""
         if self.assistance:
-            controls = self.assistance.decide((self.cars, controls), self.clocks)
+            controls = self.assistance.arbitrate(self.cars, controls, self.clocks)
         if not self.own_reward:
             return self._checked_step(controls)
         earning = ~(self.clocks["done"] | self.cars["collided"])
@@ -350,10 +353,17 @@ class Simulation:
         A large vector env shares its rows among the cores. `evaluate` has its own threads.
         """
         step = self.kernels.step
-        arguments = self.finished, controls, *self._state(), *self.step_tables()
-        if self.size < ROWS_FOR_TWO_CORES or self.reported is UNWANTED:
-            return step(0, self.size, *arguments)
-        return step_on_cores(step, self.settings.rows_per_episode, *arguments)
+        self._controls[...] = controls
+        if self.reported is UNWANTED:
+            if not self._stepping:
+                self._stepping.append(bind(step, 0, self.size, *self._step_arguments()))
+            return self._stepping[0]()
+        if self.size < ROWS_FOR_TWO_CORES:
+            return step(0, self.size, *self._step_arguments())
+        return step_on_cores(step, self.settings.rows_per_episode, *self._step_arguments())
+
+    def _step_arguments(self) -> tuple[Array, ...]:
+        return self.finished, self._controls, *self._state(), *self.step_tables()
 
     # Reading the state
 

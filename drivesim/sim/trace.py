@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.fields import copy_fields, field_places
 from drivesim.core.outline import outline_named
 from drivesim.core.types import Array, Floats, Ints, Records
@@ -17,10 +17,11 @@ type Allocate = Callable[[tuple[int, ...], Any], Array]
 """A function like `np.empty`."""
 
 
-@kernel
-def _keep_step(kept: Floats, step: int, places: Ints, words: Floats) -> None:
+@step_kernel
+def _keep_step(kept: Floats, count: Ints, places: Ints, words: Floats) -> None:
     rows = kept.shape[1]
-    by_field = kept[step].T
+    by_field = kept[count[0]].T
+    count[0] += 1
     width = len(words) // rows
     for row in range(rows):
         copy_fields(by_field, places, words, width, row)
@@ -30,6 +31,10 @@ class Trace:
     """Chosen fields of every row at every step, as the records `steps[step, row]`.
 
     Each of the fields must be eight bytes wide.
+
+    Attributes:
+        steps: The records, of which those that have not been kept yet mean nothing.
+        keep: Calling this copies the present state into the next of the steps.
     """
 
     def __init__(
@@ -41,14 +46,10 @@ class Trace:
             simulation.size,
             len(fields),
         )
-        self._kept = allocate(shape, np.float64)
-        self._words = simulation.cars.view(np.float64)
-        self._places = np.array(field_places(layout, fields))
-        self.steps: Records = self._kept.view([(name, layout[name]) for name in fields])[..., 0]
-
-    def keep(self, step: int) -> None:
-        """Copy the present state into `steps[step]`."""
-        _keep_step(self._kept, step, self._places, self._words)
+        kept = allocate(shape, np.float64)
+        self.steps: Records = kept.view([(name, layout[name]) for name in fields])[..., 0]
+        places, words = np.array(field_places(layout, fields)), simulation.cars.view(np.float64)
+        self.keep = bind(_keep_step, kept, np.zeros(1, np.int64), places, words)
 
 
 def history_trace(simulation: Simulation, history: Sequence[bytes], place: int) -> Records:

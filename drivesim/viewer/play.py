@@ -41,7 +41,7 @@ class Cab:
         self.controls = Controls()
         self.canvas = Canvas(WINDOW)
         self.trace = Trace(simulation, simulation.measured_fields + simulation.drawn_fields)
-        self.trace.keep(0)
+        self.trace.keep()
         self.digit = random.choice("12")
         self.right = self.wrong = 0  # the answers so far
 
@@ -84,7 +84,7 @@ class Cab:
             gaze = 1.0 if self.controls.looking_away else -1.0
             action = [*self._own_controls(), gaze]
             self.simulation.step(action[: self.simulation.action_form.width], ())
-            self.trace.keep(self.steps)
+            self.trace.keep()
 
     def draw(self, message: str = "") -> None:
         """Show the latest step in the window, with a message over it if one is given."""

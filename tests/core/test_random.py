@@ -34,9 +34,11 @@ def test_smooth_draws_keep_the_mixtures_distribution():
     table = mixture.distribution_table(means, np.log(sds))
     clocks, draws = np.zeros(rows, CLOCK), np.zeros((rows, 2))
     clocks["key"] = rng.integers(2**63, size=rows)
+    actions = np.zeros(rows)
+    draw = mixture.drawing(table, np.tile(chances, (rows, 1)), draws, clocks, actions)
     for step in range(41):
         clocks["step"] = step
-        actions = mixture.draw_accelerations(table, np.tile(chances, (rows, 1)), draws, clocks)
+        draw()
         if step % 20 == 0:
             test = stats.kstest(actions, lambda x: stats.norm.cdf(x[:, None], means, sds) @ chances)
             assert test.pvalue > 0.001

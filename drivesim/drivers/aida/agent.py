@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.clock import step_normals
+from drivesim.core.compiled import bind
 from drivesim.core.gaze import TARGETS
 from drivesim.core.random import DRIVER
 from drivesim.core.rows import scratch
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call, picking
 from drivesim.drivers.aida import body, inference, kernels
 from drivesim.drivers.aida.options import AidaOptions
 from drivesim.drivers.following import delay, features, mixture
@@ -106,21 +108,19 @@ class Aida(MixtureFollower):
         states, actions = len(plan.first_belief), len(self.actions.means)
         self._drivers = self.remember(kernels.Driver)
         self._beliefs = self.remember(np.float32, (states,))
-        self._chances = self.remember(np.float32, (actions,))
         self._lead_columns = self._columns_of_lead()
         slowest = np.exp(_FARTHEST_DRAW * options.spread * options.reaction_spread)
         self._longest_delay = min(options.reaction_time * slowest, delay.LONGEST)
         shape = self.size, len(self._lead_columns)
+        self._lead = np.zeros(shape, np.float32)
         self._delay = delay.Delay(shape, self._longest_delay, RATE, smooth=kernels.SEEN)
 
-        self._weighs_views = not self.reads_percepts and self.settings.has_task
-        self._usual_views: Ints = np.zeros(self.size, np.int64)
         self._evidence_of, evidence = self._evidence_by_view()
         bells = mixture.bells(np, self.actions).astype(np.float32)
         first_belief = plan.first_belief.ravel()
         self._tables = bells, *plan._replace(evidence=evidence, first_belief=first_belief)
         habits = self.habits._replace(has_desired_speed=not math.isnan(self.desired_speed))
-        self._habit_values = tuple(habits)  # Numba takes a plain tuple much faster.
+        self._habit_values = tuple(habits)  # A kernel unpacks a plain tuple much faster.
         room = 5 * (plan.values.shape[1] + actions + states) + len(plan.evidence)
         most_terms = max(states * actions, len(plan.evidence))
         self._scratch = scratch(room, most_terms, options.negligible)
@@ -187,19 +187,22 @@ class Aida(MixtureFollower):
         drivers["braking_limit"][rows] = limit
         drivers["alarm"][rows] = body.alarm_for(np, limit, options.wariness)
 
-    def choose(self, observations: Floats, clocks: Records) -> Floats:
-        self._lead = self._delay(observations.take(self._lead_columns, axis=1), clocks)
-        views = self._usual_views
-        if self._weighs_views:
-            views = kernels.views_of(self._lead, clocks, self._delay.steps)
-        kernels.think(
+    def wire_choice(self, signals: Floats, clocks: Records) -> Iterator[Call]:
+        yield picking(signals, self._lead_columns, self._lead)
+        yield from self._delay.wire(self._lead, clocks)
+        views: Ints = np.zeros(self.size, np.int64)
+        if self.settings.has_task and not self.reads_percepts:
+            yield bind(kernels.note_views, views, self._lead, clocks, self._delay.steps)
+        yield bind(
+            kernels.think,
             self._scratch,
-            self._chances,
+            self.chances,
             self._drivers,
             self._beliefs,
             clocks,
-            # A plain array lets all scenarios share one compiled kernel.
-            self.named(observations)["speed"].copy(),
+            # Unlike named columns, a plain table lets all scenarios share one compiled kernel.
+            signals,
+            self.signal_names.index("speed"),
             self._lead,
             views,
             self._evidence_of,
@@ -207,11 +210,10 @@ class Aida(MixtureFollower):
             self._habit_values,
             *self._tables,
         )
-        return self._chances
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
-        wanted = super().accelerate(observations, clocks)
-        return kernels.press(self._drivers, clocks, self._lead, wanted, self._habit_values)
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
+        yield from super().wire_acceleration(signals, clocks, wanted)
+        yield bind(kernels.press, self._drivers, clocks, self._lead, wanted, self._habit_values)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         driver = self._drivers[row]

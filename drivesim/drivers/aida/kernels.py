@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drivesim.core import rows
-from drivesim.core.compiled import formula, kernel, slicing_formula, step_kernel
+from drivesim.core.compiled import formula, slicing_formula, step_kernel
 from drivesim.core.gaze import TARGETS
 from drivesim.core.types import Floats, Ints, Records
 from drivesim.drivers.aida import body, inference, step
@@ -55,7 +55,8 @@ def _think(
     drivers: Records,
     beliefs: Floats,
     clocks: Records,
-    speeds: Floats,
+    signals: Floats,
+    speed_column: int,
     lead: Floats,
     views: Ints,
     evidence_of: Ints,
@@ -73,7 +74,7 @@ def _think(
     habits = Habits(*habit_values)
     for row in range(len(drivers)):
         rows.clear(scratch)
-        driver, clock, speed = drivers[row], clocks[row], speeds[row]
+        driver, clock, speed = drivers[row], clocks[row], signals[row, speed_column]
         if clock.done and 0 < clock.step <= driver.step:
             continue  # The row rests, and has nothing new to think about.
         driver.step = clock.step
@@ -108,28 +109,25 @@ def think(*arguments: Any) -> None:
     _think(*arguments)
 
 
-@kernel
-def views_of(lead: Floats, clocks: Records, delays: Floats) -> Ints:
-    """From where each row saw the lead. An episode's first reading is exact."""
-    views = np.full(len(lead), EXACT)
+@step_kernel
+def note_views(views: Ints, lead: Floats, clocks: Records, delays: Floats) -> None:
+    """Write from where each row saw the lead. An episode's first reading is exact."""
     for row in range(len(lead)):
+        views[row] = EXACT
         if clocks[row].step > delays[row]:
             views[row] = int(lead[row, GAZE]) if lead[row, SEEN] else UNSEEN
-    return views
 
 
-@kernel
+@step_kernel
 def press(
     drivers: Records, clocks: Records, lead: Floats, wanted: Floats, habit_values: tuple[Any, ...]
-) -> Floats:
-    """Move each row's foot towards the `wanted` acceleration, and return what it asks for."""
+) -> None:
+    """Move each row's foot towards the `wanted` acceleration, and write there what it asks for."""
     habits = Habits(*habit_values)
-    asked = np.empty(len(drivers))
     for row in range(len(drivers)):
         driver = drivers[row]
         traits, mood, sight = _unpack(driver, lead, row)
         # A driver who takes over from the recorded person finds the pedal where the person left it.
         foot = driver.acceleration if clocks[row].person_drove else driver.foot
-        asked[row] = body.press(np, habits, traits, mood, sight, foot, wanted[row])
-        driver.foot = body.eased(np, asked[row], sight.speed)
-    return asked
+        wanted[row] = body.press(np, habits, traits, mood, sight, foot, wanted[row])
+        driver.foot = body.eased(np, wanted[row], sight.speed)

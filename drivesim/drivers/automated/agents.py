@@ -1,12 +1,14 @@
 """Automated followers, for the places of a platoon."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from drivesim.core.checked import number
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.types import Floats, Records
+from drivesim.core.wiring import Call
 from drivesim.drivers.following.follower import Follower, FollowerOptions
 from drivesim.drivers.following.timing import DT
 from drivesim.scenarios.car_following import cruise
@@ -34,11 +36,16 @@ class _Automated(Follower):
         self._set_speed = cruise.SET_SPEED if math.isnan(self.desired_speed) else self.desired_speed
 
 
-@kernel
+@step_kernel
 def _cruise(
-    states: Records, clocks: Records, seen: Records, headways: Floats, set_speed: float
-) -> Floats:
-    accelerations, fitted = np.zeros(len(states)), cruise.FITTED
+    accelerations: Floats,
+    states: Records,
+    clocks: Records,
+    seen: Records,
+    headways: Floats,
+    set_speed: float,
+) -> None:
+    fitted = cruise.FITTED
     for row in range(len(states)):
         state, gap, speed = states[row], float(seen[row].radar_gap), float(seen[row].speed)
         lead_speed = speed + seen[row].radar_relative_speed
@@ -51,7 +58,6 @@ def _cruise(
         demand = cruise.guarded(state.demand, gap, speed, lead_speed, lead_acceleration)
         state.acceleration = accelerations[row] = cruise.actuated(state.acceleration, demand, DT)
         state.lead_speed = lead_speed
-    return accelerations
 
 
 class CruiseControl(_Automated):
@@ -68,9 +74,9 @@ class CruiseControl(_Automated):
             ]
         )
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
-        seen = self.named(observations)
-        return _cruise(self._states, clocks, seen, self._headways, self._set_speed)
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
+        seen = self.named(signals)
+        yield bind(_cruise, wanted, self._states, clocks, seen, self._headways, self._set_speed)
 
 
 class DamperOptions(FollowerOptions):
@@ -88,12 +94,16 @@ _DAMPER_RELAXATION = 2.0  # s
 _DAMPER_CLOSING_TIME = 4.0  # s; it goes no faster than uses up its gap in this time.
 
 
-@kernel
+@step_kernel
 def _damp(
-    states: Records, clocks: Records, seen: Records, options: tuple[float, ...], set_speed: float
-) -> Floats:
+    accelerations: Floats,
+    states: Records,
+    clocks: Records,
+    seen: Records,
+    options: tuple[float, ...],
+    set_speed: float,
+) -> None:
     averaging_time, buffer_headway, catching_up = options
-    accelerations = np.zeros(len(states))
     for row in range(len(states)):
         state, step = states[row], clocks[row].step
         gap, speed = float(seen[row].radar_gap), float(seen[row].speed)
@@ -108,7 +118,6 @@ def _damp(
         target = min(state.usual_speed + catching_up * spare_gap, safe_speed, set_speed)
         demand = (target - speed) / _DAMPER_RELAXATION
         accelerations[row] = cruise.guarded(demand, gap, speed, lead_speed, lead_acceleration)
-    return accelerations
 
 
 class WaveDamper(_Automated):
@@ -116,6 +125,6 @@ class WaveDamper(_Automated):
 
     options_type = DamperOptions
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
         own = self.options.averaging_time, self.options.buffer_headway, self.options.catching_up
-        return _damp(self._states, clocks, self.named(observations), own, self._set_speed)
+        yield bind(_damp, wanted, self._states, clocks, self.named(signals), own, self._set_speed)

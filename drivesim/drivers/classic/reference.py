@@ -4,13 +4,16 @@ Both are yardsticks for one emergency, a lead that brakes. Neither source says h
 approaches a lead that is merely slow or standing, so by default neither driver brakes for one.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from drivesim.core.checked import number
-from drivesim.core.compiled import formula, kernel
+from drivesim.core.compiled import bind, formula, step_kernel
 from drivesim.core.gaze import ROAD
 from drivesim.core.longitudinal import MAX_BRAKING
 from drivesim.core.types import Flags, Floats, Record, Records
+from drivesim.core.wiring import Call
 from drivesim.drivers.following.follower import Follower, FollowerOptions
 from drivesim.drivers.following.timing import DT
 
@@ -70,20 +73,21 @@ def _watch_lead(memory: _Memory, seen: Record, is_first: bool, is_watching: bool
         memory.unseen_for = 0.0
 
 
-@kernel
-def _accelerations(
+@step_kernel
+def _accelerate(
+    accelerations: Floats,
     memories: Records,
     clocks: Records,
     observations: Records,
     watching: Flags,
     options: tuple[float, ...],
-) -> Floats:
-    """The acceleration (m/s²) of each row. `options` are in the order of `ReferenceOptions`."""
+) -> None:
+    """Write each row's acceleration (m/s²). `options` are in the order of `ReferenceOptions`."""
     critical_braking, critical_ttc, judging_time, reaction_time, coasting, jerk, limit = options
     least_braking = max(critical_braking - _ROUNDING, _ROUNDING)
-    accelerations = np.zeros(len(memories))
     for row in range(len(memories)):
         memory, seen = memories[row], observations[row]
+        accelerations[row] = 0.0
         is_first = clocks[row].step == 0
         if is_first:
             memory.cruising_speed = seen.speed
@@ -109,7 +113,6 @@ def _accelerations(
         elif closing_speed < 0 and seen.gap > _FREE_GAP + _FREE_HEADWAY * seen.speed:
             too_slow_by = min(memory.cruising_speed - seen.speed, -closing_speed)
             accelerations[row] = min(max(too_slow_by, 0.0), _RESUMING)
-    return accelerations
 
 
 class Reference(Follower):
@@ -125,12 +128,11 @@ class Reference(Follower):
         self._memories = self.remember(_Memory)
         self._numbers = tuple(self.options.model_dump(exclude={"desired_speed"}).values())
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
-        seen = self.named(observations)
-        watching = np.ones(self.size, bool)
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
+        seen, watching = self.named(signals), np.ones(self.size, bool)
         if self.settings.has_task:
-            watching = (seen["gaze"] == ROAD) & (seen["seen"] > 0)
-        return _accelerations(self._memories, clocks, seen, watching, self._numbers)
+            yield lambda: np.logical_and(seen["gaze"] == ROAD, seen["seen"] > 0, out=watching)
+        yield bind(_accelerate, wanted, self._memories, clocks, seen, watching, self._numbers)
 
 
 class JrcReference(Reference):

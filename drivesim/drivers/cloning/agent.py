@@ -1,14 +1,17 @@
 """The behaviour-cloning baselines as agents."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from drivesim.core import rows
 from drivesim.core.arrays import softmax
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, kernel, step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call
 from drivesim.drivers.cloning import networks
 from drivesim.drivers.following import features
 from drivesim.drivers.following.learned import MixtureFollower
@@ -16,26 +19,22 @@ from drivesim.drivers.following.learned import MixtureFollower
 _FEW = 8  # For so few rows, calling NumPy costs more than its faster tanh saves.
 
 
-@kernel
-def _features(observations: Records, knee: float | None) -> Floats:
-    out = np.empty((features.COUNT, len(observations)), np.float32)
+@step_kernel
+def _warp(out: Floats, observations: Records, knee: float | None) -> None:
     for row in range(len(observations)):
         seen = observations[row]
         readings = seen.gap, seen.relative_speed, seen.inverse_tau, seen.speed
         out[0, row], out[1, row], out[2, row], out[3, row] = features.warped(np, readings, knee)
-    return out
 
 
 @kernel
-def _chances(xp: Any, logits: Floats) -> Floats:
-    """Probabilities `[rows, actions]` from logits `[actions, rows]`."""
-    out = np.empty(logits.shape[::-1], np.float32)
+def _softmax(xp: Any, out: Floats, logits: Floats) -> None:
+    """Write the probabilities `[rows, actions]` for logits `[actions, rows]`."""
     for row in range(len(out)):
         rows.clear(xp)
         chances = softmax(xp, logits[:, row])
         for action in range(len(chances)):
             out[row, action] = chances[action]
-    return out
 
 
 @kernel
@@ -73,10 +72,16 @@ class Cloned(MixtureFollower):
     def begin(self, rows: Ints, signals: Floats, clocks: Records) -> None:
         self._memory[:, rows] = 0
 
-    def choose(self, observations: Floats, clocks: Records) -> Floats:
-        seen = _features(self.named(observations), self.knee)
+    def wire_choice(self, signals: Floats, clocks: Records) -> Iterator[Call]:
+        seen = np.zeros((features.COUNT, self.size), np.float32)
+        logits = np.zeros(self.chances.shape[::-1], np.float32)
+        respond: Call = partial(networks.respond, np, self.layers, self._memory, seen)
         if self.size <= _FEW:
-            self._memory, logits = _respond(self._memory, seen, self._arrays)
-        else:
-            self._memory, logits = networks.respond(np, self.layers, self._memory, seen)
-        return _chances(self._scratch, logits)
+            respond = bind(_respond, self._memory, seen, self._arrays)
+
+        def run_network() -> None:
+            self._memory[...], logits[...] = respond()
+
+        yield bind(_warp, seen, self.named(signals), self.knee)
+        yield run_network
+        yield bind(_softmax, self._scratch, self.chances, logits)

@@ -1,32 +1,34 @@
 """Observations as they were a reaction time ago."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.types import Floats, Records
+from drivesim.core.wiring import Call
 
 LONGEST = 3.0  # s
 
 
-@kernel
+@step_kernel
 def _look_back(
-    past: Floats, clocks: Records, observations: Floats, delays: Floats, smooth: int
-) -> Floats:
-    delayed, depth = np.empty_like(observations), past.shape[1]
+    observations: Floats, past: Floats, clocks: Records, delays: Floats, smooth: int
+) -> None:
+    depth = past.shape[1]
     for row in range(len(observations)):
         step = clocks[row].step
         moment = max(step - delays[row], 0.0)
-        older = math.floor(moment + 1e-9)
-        share = max(moment - older, 0.0)
+        whole_steps = math.floor(moment + 1e-9)
+        share = max(moment - whole_steps, 0.0)
+        now, older, newer = step % depth, whole_steps % depth, (whole_steps + 1) % depth
         for column in range(observations.shape[1]):
-            past[row, step % depth, column] = observations[row, column]
-            delayed[row, column] = past[row, older % depth, column]
+            past[row, now, column] = observations[row, column]
+            delayed = past[row, older, column]
             if share and column < smooth:
-                change = past[row, (older + 1) % depth, column] - delayed[row, column]
-                delayed[row, column] += share * change
-    return delayed
+                delayed = np.float32(delayed + share * (past[row, newer, column] - delayed))
+            observations[row, column] = delayed
 
 
 class Delay:
@@ -48,7 +50,7 @@ class Delay:
         depth = math.ceil(longest * rate) + 1
         self._past = np.zeros((shape[0], depth, shape[1]), np.float32) if longest else None
 
-    def __call__(self, observations: Floats, clocks: Records) -> Floats:
-        if self._past is None:
-            return observations
-        return _look_back(self._past, clocks, observations, self.steps, self._smooth)
+    def wire(self, observations: Floats, clocks: Records) -> Iterator[Call]:
+        """The calls that replace the observations by those of a delay ago."""
+        if self._past is not None:
+            yield bind(_look_back, observations, self._past, clocks, self.steps, self._smooth)

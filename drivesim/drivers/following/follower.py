@@ -1,14 +1,16 @@
 """What the car-following drivers share."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from drivesim.core.checked import Checked, number
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING, acceleration_to_pedal
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call, copying
 from drivesim.drivers.base import Agent
 from drivesim.drivers.following.open_road import with_open_road
 from drivesim.drivers.slqg.eyes import BorrowedEyes
@@ -31,12 +33,11 @@ class FollowerOptions(Checked):
     desired_speed: float | None = desired_speed_setting()
 
 
-@kernel
-def _pedal_actions(
-    accelerations: Floats, observations: Floats, desired_speed: float, width: int
-) -> Floats:
-    """Box actions `[rows, width]` for these accelerations (m/s²). A NaN desired speed is none."""
-    actions = np.zeros((len(accelerations), width))
+@step_kernel
+def _work_pedals(
+    controls: Floats, accelerations: Floats, observations: Floats, desired_speed: float
+) -> None:
+    """Write the controls for these accelerations (m/s²). A NaN desired speed is none."""
     for row in range(len(accelerations)):
         wanted = accelerations[row]
         if not math.isnan(wanted):  # A NaN goes through, for the step to refuse.
@@ -44,19 +45,18 @@ def _pedal_actions(
         if not math.isnan(desired_speed):
             gap, relative_speed, _, speed = observations[row, :4]
             wanted = with_open_road(wanted, gap, relative_speed, speed, desired_speed)
-        actions[row, 0] = np.float32(acceleration_to_pedal(wanted))
-    return actions
+        controls[row, -1] = 0.0  # Where there is a gaze, it stays on the road.
+        controls[row, 0] = np.float32(acceleration_to_pedal(wanted))
 
 
-@kernel
-def _as_warned(
-    observations: Floats, clocks: Records, urgencies: Floats, closing: Ints, looming: Ints
-) -> Floats:
-    """The signals as they seem after a collision warning, which makes any threat more urgent.
+@step_kernel
+def _heed_warnings(
+    perceived: Floats, clocks: Records, urgencies: Floats, closing: Ints, looming: Ints
+) -> None:
+    """Make any threat in the signals seem more urgent after a collision warning.
 
     The columns `closing` signal a threat when they are negative, and `looming` when positive.
     """
-    perceived = observations.copy()
     for row in range(len(clocks)):
         if clocks[row].warned:
             urgency = urgencies[clocks[row].variant]
@@ -64,7 +64,6 @@ def _as_warned(
                 perceived[row, column] *= urgency if perceived[row, column] < 0 else 1.0
             for column in looming:
                 perceived[row, column] *= urgency if perceived[row, column] > 0 else 1.0
-    return perceived
 
 
 class Follower(Agent):
@@ -73,10 +72,10 @@ class Follower(Agent):
     scenario = CarFollowing.name
     options_type = FollowerOptions
     supervises = True
-    minds_open_road = False  # Whether `accelerate` itself keeps to the desired speed.
+    minds_open_road = False  # Whether its own acceleration keeps to the desired speed.
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
-        """The acceleration (m/s²) that each row asks for."""
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
+        """The calls that write the acceleration (m/s²) that each row asks for into `wanted`."""
         raise NotImplementedError
 
     def adapt(self, settings: Settings) -> Settings:
@@ -102,17 +101,18 @@ class Follower(Agent):
         self._closing_columns = tuple(
             np.flatnonzero(np.isin(self.signal_names, names)) for names in (_CLOSING, _LOOMING)
         )
-        self._width = self.settings.action_form.width
         self._open_road_speed = math.nan if self.minds_open_road else self.desired_speed
 
-    def decide(self, observations: Floats, clocks: Records) -> Floats:
+    def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
         perceived = observations
         if self._urgencies is not None:
-            perceived = _as_warned(observations, clocks, self._urgencies, *self._closing_columns)
-        accelerations = np.asarray(self.accelerate(perceived, clocks), np.float64)
-        actions = _pedal_actions(accelerations, observations, self._open_road_speed, self._width)
+            perceived = np.zeros_like(observations)
+            yield copying(observations, perceived)
+            yield bind(_heed_warnings, perceived, clocks, self._urgencies, *self._closing_columns)
+        wanted = np.zeros(self.size)
+        yield from self.wire_acceleration(perceived, clocks, wanted)
+        yield bind(_work_pedals, controls, wanted, observations, float(self._open_road_speed))
         if self._eyes is not None:
             seen = self.named(observations)
-            self._eyes.watch_lead(seen)
-            actions[:, -1] = self._eyes.control(seen, clocks)
-        return actions
+            yield from self._eyes.wire_lead(seen)
+            yield from self._eyes.connect(seen, clocks, controls)

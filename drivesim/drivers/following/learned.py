@@ -1,11 +1,13 @@
 """What the followers who learn probabilities over discrete actions share."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Floats, Records
+from drivesim.core.wiring import Call
 from drivesim.data.models import Model
 from drivesim.drivers.following import mixture
 from drivesim.drivers.following.follower import Follower
@@ -26,19 +28,21 @@ class MixtureFollower(Follower):
         self.actions = mixture.Mixture(*(part.astype(np.float32) for part in parts))
         self._table = mixture.distribution_table(parts[0], parts[1])
 
-    def choose(self, observations: Floats, clocks: Records) -> Floats:
-        """Probabilities `[rows, actions]`."""
+    def wire_choice(self, signals: Floats, clocks: Records) -> Iterator[Call]:
+        """The calls that write the probabilities `self.chances[rows, actions]`."""
         raise NotImplementedError
 
     def prepare(self) -> None:
         super().prepare()
+        self.chances = self.remember(np.float32, (len(self.actions.means),))
         self._draws = self.remember(float, (2,))
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
-        self.chances = self.choose(observations, clocks)
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
+        yield from self.wire_choice(signals, clocks)
         if self.deterministic:
-            return self.chances @ self.actions.means
-        return mixture.draw_accelerations(self._table, self.chances, self._draws, clocks)
+            yield lambda: np.copyto(wanted, self.chances @ self.actions.means)
+        else:
+            yield mixture.drawing(self._table, self.chances, self._draws, clocks, wanted)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {"action_chances": self.chances[row].copy()}

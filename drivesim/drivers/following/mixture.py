@@ -10,10 +10,11 @@ import numpy as np
 
 from drivesim.core import rows
 from drivesim.core.arrays import log_softmax
-from drivesim.core.compiled import fast_kernel, formula, kernel, record_type
+from drivesim.core.compiled import bind, fast_kernel, formula, kernel, record_type
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING
 from drivesim.core.random import AGENT, normal, stream
 from drivesim.core.types import Floats, Namespace, Records
+from drivesim.core.wiring import Call
 from drivesim.drivers.following.timing import DT
 
 # Draws follow a noise-driven oscillator, so that they are smooth and do not add up to a drift.
@@ -91,7 +92,7 @@ def _normal_cdf(score: float) -> float:
 
 @kernel
 def distribution_table(means: Floats, log_sds: Floats) -> Floats:
-    """Each action's distribution function on a 0.005 m/s² grid, for `draw_accelerations`."""
+    """Each action's distribution function on a 0.005 m/s² grid, for `drawing`."""
     table = np.empty((len(_GRID), len(means)))
     for point in range(len(_GRID)):
         for action in range(len(means)):
@@ -125,12 +126,9 @@ def _halve(search: Search, table: Floats, chances: Floats, row: int) -> None:
 
 
 @fast_kernel
-def draw_accelerations(table: Floats, chances: Floats, draws: Floats, clocks: Records) -> Floats:
-    """For each row, the acceleration at the quantile of its mixture that its oscillator is at.
-
-    `chances` are `[rows, actions]`, and `draws[row]` holds the oscillator's last two values.
-    """
-    searches, out = np.empty(len(draws), _SEARCH), np.empty(len(draws))
+def _draw(
+    table: Floats, chances: Floats, draws: Floats, clocks: Records, searches: Records, out: Floats
+) -> None:
     for row in range(len(draws)):
         key, step, search = stream(clocks[row].key, AGENT), clocks[row].step, searches[row]
         if step == 0:
@@ -147,4 +145,12 @@ def draw_accelerations(table: Floats, chances: Floats, draws: Floats, clocks: Re
         search = searches[row]
         share = (search.level - search.below) / max(search.above - search.below, 1e-300)
         out[row] = _GRID[search.low] + share * (_GRID[search.high] - _GRID[search.low])
-    return out
+
+
+def drawing(table: Floats, chances: Floats, draws: Floats, clocks: Records, out: Floats) -> Call:
+    """The call that draws each row's acceleration (m/s²) into `out`.
+
+    It is the quantile of the row's mixture that the row's oscillator is at. `chances` are
+    `[rows, actions]`, and `draws[row]` holds the oscillator's last two values.
+    """
+    return bind(_draw, table, chances, draws, clocks, np.zeros(len(draws), _SEARCH), out)

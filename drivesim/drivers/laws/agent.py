@@ -1,14 +1,17 @@
 """A law as a follower or as a lane keeper."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from drivesim.core.clock import episode_choices, step_normals
+from drivesim.core.compiled import bind
 from drivesim.core.errors import DrivesimError
 from drivesim.core.random import AGENT, DRIVER
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call
 from drivesim.data.models import Model
 from drivesim.drivers.base import Agent
 from drivesim.drivers.following.delay import Delay
@@ -57,7 +60,6 @@ class LawDriver(Agent):
     def __getstate__(self) -> dict[str, Any]:
         """The class of its options and the batched function are left out, and made again."""
         plain = {"options": self.options.given(), "options_type": None, "_function": None}
-        plain["_inputs"] = None
         return vars(self) | plain
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -108,10 +110,9 @@ class LawDriver(Agent):
             for name, values in self._population.items()
             if name not in self._overridden
         }
-        # The parameters, and then the state and the inputs, each as a number or an array by row.
+        # The parameters and the state, each as a number or an array by row.
         self._values = self.options.model_dump() | (self.trial or {})
         self._values |= {name: self.remember() for name in (*self._drawn, *law.state)}
-        self._inputs = {name: inputs.BY_SCENARIO[law.scenario][name] for name in law.inputs}
 
         delays = self._drawn.get("reaction_time", self._values["reaction_time"])
         longest_delay = float(np.max(delays)) if law.reacts else 0.0
@@ -151,28 +152,38 @@ class LawDriver(Agent):
             arguments.append(np.broadcast_to(values, self.size)[rows].astype(float))
         return np.vectorize(first, otypes=[float])(*arguments) if arguments else first()
 
-    def apply_law(self, observations: Floats, clocks: Records) -> Floats:
-        """The control that the law gives for each row."""
+    def wire_law(self, observations: Floats, clocks: Records, result: Floats) -> Iterator[Call]:
+        """The calls that write what the law gives for each row into `result`."""
         self._clocks = clocks
-        law, values, seen = self.law, self._values, self.named(observations)
-        columns: Any = [read(seen, self) for read in self._inputs.values()]
-        if self._delay.is_active:
-            columns = self._delay(np.column_stack(columns).astype(np.float32), clocks).T
-        for name, column in zip(law.inputs, columns, strict=True):
-            values[name] = column.astype(float)
-        result = self._function(*[values[name] for name in law.arguments])
-        if law.state:
+        law, seen = self.law, self.named(observations)
+        table = np.zeros((len(law.inputs), self.size))
+        columns = dict(zip(law.inputs, table, strict=True))
+        readers = inputs.BY_SCENARIO[law.scenario]
+
+        def read_inputs() -> None:
+            for name, column in columns.items():
+                column[...] = readers[name](seen, self)
+
+        yield read_inputs
+        yield from self._delay.wire(table.T, clocks)
+        arguments = [(self._values | columns)[name] for name in law.arguments]
+        function = (bind if law.is_built_in else partial)(self._function, *arguments)
+        yield partial(self._apply, function, result)
+
+    def _apply(self, function: Call, result: Floats) -> None:
+        control = function()
+        if self.law.state:
             # The copy matters where the function hands back one of its own arguments.
-            result, *new_state = np.array(result)
-            for name, new in zip(law.state, new_state, strict=True):
-                values[name][:] = new
-                if self.trial is None and not np.isfinite(values[name]).all():
+            control, *new_state = np.array(control)
+            for name, new in zip(self.law.state, new_state, strict=True):
+                self._values[name][:] = new
+                if self.trial is None and not np.isfinite(self._values[name]).all():
                     raise DrivesimError(f"the state {name} became None, NaN or infinite")
         if self.trial is not None:  # A fit also tries values at which the law breaks down.
-            return np.nan_to_num(result)
-        if self._noise and not self.deterministic:
-            return result + self._noise * step_normals(clocks, AGENT, 1)[0]
-        return result
+            control = np.nan_to_num(control)
+        elif self._noise and not self.deterministic:
+            control = control + self._noise * step_normals(self._clocks, AGENT, 1)[0]
+        result[...] = control
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {f"state_{name}": self._values[name][row] for name in self.law.state}
@@ -195,8 +206,8 @@ class LawFollower(LawDriver, Follower):
         self._speed = speed.copy()
         return np.where(self._clocks["step"] > 0, change * self.settings.rate, 0)
 
-    def accelerate(self, observations: Floats, clocks: Records) -> Floats:
-        return self.apply_law(observations, clocks)
+    def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
+        return self.wire_law(signals, clocks, wanted)
 
 
 class LawKeeper(LawDriver):
@@ -215,16 +226,21 @@ class LawKeeper(LawDriver):
         super().prepare()
         self._eyes = BorrowedEyes.of(self)
 
-    def watch_lead(self, lead: Records) -> None:
+    def wire_lead(self, lead: Records) -> Iterator[Call]:
         if self._eyes is not None:
-            self._eyes.watch_lead(lead)
+            yield from self._eyes.wire_lead(lead)
 
-    def decide(self, observations: Floats, clocks: Records) -> Floats:
-        actions = np.full((self.size, 2), -1.0)
-        actions[:, 0] = self.apply_law(observations, clocks).clip(-1, 1).astype(np.float32)
+    def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        wheel_rate = np.zeros(self.size)
+
+        def steer() -> None:
+            controls[:, 0] = wheel_rate.clip(-1, 1).astype(np.float32)
+            controls[:, 1] = -1.0  # The gaze stays on the road, unless borrowed eyes move it.
+
+        yield from self.wire_law(observations, clocks, wheel_rate)
+        yield steer
         if self._eyes is not None:
-            actions[:, 1] = self._eyes.control(self.named(observations), clocks)
-        return actions
+            yield from self._eyes.connect(self.named(observations), clocks, controls)
 
 
 def kind_of(law: Law) -> type[LawDriver]:

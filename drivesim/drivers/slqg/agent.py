@@ -12,10 +12,12 @@ from scipy.special import ndtri
 
 from drivesim.core.checked import Checked, number
 from drivesim.core.clock import episode_choices, step_normals
+from drivesim.core.compiled import bind
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import NAVIGATION
 from drivesim.core.random import DRIVER
 from drivesim.core.types import Floats, Ints, Numbers, Records
+from drivesim.core.wiring import Call
 from drivesim.data.models import Model
 from drivesim.drivers.slqg import danger, glances, policy, steering
 from drivesim.drivers.slqg.linear import LinearDriver, Plan, Scene, Tables, gain_table
@@ -255,8 +257,8 @@ class Slqg(HumanLaneKeeper):
         switch_cost = glances.switch_cost_for(worth, brought.look, leave_odds - logs[2])
         return Drivers(care, utility, switch_cost, watchfulness)
 
-    def watch_lead(self, lead: Records) -> None:
-        self.urgencies = danger.urgency_levels(lead)
+    def wire_lead(self, lead: Records) -> Iterator[Call]:
+        yield bind(danger.note_urgency, self.urgencies, lead)
 
     def seat_drivers(self, rows: Ints, clocks: Records, plan: Plan) -> Plan:
         if not self.options.spread:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from drivesim.core.compiled import formula, kernel
+from drivesim.core.compiled import formula, step_kernel
 from drivesim.core.longitudinal import positive, smooth_step
 from drivesim.core.types import Floats, Ints, Records
 
@@ -35,10 +35,12 @@ def urgency_level(gap: float, inverse_tau: float, speed: float) -> int:
     return min(max(round(doublings) + 1, 0), len(URGENCIES) - 1)
 
 
-@kernel
-def urgency_levels(readings: Records) -> Ints:
-    """The `urgency_level` of each row's named readings."""
-    return np.array([urgency_level(seen.gap, seen.inverse_tau, seen.speed) for seen in readings])
+@step_kernel
+def note_urgency(levels: Ints, readings: Records) -> None:
+    """Write the `urgency_level` of each row's named readings into `levels`."""
+    for row in range(len(levels)):
+        seen = readings[row]
+        levels[row] = urgency_level(seen.gap, seen.inverse_tau, seen.speed)
 
 
 @formula

@@ -1,15 +1,17 @@
 """The SLQG driver's glance policy, lent to drivers who have none of their own."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from drivesim.core.clock import episode_choices
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import bind, step_kernel
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.core.random import EYES, GLANCES, stream, uniform
 from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.wiring import Call
 from drivesim.data.models import read_model
 from drivesim.drivers import slqg
 from drivesim.drivers.base import Agent
@@ -32,12 +34,17 @@ class _Gaze:
     steps_away: int
 
 
-@kernel
+@step_kernel
 def _choose(
-    gazes: Records, clocks: Records, seen: Records, levels: Ints, plan_of: Ints, switches: Floats
-) -> Floats:
-    """Each row's gaze action, by the chances `switches[plan, driver, speed, urgency, steps]`."""
-    actions = np.empty(len(gazes))
+    controls: Floats,
+    gazes: Records,
+    clocks: Records,
+    seen: Records,
+    levels: Ints,
+    plan_of: Ints,
+    switches: Floats,
+) -> None:
+    """Move each row's gaze by the chances `switches[plan, driver, speed, urgency, steps]`."""
     for row in range(len(gazes)):
         gaze, clock, display = gazes[row], clocks[row], int(seen[row].display) & 3
         is_away = seen[row].gaze != ROAD
@@ -48,8 +55,7 @@ def _choose(
         if clock.reliance:
             chance = danger.with_odds(chance, -clock.reliance if is_away else clock.reliance)
         switches_now = uniform(stream(clock.key, GLANCES), 3 * clock.step) < chance
-        actions[row] = gaze_action(clock, display, is_away != switches_now)
-    return actions
+        controls[row, -1] = gaze_action(clock, display, is_away != switches_now)
 
 
 def _at_rate(switches: Floats, rate: int) -> Floats:
@@ -85,7 +91,7 @@ def _planned(lender: tuple[Any, float], display: str, eyes: tuple[Any, ...], rat
 class BorrowedEyes(Controller):
     """Weighs the task against the lead, and against keeping a straight lane.
 
-    Its signals are named observations, and its control is the gaze action.
+    Its signals are named observations, and it writes the last column of the controls.
 
     Args:
         lender: The SLQG driver's model file, and the `spread` of its population.
@@ -124,9 +130,10 @@ class BorrowedEyes(Controller):
     def begin(self, rows: Ints, signals: Records, clocks: Records) -> None:
         self._gazes["driver"][rows] = episode_choices(clocks[rows], EYES, self._switches.shape[1])
 
-    def watch_lead(self, lead: Records) -> None:
-        """Take in the named readings of the lead before the next decision."""
-        self._levels = danger.urgency_levels(lead)
+    def wire_lead(self, lead: Records) -> Iterator[Call]:
+        """The calls that take in the named readings of the lead before a decision."""
+        yield bind(danger.note_urgency, self._levels, lead)
 
-    def decide(self, signals: Records, clocks: Records) -> Floats:
-        return _choose(self._gazes, clocks, signals, self._levels, self._plan_of, self._switches)
+    def wire(self, signals: Records, clocks: Records, controls: Floats) -> Iterator[Call]:
+        plans = self._plan_of, self._switches
+        yield bind(_choose, controls, self._gazes, clocks, signals, self._levels, *plans)

@@ -3,6 +3,7 @@
 The SLQG driver and the optimal controller are this agent with different tables.
 """
 
+from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import AGENT, normal, stream, uniform
 from drivesim.core.types import Floats, Ints, Record, Records
+from drivesim.core.wiring import Call, picking
 from drivesim.drivers.base import Agent
 from drivesim.drivers.slqg import danger, policy, steering
 from drivesim.drivers.slqg.glances import LONGEST_GLANCE
@@ -23,11 +25,6 @@ from drivesim.sim.eyes import gaze_action
 from drivesim.sim.spaces import observation_type
 
 _SENSORS = observation_type(COLUMNS["sensors"])
-# A belief has no column `seen`, and a driver who is told the belief needs none.
-_AS_SENSORS = [
-    [column.name for column in COLUMNS["belief"]].index(name.replace("seen", "offset_sd"))
-    for name in _SENSORS.names or ()
-]
 
 
 class Memory(belief.Belief):
@@ -285,15 +282,22 @@ class LinearDriver(Agent):
             if len(members := np.flatnonzero(variants == variant).astype(np.uint64)):
                 self._groups.append((members, (*tables[:3], speeds, knowledge)))
 
-    def decide(self, observations: Floats, clocks: Records) -> Floats:
-        if self.settings.observe == "belief":
-            seen = observations.take(_AS_SENSORS, axis=1).view(_SENSORS)[:, 0]
-        else:
-            seen = self.named(observations)
-        actions = np.zeros((self.size, 2))
-        for rows, plan in self._groups:
-            _decide(rows, actions, self.memories, clocks, seen, self.urgencies, *plan)
-        return actions
+    def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        names, readings = self.signal_names, observations
+        if names != _SENSORS.names:
+            # A belief has no column `seen`. A driver who is told the belief does not depend on it.
+            columns = [
+                names.index(name if name in names else "offset_sd") for name in _SENSORS.names or ()
+            ]
+            readings = np.zeros((self.size, len(columns)), np.float32)
+            yield picking(observations, np.array(columns), readings)
+        seen = readings.view(_SENSORS)[:, 0]
+
+        def decide() -> None:
+            for rows, plan in self._groups:
+                _decide(rows, controls, self.memories, clocks, seen, self.urgencies, *plan)
+
+        yield decide
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {name: self.memories[name][row] for name in ("offset_mean", "offset_variance")}

@@ -146,7 +146,7 @@ class Wrapped(Agent):
         return answer
 
     def decide(self, observations: Array, clocks: Records) -> Any:
-        shown = observations.copy()
+        shown = observations
         if self._rewrapped:
             shown = self._rewrapped(shown, clocks, self._actions)
         shown = self._transform_frame(shown)

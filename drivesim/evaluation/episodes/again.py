@@ -71,7 +71,7 @@ def drive_again(batch: Batch, episodes: Iterable[int]) -> dict[int, tuple[Drive,
         steps = roll_out(simulation, agent, fields, keep_inner_states)
         if any(states[0] for states in inner_states.values()):
             # The driver looks once more, so that the last step has a belief too.
-            agent.actions_for(simulation.observations, simulation.clocks)
+            agent.controls_for(simulation.observations)
             keep_inner_states()
 
     found = {}

@@ -45,9 +45,8 @@ def _drive(
     allocate: Allocate,
 ) -> Records:
     trace = Trace(simulation, fields, allocate)
-    trace.keep(0)
+    trace.keep()
     running = simulation.size
-    batch = (simulation.size,)
     step = 0
     controls: Any = None
     try:
@@ -56,14 +55,13 @@ def _drive(
         while running:
             controls = None
             seen = simulation.observed() if sees_images else simulation.observations
-            actions = agent.actions_for(seen, simulation.clocks)
-            controls = simulation.action_form.decode(actions, batch)
+            controls = agent.controls_for(seen)
             replaced = intervene(step, controls) if intervene else None
             running -= simulation.advance(controls if replaced is None else replaced)
             if replaced is not None:
                 simulation.clocks["person_drove"] = True
             step += 1
-            trace.keep(step)
+            trace.keep()
     except FAILURES as error:
         if not agent.runs_user_code or isinstance(error, AgentError):
             raise

@@ -4,18 +4,20 @@
 has taken in an emergency. The driver has the others.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivesim.core.compiled import record_type, step_kernel
+from drivesim.core.compiled import bind, record_type, step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Floats, Records
+from drivesim.core.wiring import Call, Routine
 from drivesim.sim.assistance import built_in, flaws
 from drivesim.sim.assistance.systems import (
     MOST_CONTROLS,
+    Command,
     Sensors,
     System,
     Thresholds,
@@ -109,7 +111,10 @@ class Assistance(Controller):
         self.attach(settings, clocks)
         self._controls = tuple(settings.action_form.names)
         self._sensors = np.zeros(self.size, record_type(self.equipment.sensors))
-        self._applied = np.zeros((self.size, settings.action_form.width))
+        self._asked = np.zeros((self.size, settings.action_form.width))
+        self._applied = np.zeros_like(self._asked)
+        self._commands = [np.zeros(self.size, record_type(Command)) for _ in self._stages]
+        self._routine = Routine()
         self._past = flaws.blank_past(self.size, max(x.sensor_delay_steps for x in self.variants))
         self._memories = [self._memory_of(stage, clocks) for stage in self._stages]
 
@@ -129,19 +134,34 @@ class Assistance(Controller):
     def _attach_system(self, controller: Controller, clocks: Records) -> None:
         controller.attach(self.settings, clocks)
 
-    def decide(self, signals: tuple[Records, Floats], clocks: Records) -> Floats:
-        """The controls `[rows, width]` that apply, from the cars and what the driver asks for."""
+    def wire(
+        self, signals: tuple[Records, Floats], clocks: Records, applied: Floats
+    ) -> Iterator[Call]:
+        """The signals are the cars, and the controls that the driver asks for."""
         cars, asked = signals
-        sensors, applied = self._sensors, self._applied
+        sensors = self._sensors
         read: Callable[..., None] | None = self.equipment.read
-        for stage, memory in zip(self._stages, self._memories, strict=True):
+        for stage, memory, commands in zip(
+            self._stages, self._memories, self._commands, strict=True
+        ):
             if isinstance(memory, Controller):
-                _carry_out(cars, clocks, memory.control(sensors, clocks), sensors, applied)
+                yield from memory.connect(sensors, clocks, commands)
+                yield bind(_carry_out, cars, clocks, commands, sensors, applied)
                 continue
             assist = built_in.compile_systems(stage, self._controls, read, self.equipment.report)
-            if not assist(
-                cars, clocks, self.thresholds, asked, sensors, applied, memory, self._past
-            ):
-                return asked  # The step refuses these.
+            yield bind(
+                assist, cars, clocks, self.thresholds, asked, sensors, applied, memory, self._past
+            )
             read = None
-        return applied
+
+    def arbitrate(self, cars: Records, asked: Floats, clocks: Records) -> Floats:
+        """The controls `[rows, width]` that apply, where the driver has `asked` for these."""
+        if not self._routine:
+            self._routine[:] = self.wire((cars, self._asked), clocks, self._applied)
+        self._asked[...] = asked
+        read_sensors, *later_stages = self._routine
+        if not read_sensors():
+            return asked  # A control is not finite, and the step refuses it.
+        for call in later_stages:
+            call()
+        return self._applied
