@@ -21,6 +21,8 @@ from numba import njit, typeof
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import register_pass
+from numba.core.typed_passes import NopythonTypeInference
 from numba.extending import register_jitable
 
 from drivesim.core.source import module_digest
@@ -71,8 +73,33 @@ class _FormulaLibrary(JITCodeLibrary):
         passes.run(self._final_module, self._codegen._pass_builder())
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _FormulaTyping(NopythonTypeInference):
+    """Lets the formulas of a `step_kernel` return slices, which Numba refuses there.
+
+    A slice cannot outlive its array, because all of a step kernel's arrays belong to its caller.
+    """
+
+    _name = "formula_typing"
+
+    def run_pass(self, state: Any) -> bool:
+        context = state.targetctx
+        state.targetctx = context.subtarget(enable_nrt=True)
+        is_changed = super().run_pass(state)
+        state.targetctx = context
+        return bool(is_changed)
+
+
 class _FormulaCompiler(Compiler):
-    """Numba's usual compiler, writing into a `_FormulaLibrary`."""
+    """Numba's usual compiler, with `_FormulaTyping` and a `_FormulaLibrary`."""
+
+    def define_pipelines(self) -> list[Any]:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (_FormulaTyping if stage is NopythonTypeInference else stage, description)
+            for stage, description in pipeline.passes
+        ]
+        return [pipeline]
 
     def compile_extra(self, func: Callable[..., Any]) -> Any:
         self.state.library = _FormulaLibrary(self.state.targetctx.codegen(), func.__qualname__)
@@ -138,15 +165,6 @@ def bind[**Arguments](
 def formula[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels inline a function, which stays a plain function for NumPy and JAX."""
     return cast(Function, register_jitable(forceinline=True, **FORMULA_OPTIONS)(function))
-
-
-def slicing_formula[Function: Callable[..., Any]](function: Function) -> Function:
-    """Declare the body of a `step_kernel` whose formulas return slices of arrays.
-
-    A step kernel alone would refuse such formulas. The body may reorder its sums.
-    """
-    register = register_jitable(_nrt=True, fastmath=_REORDERED, **FORMULA_OPTIONS)
-    return cast(Function, register(function))
 
 
 def record_type(declaration: type) -> np.dtype:

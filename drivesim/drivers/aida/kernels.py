@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drivesim.core import rows
-from drivesim.core.compiled import formula, slicing_formula, step_kernel
+from drivesim.core.compiled import fast_kernel, formula, step_kernel
 from drivesim.core.gaze import TARGETS
 from drivesim.core.types import Floats, Ints, Records
 from drivesim.drivers.aida import body, inference, step
@@ -48,8 +48,8 @@ def _unpack(driver: Any, lead: Floats, row: int) -> tuple[Traits[float], Mood[fl
     return traits, Mood(driver.gap_scale, driver.unease), sight
 
 
-@slicing_formula
-def _think(
+@fast_kernel
+def think(
     scratch: rows.Scratch,
     chances: Floats,
     drivers: Records,
@@ -101,12 +101,6 @@ def _think(
             beliefs[row, state] = belief[state]
         for action in range(len(policy)):
             chances[row, action] = policy[action]
-
-
-@step_kernel
-def think(*arguments: Any) -> None:
-    """Call `_think` with arrays whose references need no counting."""
-    _think(*arguments)
 
 
 @step_kernel

@@ -27,7 +27,7 @@ def _warp(out: Floats, observations: Records, knee: float | None) -> None:
         out[0, row], out[1, row], out[2, row], out[3, row] = features.warped(np, readings, knee)
 
 
-@kernel
+@step_kernel
 def _softmax(xp: Any, out: Floats, logits: Floats) -> None:
     """Write the probabilities `[rows, actions]` for logits `[actions, rows]`."""
     for row in range(len(out)):
