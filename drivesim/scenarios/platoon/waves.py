@@ -2,13 +2,38 @@
 
 import numpy as np
 
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.types import Floats, Ints
 
 TREND_TIME = 30.0  # s; a wave is what is left of a speed without its centred mean over this time.
 
+_SPEEDS, _SQUARES, _WINDOW, _WAVES, _WAVE_SQUARES = _SUMS = range(5)
 
-@kernel
+
+@step_kernel
+def _sum_up(speeds: Floats, lengths: Ints, reach: int, sums: Floats) -> None:
+    """Fill `sums[sum, car]`. Counting from the first speed keeps a steady car's SD at exactly 0."""
+    width = 2 * reach + 1
+    for step in range(len(speeds)):
+        for car in range(len(lengths)):
+            if step > lengths[car]:
+                continue
+            first = speeds[0, car]
+            speed = speeds[step, car] - first
+            leaving = speeds[step - width, car] - first if step >= width else 0.0
+            sums[_SPEEDS, car] += speed
+            sums[_SQUARES, car] += speed**2
+            sums[_WINDOW, car] += speed - leaving
+            if step >= width - 1:
+                wave = speeds[step - reach, car] - first - sums[_WINDOW, car] / width
+                sums[_WAVES, car] += wave
+                sums[_WAVE_SQUARES, car] += wave**2
+
+
+def _sd(total: Floats, squares: Floats, count: Floats) -> Floats:
+    return np.sqrt(np.abs(squares / count - (total / count) ** 2))
+
+
 def speed_statistics(speeds: Floats, lengths: Ints, reach: int) -> tuple[Floats, Floats, Floats]:
     """Each car's mean speed, its SD, and the SD of its waves, all in m/s.
 
@@ -19,28 +44,12 @@ def speed_statistics(speeds: Floats, lengths: Ints, reach: int) -> tuple[Floats,
         lengths: Each car's steps. A car with fewer than none has no statistics.
         reach: The steps on each side of the centred mean.
     """
-    count, width = len(lengths), 2 * reach + 1
-    sums, squares, window, waves, wave_squares = np.zeros((5, count))
-    for step in range(lengths.max() + 1):
-        for car in range(count):
-            if step > lengths[car]:
-                continue
-            # Counting from the first speed keeps the SD of a steady car at exactly 0.
-            first = speeds[0, car]
-            speed = speeds[step, car] - first
-            sums[car] += speed
-            squares[car] += speed**2
-            window[car] += speed - (speeds[step - width, car] - first if step >= width else 0.0)
-            if step >= width - 1:
-                wave = speeds[step - reach, car] - first - window[car] / width
-                waves[car] += wave
-                wave_squares[car] += wave**2
+    sums = np.zeros((len(_SUMS), len(lengths)))
+    _sum_up(speeds, lengths, reach, sums)
     samples = np.where(lengths >= 0, lengths + 1.0, np.nan)
-    centred = np.where(samples > width, samples - width + 1.0, np.nan)
-    speed_variance = squares / samples - (sums / samples) ** 2
-    wave_variance = wave_squares / centred - (waves / centred) ** 2
+    centred = np.where(samples > 2 * reach + 1, samples - 2 * reach, np.nan)
     return (
-        speeds[0] + sums / samples,
-        np.sqrt(np.abs(speed_variance)),
-        np.sqrt(np.abs(wave_variance)),
+        speeds[0] + sums[_SPEEDS] / samples,
+        _sd(sums[_SPEEDS], sums[_SQUARES], samples),
+        _sd(sums[_WAVES], sums[_WAVE_SQUARES], centred),
     )
