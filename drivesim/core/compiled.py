@@ -11,13 +11,13 @@ import hashlib
 import inspect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
 from llvmlite.binding import create_new_module_pass_manager
-from numba import njit, typeof
+from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -26,7 +26,6 @@ from numba.core.typed_passes import NopythonTypeInference
 from numba.extending import register_jitable
 
 from drivesim.core.source import module_digest
-from drivesim.core.wiring import Call
 
 _REORDERED = {"contract", "reassoc"}
 
@@ -145,21 +144,6 @@ def step_kernel[Function: Callable[..., Any]](
 def fast_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a step kernel that may reorder its sums, so that several terms are added at once."""
     return kernel(function, fastmath=_REORDERED, _nrt=False)
-
-
-def bind[**Arguments](
-    compiled: Callable[Arguments, Any], /, *args: Arguments.args, **kwargs: Arguments.kwargs
-) -> Call:
-    """The call of a kernel with these arguments, whose types are looked up only now.
-
-    Looking them up at every call would take four fifths of the time of a call for one row.
-    """
-    dispatcher: Any = compiled
-    # The machine code takes a kernel's starred arguments as one tuple.
-    given = inspect.signature(dispatcher.py_func).bind(*args, **kwargs)
-    given.apply_defaults()
-    values = given.arguments.values()
-    return partial(dispatcher.compile(tuple(map(typeof, values))), *values)
 
 
 def formula[Function: Callable[..., Any]](function: Function) -> Function:

@@ -4,11 +4,16 @@ With few cars, most of a step's time would go into making small arrays and check
 So the arrays are made once, each call is bound to its arrays once, and a step only runs the calls.
 """
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from drivesim.core.types import Array, Ints
+import numpy as np
+from numba import typeof
+
+from drivesim.core.compiled import step_kernel
+from drivesim.core.types import Array, Floats, Ints
 
 type Call = Callable[[], Any]
 """A part of a step. It reads and writes arrays that it was given beforehand."""
@@ -30,12 +35,46 @@ class Routine(list[Call]):
             call()
 
 
+def bind[**Arguments](
+    kernel: Callable[Arguments, Any], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Call:
+    """The call of a kernel with these arguments, whose types are looked up only now.
+
+    Looking them up at every call would take four fifths of the time of a call for one row.
+    """
+    dispatcher: Any = kernel
+    # The machine code takes a kernel's starred arguments as one tuple.
+    given = inspect.signature(dispatcher.py_func).bind(*args, **kwargs)
+    given.apply_defaults()
+    values = given.arguments.values()
+    return partial(dispatcher.compile(tuple(map(typeof, values))), *values)
+
+
 def copying(source: Array, target: Array) -> Call:
     """The call that copies one array into another."""
     return partial(target.__setitem__, ..., source)
 
 
-def picking(source: Array, columns: Ints, target: Array) -> Call:
-    """The call that copies the listed columns of `source` into `target`."""
-    # In its default mode, `take` would first write to a temporary array.
-    return partial(source.take, columns, 1, target, "clip")
+@step_kernel
+def _copy_columns(source: Floats, taken: Ints, target: Floats, filled: Ints) -> None:
+    for row in range(len(source)):
+        for place in range(len(taken)):
+            target[row, filled[place]] = source[row, taken[place]]
+
+
+def copying_columns(
+    source: Floats,
+    target: Floats,
+    taken: Sequence[int] | None = None,
+    filled: Sequence[int] | None = None,
+) -> Call:
+    """The call that copies the columns `taken` of one table into the columns `filled` of another.
+
+    Either list is by default all columns of its table. NumPy would take twice as long.
+    """
+    taken = range(source.shape[1]) if taken is None else taken
+    filled = range(target.shape[1]) if filled is None else filled
+    assert len(source) == len(target)
+    # An unsigned index needs no check for a negative value.
+    pairs = np.array(list(zip(taken, filled, strict=True)), np.uint64).T.copy()
+    return bind(_copy_columns, source, pairs[0], target, pairs[1])

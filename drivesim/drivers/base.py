@@ -13,7 +13,7 @@ from drivesim.core.errors import DrivesimError
 from drivesim.core.outline import base_of
 from drivesim.core.types import Array, Floats, Records
 from drivesim.core.user_code import UserCode
-from drivesim.core.wiring import Call, Routine, copying
+from drivesim.core.wiring import Call, Routine, copying_columns
 from drivesim.data.models import Model
 from drivesim.drivers import binding
 from drivesim.drivers.supervising import Supervisor
@@ -255,10 +255,13 @@ class Agent(Controller):
         observations, clocks, controls = self._observations, self._own_clocks, self._controls
         signals = observations
         if self.reads_percepts or (self._supervisor is not None and self.settings.percepts):
-            width = observations.shape[1]
-            signals = np.zeros((self.size, width + len(self.settings.percepts)), np.float32)
-            yield copying(observations, signals[:, :width])
-            yield binding.fetching(self._env, "percepts", signals[:, width:])
+            percepts = binding.per_row(self._env, "percepts")
+            if self._has_separate_envs:
+                yield lambda: np.copyto(percepts, binding.per_row(self._env, "percepts"))
+            signals = np.hstack([observations, percepts])
+            columns, width = range(signals.shape[1]), observations.shape[1]
+            yield copying_columns(observations, signals, filled=columns[:width])
+            yield copying_columns(percepts, signals, filled=columns[width:])
         yield from self.connect(signals if self.reads_percepts else observations, clocks, controls)
         if self._supervisor is not None:
             yield from self._supervisor.connect(signals, clocks, controls)

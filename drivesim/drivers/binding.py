@@ -10,7 +10,6 @@ from drivesim.core.clock import CLOCK
 from drivesim.core.compiled import step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Ints, Records
-from drivesim.core.wiring import Call, copying
 from drivesim.sim.scaler import MARK
 from drivesim.sim.settings import Settings
 
@@ -39,13 +38,6 @@ def per_row(core: Any, name: str) -> Array:
     kind = CLOCK if name == "clocks" else parts[0].dtype
     whole = np.frombuffer(bytearray().join(part.tobytes() for part in parts), kind)
     return whole.reshape(-1, *parts[0].shape[1:])
-
-
-def fetching(core: Any, name: str, target: Array) -> Call:
-    """The call that copies the present values of `per_row` into `target`."""
-    if has_separate_envs(core):
-        return lambda: np.copyto(target, per_row(core, name))
-    return copying(per_row(core, name), target)
 
 
 def _changes_actions(env: Any) -> bool:

@@ -6,10 +6,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import cloudpickle
-import numpy as np
 
 from drivesim.core.errors import unknown
-from drivesim.core.types import Floats, Ints, Records
+from drivesim.core.types import Floats, Records
 from drivesim.core.wiring import Call, Routine
 from drivesim.drivers.base import Agent
 from drivesim.sim.controller import Controller
@@ -46,12 +45,12 @@ class Part(Controller):
     def twin(self) -> Self:
         return type(self)(self.agent.twin(), self.told, self.told_variants)
 
-    def columns_in(self, names: Sequence[str], renamed: dict[str, str]) -> Ints:
+    def columns_in(self, names: Sequence[str], renamed: dict[str, str]) -> list[int]:
         """Where the agent's signals are among the named signals of the whole drive."""
         own = [column.name for column in self.told.columns]
         if self.agent.reads_percepts:
             own += self.told.percepts
-        return np.array([names.index(renamed.get(name, name)) for name in own])
+        return [names.index(renamed.get(name, name)) for name in own]
 
 
 class Composite(Agent):

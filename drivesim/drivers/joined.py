@@ -8,7 +8,7 @@ import numpy as np
 from drivesim.core.errors import DrivesimError
 from drivesim.core.random import SECOND
 from drivesim.core.types import Floats, Records
-from drivesim.core.wiring import Call, copying, picking
+from drivesim.core.wiring import Call, copying_columns
 from drivesim.drivers.base import Agent
 from drivesim.drivers.composite import Composite, Part
 from drivesim.scenarios.driving import Driving
@@ -120,16 +120,16 @@ class KeeperAndFollower(Composite):
 
     def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
         lead = np.zeros((self.size, len(self._lead_columns)), np.float32)
-        yield picking(observations, self._lead_columns, lead)
+        yield copying_columns(observations, lead, taken=self._lead_columns)
         yield from self._pedalling.connect(lead, clocks, self._pedal)
-        yield copying(self._pedal[:, 0], controls[:, 1])
+        yield copying_columns(self._pedal, controls, taken=[0], filled=[1])
 
         lane = np.zeros((self.size, len(self._lane_columns)), np.float32)
         wheel_and_gaze = np.zeros((self.size, 2))
-        yield picking(observations, self._lane_columns, lane)
+        yield copying_columns(observations, lane, taken=self._lane_columns)
         yield from self.keeper.wire_lead(self.named(observations))
         yield from self._steering.connect(lane, clocks, wheel_and_gaze)
-        yield copying(wheel_and_gaze, controls[:, ::2])
+        yield copying_columns(wheel_and_gaze, controls, filled=[0, 2])
 
     def inner_state(self, row: int) -> dict[str, Any]:
         follower = self._pedalling.controller_of(row).agent

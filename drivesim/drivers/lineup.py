@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.clock import episode_choices
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.random import LINEUP
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call, copying
+from drivesim.core.wiring import Call, bind, copying_columns
 from drivesim.drivers.composite import Composite, Part
 from drivesim.scenarios.platoon import Platoon
 from drivesim.scenarios.platoon.settings import PlatoonSettings
@@ -93,6 +93,6 @@ class Lineup(Composite):
         for member, (part, own_clocks, width) in enumerate(self._seats):
             signals, own = np.zeros((self.size, width), np.float32), np.zeros_like(controls)
             yield bind(_copy_clocks, own_clocks, clocks, self._members, member)
-            yield copying(observations[:, :width], signals)
+            yield copying_columns(observations, signals, taken=range(width))
             yield from part.connect(signals, own_clocks, own)
             yield bind(_copy_controls, controls, own, self._members, member)

@@ -12,12 +12,12 @@ from typing import Annotated
 import numpy as np
 
 from drivesim.core.clock import Clock
-from drivesim.core.compiled import bind, formula, record_type, step_kernel
+from drivesim.core.compiled import formula, record_type, step_kernel
 from drivesim.core.gaze import ROAD, TARGETS, side_vision_factor
 from drivesim.core.longitudinal import MAX_BRAKING, needed_braking
 from drivesim.core.random import SUPERVISOR, normal, stream
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.sim.assistance import systems
 from drivesim.sim.assistance.automation import PEDAL_OVERRIDE, WHEEL_OVERRIDE
 from drivesim.sim.controller import Controller

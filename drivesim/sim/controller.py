@@ -11,9 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from drivesim.core.clock import count_starting
-from drivesim.core.compiled import bind, record_type
+from drivesim.core.compiled import record_type
 from drivesim.core.types import Array, Ints, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.sim.settings import Settings
 from drivesim.sim.variants import ByRow
 

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.random import stream
 from drivesim.core.types import Array, Floats, Ints, Records
-from drivesim.core.wiring import Call, Routine, copying
+from drivesim.core.wiring import Call, Routine, bind, copying
 from drivesim.sim.controller import Controller
 
 

@@ -20,7 +20,6 @@ UNWANTED: tuple[Floats, Flags] = (np.empty((0, 0)), np.empty((0, 0), bool))
 _PADDING = 72  # Without it, a power of two of rows would put all fields in one cache set.
 
 
-@formula
 def raw_views(cars: Records) -> tuple[Floats, Flags]:
     """The cars' memory as eight-byte words and as one-byte flags, for `Report.write`."""
     return cars.view(np.float64), cars.view(np.bool_)

@@ -15,7 +15,7 @@ from drivesim.core.compiled import step_kernel
 from drivesim.core.random import VARIANT, choice, stream
 from drivesim.core.types import Array, Flags, Floats, Ints, Records
 from drivesim.sim import eyes, stepping
-from drivesim.sim.reporting import Report, raw_views
+from drivesim.sim.reporting import Report
 
 BAD_ACTION = -1
 """What a step returns, before it changes anything, for an action that is not finite."""
@@ -62,10 +62,10 @@ def compile_kernels(
         observations: Floats,
         words: Floats,
         flags: Flags,
+        memory: tuple[Floats, Flags],
         *tables: Array,
     ) -> None:
         """Begin the next episode in each of `rows`, under one of the `open_variants`."""
-        memory = raw_views(cars)
         for row in rows:
             car, clock = cars[row], clocks[row]
             begin_episode(clock)
@@ -91,6 +91,7 @@ def compile_kernels(
         observations: Floats,
         words: Floats,
         flags: Flags,
+        memory: tuple[Floats, Flags],
         *tables: Array,
     ) -> int:
         """Advance the unfinished rows from `first` to `stop`, and count those that end.
@@ -99,7 +100,6 @@ def compile_kernels(
         """
         if not stepping.all_finite(controls):
             return BAD_ACTION
-        memory = raw_views(cars)
         gaze_column = np.uint64(controls.shape[1] - 1)
         finished = 0
         for row in range(stop):  # Counting from 0 spares every check for a negative index.

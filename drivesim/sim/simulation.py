@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from drivesim.core.clock import CLOCK
-from drivesim.core.compiled import bind, record_type
+from drivesim.core.compiled import record_type
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Floats, Ints, Records
-from drivesim.core.wiring import Routine
+from drivesim.core.wiring import Routine, bind
 from drivesim.sim import variants
 from drivesim.sim.assistance.arbiter import Assistance, Equipment
 from drivesim.sim.assistance.systems import parts_of
@@ -21,7 +21,7 @@ from drivesim.sim.cores import ROWS_FOR_TWO_CORES, step_on_cores
 from drivesim.sim.imposed_glances import duration_table, imposed_durations, recorded_gaze
 from drivesim.sim.own_reward import OwnReward
 from drivesim.sim.pixels import Painter, paint
-from drivesim.sim.reporting import UNWANTED, Report
+from drivesim.sim.reporting import UNWANTED, Report, raw_views
 from drivesim.sim.settings import Settings
 from drivesim.sim.shell import BAD_ACTION, Kernels
 from drivesim.sim.spaces import Column
@@ -296,10 +296,11 @@ class Simulation:
         """Begin the next episode in these zeroed rows. `options[0]` has the reset options."""
         self.kernels.start(rows, options, self.open_variants, *self._state(), *self.start_tables())
 
-    def _state(self) -> tuple[Array, ...]:
+    def _state(self) -> tuple[Any, ...]:
         """The arrays that both kernels take, in their order."""
         tables = self.world, self.durations, self.person_gaze
-        return self.cars, self.clocks, *tables, self.observations, *self.reported
+        report = *self.reported, raw_views(self.cars)
+        return self.cars, self.clocks, *tables, self.observations, *report
 
     def _as_record(self, options: ResetOptions) -> Records:
         """The reset options as one record, with NaN for those that are not given."""

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.fields import copy_fields, field_places
 from drivesim.core.outline import outline_named
 from drivesim.core.types import Array, Floats, Ints, Records
+from drivesim.core.wiring import bind
 from drivesim.data.drive import Drive
 from drivesim.data.recordings.layout import CODED
 from drivesim.sim.simulation import Simulation

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.clock import step_normals
-from drivesim.core.compiled import bind
 from drivesim.core.gaze import TARGETS
 from drivesim.core.random import DRIVER
 from drivesim.core.rows import scratch
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call, picking
+from drivesim.core.wiring import Call, bind, copying_columns
 from drivesim.drivers.aida import body, inference, kernels
 from drivesim.drivers.aida.options import AidaOptions
 from drivesim.drivers.following import delay, features, mixture
@@ -125,7 +124,7 @@ class Aida(MixtureFollower):
         most_terms = max(states * actions, len(plan.evidence))
         self._scratch = scratch(room, most_terms, options.negligible)
 
-    def _columns_of_lead(self) -> Ints:
+    def _columns_of_lead(self) -> list[int]:
         """Where the columns of the kernels' table `lead` are among the signals."""
         if self.reads_percepts:
             wanted = self.settings.percepts[: kernels.SEEN]
@@ -134,7 +133,7 @@ class Aida(MixtureFollower):
             wanted = ("gap", "relative_speed", "inverse_tau", "speed", "speed")
             if self.settings.has_task:
                 wanted += ("seen", "gaze")
-        return np.array([self.signal_names.index(name) for name in wanted])
+        return [self.signal_names.index(name) for name in wanted]
 
     def _evidence_by_view(self) -> tuple[Ints, Floats]:
         """The place of the weights for each `[variant, view]`, and all the distinct weights.
@@ -188,7 +187,7 @@ class Aida(MixtureFollower):
         drivers["alarm"][rows] = body.alarm_for(np, limit, options.wariness)
 
     def wire_choice(self, signals: Floats, clocks: Records) -> Iterator[Call]:
-        yield picking(signals, self._lead_columns, self._lead)
+        yield copying_columns(signals, self._lead, taken=self._lead_columns)
         yield from self._delay.wire(self._lead, clocks)
         views: Ints = np.zeros(self.size, np.int64)
         if self.settings.has_task and not self.reads_percepts:

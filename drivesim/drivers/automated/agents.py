@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from drivesim.core.checked import number
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.types import Floats, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.drivers.following.follower import Follower, FollowerOptions
 from drivesim.drivers.following.timing import DT
 from drivesim.scenarios.car_following import cruise

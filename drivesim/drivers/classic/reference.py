@@ -9,11 +9,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from drivesim.core.checked import number
-from drivesim.core.compiled import bind, formula, step_kernel
+from drivesim.core.compiled import formula, step_kernel
 from drivesim.core.gaze import ROAD
 from drivesim.core.longitudinal import MAX_BRAKING
 from drivesim.core.types import Flags, Floats, Record, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.drivers.following.follower import Follower, FollowerOptions
 from drivesim.drivers.following.timing import DT
 

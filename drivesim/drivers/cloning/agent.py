@@ -8,10 +8,10 @@ import numpy as np
 
 from drivesim.core import rows
 from drivesim.core.arrays import softmax
-from drivesim.core.compiled import bind, kernel, step_kernel
+from drivesim.core.compiled import kernel, step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.drivers.cloning import networks
 from drivesim.drivers.following import features
 from drivesim.drivers.following.learned import MixtureFollower

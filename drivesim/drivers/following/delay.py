@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.types import Floats, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 
 LONGEST = 3.0  # s
 

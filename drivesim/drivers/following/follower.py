@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.checked import Checked, number
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING, acceleration_to_pedal
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call, copying
+from drivesim.core.wiring import Call, bind, copying
 from drivesim.drivers.base import Agent
 from drivesim.drivers.following.open_road import with_open_road
 from drivesim.drivers.slqg.eyes import BorrowedEyes

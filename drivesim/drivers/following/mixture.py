@@ -10,11 +10,11 @@ import numpy as np
 
 from drivesim.core import rows
 from drivesim.core.arrays import log_softmax
-from drivesim.core.compiled import bind, fast_kernel, formula, kernel, record_type
+from drivesim.core.compiled import fast_kernel, formula, kernel, record_type
 from drivesim.core.longitudinal import MAX_ACCELERATION, MAX_BRAKING
 from drivesim.core.random import AGENT, normal, stream
 from drivesim.core.types import Floats, Namespace, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.drivers.following.timing import DT
 
 # Draws follow a noise-driven oscillator, so that they are smooth and do not add up to a drift.

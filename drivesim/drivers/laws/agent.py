@@ -7,11 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from drivesim.core.clock import episode_choices, step_normals
-from drivesim.core.compiled import bind
 from drivesim.core.errors import DrivesimError
 from drivesim.core.random import AGENT, DRIVER
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.data.models import Model
 from drivesim.drivers.base import Agent
 from drivesim.drivers.following.delay import Delay

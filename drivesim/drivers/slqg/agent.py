@@ -12,12 +12,11 @@ from scipy.special import ndtri
 
 from drivesim.core.checked import Checked, number
 from drivesim.core.clock import episode_choices, step_normals
-from drivesim.core.compiled import bind
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import NAVIGATION
 from drivesim.core.random import DRIVER
 from drivesim.core.types import Floats, Ints, Numbers, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.data.models import Model
 from drivesim.drivers.slqg import danger, glances, policy, steering
 from drivesim.drivers.slqg.linear import LinearDriver, Plan, Scene, Tables, gain_table

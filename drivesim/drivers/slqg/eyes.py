@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from drivesim.core.clock import episode_choices
-from drivesim.core.compiled import bind, step_kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.core.random import EYES, GLANCES, stream, uniform
 from drivesim.core.types import Floats, Ints, Records
-from drivesim.core.wiring import Call
+from drivesim.core.wiring import Call, bind
 from drivesim.data.models import read_model
 from drivesim.drivers import slqg
 from drivesim.drivers.base import Agent

@@ -4,6 +4,7 @@ The SLQG driver and the optimal controller are this agent with different tables.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from drivesim.core.gaze import ROAD
 from drivesim.core.kalman import UNSEEN
 from drivesim.core.random import AGENT, normal, stream, uniform
 from drivesim.core.types import Floats, Ints, Record, Records
-from drivesim.core.wiring import Call, picking
+from drivesim.core.wiring import Call, bind, copying_columns
 from drivesim.drivers.base import Agent
 from drivesim.drivers.slqg import danger, policy, steering
 from drivesim.drivers.slqg.glances import LONGEST_GLANCE
@@ -179,7 +180,8 @@ def _switch_chance(
 
 @step_kernel
 def _decide(
-    rows: Ints,
+    order: Ints,
+    bounds: Ints,
     actions: Floats,
     memories: Records,
     clocks: Records,
@@ -191,8 +193,11 @@ def _decide(
     speeds: Floats,
     knowledge: Records,
 ) -> None:
-    """Three short loops let the processor work on several rows at once, unlike one long loop."""
-    known = knowledge[0]
+    """Decide for the rows `order[bounds[0] : bounds[1]]`, which share a plan.
+
+    Three short loops let the processor work on several rows at once, unlike one long loop.
+    """
+    rows, known = order[bounds[0] : bounds[1]], knowledge[0]
     for row in rows:
         _perceive(memories[row], observations[row], clocks[row].step, known, speeds)
 
@@ -239,7 +244,10 @@ class LinearDriver(Agent):
         self.memories = self.remember(Memory)
         self.urgencies: Ints = np.zeros(self.size, np.int64)  # See `danger.urgency_level`.
         self._seated: dict[int, Plan] = {}
-        self._groups: list[tuple[Ints, tuple[Any, ...]]] = []
+        # The rows in the order of their variants, and where each variant's rows begin in it.
+        self._order = np.zeros(self.size, np.uint64)  # Unsigned rows need no check for a sign.
+        self._bounds = np.zeros(len(self.variants) + 1, np.int64)
+        self._variants_in_use: list[int] = []
         if self._planned_for is not self.settings:
             # Copies of this agent share the plans, which are made when they are first needed.
             self._plans: dict[int, Plan] = {}
@@ -276,11 +284,10 @@ class LinearDriver(Agent):
         for variant in np.unique(variants[rows]).tolist():
             plan = self._seated.get(variant) or self.plan_of(variant)
             self._seated[variant] = self.seat_drivers(rows[variants[rows] == variant], clocks, plan)
-        self._groups = []
-        for variant, (tables, speeds, knowledge) in self._seated.items():
-            # Unsigned rows need no check for a negative index.
-            if len(members := np.flatnonzero(variants == variant).astype(np.uint64)):
-                self._groups.append((members, (*tables[:3], speeds, knowledge)))
+        counts = np.bincount(variants, minlength=len(self.variants))
+        self._order[:] = variants.argsort(stable=True)
+        self._bounds[1:] = counts.cumsum()
+        self._variants_in_use = np.flatnonzero(counts).tolist()
 
     def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
         names, readings = self.signal_names, observations
@@ -290,12 +297,19 @@ class LinearDriver(Agent):
                 names.index(name if name in names else "offset_sd") for name in _SENSORS.names or ()
             ]
             readings = np.zeros((self.size, len(columns)), np.float32)
-            yield picking(observations, np.array(columns), readings)
+            yield copying_columns(observations, readings, taken=columns)
         seen = readings.view(_SENSORS)[:, 0]
 
+        @cache
+        def deciding(variant: int) -> Call:
+            tables, speeds, knowledge = self._seated[variant]
+            rows = self._order, self._bounds[variant : variant + 2]
+            state = controls, self.memories, clocks, seen, self.urgencies
+            return bind(_decide, *rows, *state, *tables[:3], speeds, knowledge)
+
         def decide() -> None:
-            for rows, plan in self._groups:
-                _decide(rows, controls, self.memories, clocks, seen, self.urgencies, *plan)
+            for variant in self._variants_in_use:
+                deciding(variant)()
 
         yield decide
 

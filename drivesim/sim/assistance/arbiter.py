@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drivesim.core.compiled import bind, record_type, step_kernel
+from drivesim.core.compiled import record_type, step_kernel
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Floats, Records
-from drivesim.core.wiring import Call, Routine
+from drivesim.core.wiring import Call, Routine, bind
 from drivesim.sim.assistance import built_in, flaws
 from drivesim.sim.assistance.systems import (
     MOST_CONTROLS,
