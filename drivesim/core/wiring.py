@@ -72,9 +72,11 @@ def copying_columns(
 
     Either list is by default all columns of its table. NumPy would take twice as long.
     """
-    taken = range(source.shape[1]) if taken is None else taken
-    filled = range(target.shape[1]) if filled is None else filled
-    assert len(source) == len(target)
     # An unsigned index needs no check for a negative value.
-    pairs = np.array(list(zip(taken, filled, strict=True)), np.uint64).T.copy()
-    return bind(_copy_columns, source, pairs[0], target, pairs[1])
+    taken_places, filled_places = (
+        np.arange(table.shape[1], dtype=np.uint64)[slice(None) if listed is None else list(listed)]
+        for table, listed in ((source, taken), (target, filled))
+    )
+    if (len(source), len(taken_places)) != (len(target), len(filled_places)):
+        raise IndexError("the rows and the listed columns of the two tables do not match")
+    return bind(_copy_columns, source, taken_places, target, filled_places)

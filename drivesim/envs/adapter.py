@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from drivesim.core.counts import check_count
 from drivesim.core.errors import DrivesimError, KeywordError, unknown
 from drivesim.core.registry import provided
 from drivesim.core.types import Array, Floats, Ints, Records
@@ -14,7 +15,7 @@ from drivesim.sim.curriculum import variants_with
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
-from drivesim.sim.simulation import Simulation, check_count
+from drivesim.sim.simulation import Simulation
 from drivesim.sim.spaces import Column
 from drivesim.sim.trace import drive_of, history_trace
 

@@ -7,10 +7,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from drivesim.core.counts import check_seed
 from drivesim.core.types import Array, Records
 from drivesim.envs.adapter import Adapter
 from drivesim.envs.step_limit import limit_given_to_make
-from drivesim.sim.simulation import check_seed
 
 _ONLY_ROW = np.arange(1)
 

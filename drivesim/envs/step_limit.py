@@ -6,8 +6,8 @@ from typing import Any
 
 import gymnasium
 
+from drivesim.core.counts import check_count
 from drivesim.core.errors import DrivesimError
-from drivesim.sim.simulation import check_count
 from drivesim.sim.values import MAX_DURATION
 
 NO_LIMIT = (None, -1)

@@ -9,11 +9,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from drivesim.core.counts import check_seed
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.core.types import Array, Flags, Floats
 from drivesim.envs.adapter import Adapter
 from drivesim.sim.reporting import ENDINGS
-from drivesim.sim.simulation import check_seed
 
 
 def _autoreset_mode(given: str | AutoresetMode) -> AutoresetMode:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from drivesim.core.counts import check_seed
 from drivesim.core.errors import DrivesimError, require_extra, unknown
 from drivesim.core.registry import provided
 from drivesim.core.user_code import UserCode, import_reference
@@ -27,7 +28,6 @@ from drivesim.drivers.registry import Driver, drivers
 from drivesim.evaluation.measure import measures_for
 from drivesim.fitting.check import check_model
 from drivesim.fitting.job import Job, plain
-from drivesim.sim.simulation import check_seed
 
 
 def fittable() -> dict[str, Driver]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from drivesim.core.counts import check_count
 from drivesim.core.errors import DrivesimError, require_extra, unknown
 from drivesim.core.progress import progress_bar
 from drivesim.core.registry import provided
@@ -15,7 +16,6 @@ from drivesim.data.recordings.writing import write_table
 from drivesim.evaluation.study import Study, merged, one_condition
 from drivesim.rl.recipes import RECIPES
 from drivesim.sim.scenario import Task, scenarios
-from drivesim.sim.simulation import check_count
 
 
 @dataclass

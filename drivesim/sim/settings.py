@@ -1,50 +1,31 @@
 """What the settings of all scenarios have in common."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium.spaces import Box
-from pydantic import Field, field_serializer, field_validator, model_validator
+from pydantic import model_validator
 
-from drivesim.core.checked import Checked, number, setting
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ECCENTRICITY, TARGETS, shift_time
 from drivesim.core.outline import outline_named
 from drivesim.core.types import Ints
-from drivesim.data.recordings.dataset import Dataset, Windows
-from drivesim.data.recordings.durations import LONGEST, Durations, read_durations
+from drivesim.data.recordings.dataset import Dataset
 from drivesim.sim import presets, variants
 from drivesim.sim.assistance import systems as assistance
+from drivesim.sim.episodes import EpisodeSettings
 from drivesim.sim.needs import Need, entries, idle_settings
 from drivesim.sim.spaces import WARNING, ActionForm, Column, observation_space
 from drivesim.sim.values import (
-    MAX_DURATION,
-    Eyes,
-    Glance,
-    Glances,
-    GlancesByDriver,
-    Moment,
     Noise,
-    Pixels,
-    Reward,
 )
 
-USUAL_EPISODES = 1000
 
-_DRIVERS_PER_CASE = 50
-_MOST_CASE_EPISODES = 100_000
-_TIME_TO_RESOLVE = 120.0  # Seconds for which a crash case may go on after its recording ends.
-
-
-class Settings(Checked):
+class Settings(EpisodeSettings):
     """The keywords of an environment. Each scenario adds its own."""
 
-    scenario: ClassVar[str]
-    default_duration: ClassVar[float]  # s
-    window_duration: ClassVar[float]  # Seconds in each episode that is cut from a recording.
     systems: ClassVar[Mapping[str, assistance.System]] = {}  # The built-in assistance, by name.
     repeats_leads: ClassVar[bool] = False  # Whether a few long recordings are each driven often.
     needs_gaze: ClassVar[bool] = False  # Whether an action without the gaze is a mistake.
@@ -63,106 +44,6 @@ class Settings(Checked):
         "observe": ("sensors", "pixels"),
     }
     """The settings that each agent may choose for itself. Built-in drivers take the first form."""
-
-    duration: float | None = number(
-        None,
-        "length of an episode; none is 40 s in lane keeping, 120 in a platoon, else 30",
-        "seconds",
-        0.04,
-        MAX_DURATION,
-    )
-    display: Literal["H", "C", "N"] | None = setting(
-        None, "the display that has the secondary task", "H, C, N or none"
-    )
-    task_time: float | None = setting(
-        None,
-        "time of looking that the task takes; none is an endless task",
-        "seconds above 0, or none",
-        gt=0,
-    )
-    resume_time: float = number(
-        0.0, "time at the start of each glance in which no work is done", "seconds", 0, 10
-    )
-    after_task: float | None = number(
-        2.0,
-        "time after the task that the metrics still cover; none is the whole drive",
-        "seconds",
-        0,
-        MAX_DURATION,
-    )
-    eccentricity: dict[Literal["H", "C", "N"], Annotated[float, Field(ge=0, le=90)]] = setting(
-        {},
-        "angle of each display from the road ahead, if not H 7, C 23 and N 38",
-        "for any of H, C, N, degrees from 0 to 90",
-    )
-    gaze_shift: float | None = number(
-        None,
-        "blind time of each shift of gaze; none follows from the eccentricity",
-        "seconds",
-        0,
-        2,
-    )
-    shortest_look: float = number(
-        0.2, "time after a shift of gaze before an agent can move its eyes again", "seconds", 0, 2
-    )
-    glances: Eyes | Glance | Glances | GlancesByDriver = setting(
-        "agent",
-        "lengths of glances to impose; by default the agent decides when to look away",
-        f"{', '.join(get_args(Eyes))}, seconds up to {LONGEST:g}, a list of them, "
-        "a list for each driver, or a file",
-    )
-    road_look: float | None = number(
-        None, "time on the road between imposed glances; none draws it", "seconds", 0.1, 1e6
-    )
-    first_glance: Moment | None = setting(
-        None, "start of the first imposed glance", "seconds from 0"
-    )
-    actions: Literal["box", "hybrid", "discrete"] = setting(
-        "box", "the kind of action space", "box, hybrid or discrete"
-    )
-    observe: Literal["sensors", "pixels"] = setting(
-        "sensors", "whether an observation is numbers or an image", "sensors or pixels"
-    )
-    image_size: tuple[Pixels, Pixels] = setting(
-        (84, 84), "width and height of observe=pixels", "one or two numbers from 32 to 512"
-    )
-    data: Dataset | None = setting(
-        None, "a recording, whose windows become the episodes", "a file name or a DataFrame"
-    )
-    window_seed: int | None = setting(
-        None,
-        "shuffles the windows of data, which otherwise come in order",
-        "a whole number from 0, or none",
-        ge=0,
-        lt=2**64,
-    )
-    assist: str | Callable[..., Any] | None = setting(
-        None,
-        "the car's assistance",
-        "none, fcw, aeb, ldw, lka, acc, lcc, l2, dms, lockout, file.py:name, a trained .zip, "
-        "or several joined by +",
-    )
-    warning_response: float = number(
-        0.4,
-        "time from a warning until a modelled driver's eyes return to the road",
-        "seconds",
-        0,
-        10,
-    )
-    warm_up: float = number(
-        0.0, "time for which the recorded person drives while the agent watches", "seconds", 0, 600
-    )
-    sensor_noise: Any = setting({}, "SDs of what is seen", "two for any of R, H, C, N")
-    reward: Reward = setting(Reward(), "the reward", "weights by term, a function, or file.py:name")
-    reward_floor: float | None = number(
-        None, "least reward of a step without a collision, or none", "a reward", -1e6, 1e6
-    )
-    own_reward: str | Callable[..., Any] | None = setting(
-        None, "a reward of your own, which reward= takes too", "a function of info, or file.py:name"
-    )
-    drawn: dict[str, list[Any]] = setting(
-        {}, "the settings that were given as lists to draw from", "a list for each"
-    )
 
     @model_validator(mode="before")
     @classmethod
@@ -194,24 +75,6 @@ class Settings(Checked):
     def defaults_from(cls, data: Dataset, given: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that a recording supplies, unless they are `given`."""
         return {}
-
-    @field_validator("glances", mode="before")
-    @classmethod
-    def _read_durations(cls, given: Any) -> Any:
-        named = isinstance(given, str) and given not in get_args(Eyes)
-        if named or hasattr(given, "__fspath__"):
-            given = read_durations(given)
-        if isinstance(given, Durations) and len(by_driver := given.by_driver()) > 1:
-            return by_driver
-        return given
-
-    @field_serializer("data")
-    def _source(self, data: Dataset | None) -> str | None:
-        return None if data is None else data.source
-
-    @field_serializer("assist", "own_reward")
-    def _function_name(self, given: Any) -> str | None:
-        return f"function:{getattr(given, '__name__', 'own')}" if callable(given) else given
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -312,53 +175,6 @@ class Settings(Checked):
             if key in self.model_fields_set:
                 raise DrivesimError(f"{key} cannot be set together with data, which decides it")
 
-    @cached_property
-    def steps(self) -> int:
-        """The length of an episode. Windows of a recording shorten if none would fit."""
-        if self.duration is not None:
-            return max(1, round(self.duration * self.rate))
-        if self.data is None:
-            return round(self.default_duration * self.rate)
-        if self.drives_cases:
-            longest = int(self.data.lengths.max()) + round(_TIME_TO_RESOLVE * self.rate)
-            return min(longest, round(MAX_DURATION * self.rate))
-        if self.data.is_lead_profile and len(self.data.names) == 1:
-            return min(int(self.data.lengths[0]), round(MAX_DURATION * self.rate))
-        wanted = round(self.window_duration * self.rate) + self.warm_up_steps
-        fitting = self.data.fitting_length(wanted, self.rate)
-        # Short events of one length, such as near-crashes, are driven whole.
-        return max(fitting, min(int(self.data.lengths.min()), wanted))
-
-    @property
-    def warm_up_steps(self) -> int:
-        """Steps before the agent takes over from the recorded person."""
-        return round(self.warm_up * self.rate)
-
-    @property
-    def lead_in_steps(self) -> int:
-        """Steps that `evaluate` drives before an episode, to find the state that it starts in."""
-        return 0
-
-    @property
-    def shortened(self) -> bool:
-        """Whether a recording's windows had to be shorter than usual."""
-        if self.data is None or self.drives_cases:
-            return False
-        if self.data.is_lead_profile and len(self.data.names) == 1:
-            return False
-        return self.duration is None and self.steps < self.window_duration * self.rate
-
-    @cached_property
-    def windows(self) -> Windows | None:
-        """The recording cut into episodes, if there is one."""
-        if self.data is None:
-            return None
-        if self.drives_cases:
-            windows = self.data.whole_episodes()
-        else:
-            windows = self.data.windows(self.steps, self.rate)
-        return windows if self.window_seed is None else windows.shuffled(self.window_seed)
-
     def degrees_to(self, target: str) -> float:
         """A glance target's eccentricity, in degrees."""
         angles: dict[Any, float] = ECCENTRICITY | self.eccentricity
@@ -403,45 +219,14 @@ class Settings(Checked):
         """Whether a display competes for the eyes."""
         return self.display is not None
 
-    @cached_property
-    def rate(self) -> int:
-        """Steps per second."""
-        return outline_named(self.scenario).rate
-
     @property
     def has_gaze(self) -> bool:
         """Whether actions move the eyes, and glances are measured."""
         return self.needs_gaze or self.has_task
 
     @property
-    def has_person(self) -> bool:
-        """Whether each episode has a recorded driver to compare with."""
-        return self.data is not None and not self.data.is_lead_profile
-
-    @property
-    def rows_per_episode(self) -> int:
-        """How many cars an episode simulates. Each is a row of the batch."""
-        return 1
-
-    @property
-    def usual_episodes(self) -> int:
-        """How many episodes `evaluate` drives if the user does not say."""
-        if self.windows is None or not (self.has_person or self.drives_cases):
-            return USUAL_EPISODES
-        windows = len(self.windows.starts)
-        if self.has_person:
-            return windows
-        enough = max(_DRIVERS_PER_CASE, math.ceil(USUAL_EPISODES / windows))
-        return windows * max(1, min(enough, _MOST_CASE_EPISODES // windows))
-
-    @property
     def stages_conflict(self) -> bool:
         """Whether each episode has a conflict with a start that can be timed."""
-        return False
-
-    @property
-    def drives_cases(self) -> bool:
-        """Whether each episode of the recording is a crash case, driven until it is resolved."""
         return False
 
     @property

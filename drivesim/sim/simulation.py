@@ -3,7 +3,6 @@
 import copy
 import secrets
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from gymnasium.spaces import Box
 
 from drivesim.core.clock import CLOCK
 from drivesim.core.compiled import record_type
+from drivesim.core.counts import check_count, check_seed
 from drivesim.core.errors import DrivesimError
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.core.wiring import Routine, bind
@@ -30,20 +30,6 @@ from drivesim.sim.values import ResetOptions
 
 MAX_ROWS = 1_000_000
 _NEVER = -1
-
-
-def check_count(name: str, value: Any, low: int, high: int) -> int:
-    """`value` as an int, or `DrivesimError` unless it is whole and within the limits."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise DrivesimError(
-            f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
-        )
-    return int(value)
-
-
-def check_seed(seed: Any) -> int:
-    """A seed as an int of up to 64 bits, or `DrivesimError`."""
-    return check_count("seed", seed, 0, 2**64 - 1)
 
 
 def _assistance_fields(settings: Settings) -> tuple[str, ...]:

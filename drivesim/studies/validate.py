@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 from threadpoolctl import threadpool_limits
 
+from drivesim.core.counts import check_seed
 from drivesim.core.errors import DrivesimError
 from drivesim.core.progress import progress_bar
 from drivesim.core.threads import available_cores
@@ -28,7 +29,6 @@ from drivesim.sim.needs import idle_settings, refuse_idle
 from drivesim.sim.scenario import scenario_named, scenarios
 from drivesim.sim.scorecard import Effect, Found, Scorecard
 from drivesim.sim.settings import Settings
-from drivesim.sim.simulation import check_seed
 from drivesim.studies.validation import FILES, Row, Validation
 
 _PARTS = 10
@@ -54,7 +54,8 @@ def _drive(
     log = ControlLog(simulation)
     keep = (lambda _, controls: log.keep(controls)) if agent.runs_user_code else None
     with batch.driver() as driver:
-        steps = roll_out(simulation, driver, simulation.measured_fields, keep)
+        # Scorecards compute on whole arrays, so the steps that nobody drove must hold numbers.
+        steps = roll_out(simulation, driver, simulation.measured_fields, keep, np.zeros)
     columns = measure_batch(simulation, steps, Groups.single(len(episodes)), {}).columns
     return columns | card.observe(steps, simulation.lengths, simulation.settings), log.clipped()
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pygame
 
+from drivesim.core.counts import check_seed
 from drivesim.core.errors import DrivesimError
 from drivesim.core.gaze import ROAD
 from drivesim.data.files import TABLE_SUFFIXES, PathLike
@@ -18,7 +19,7 @@ from drivesim.data.recordings.writing import with_labels, write_table
 from drivesim.evaluation.study import merged, one_condition
 from drivesim.sim.needs import refuse_idle
 from drivesim.sim.scenario import scenario_named
-from drivesim.sim.simulation import Simulation, check_seed
+from drivesim.sim.simulation import Simulation
 from drivesim.sim.trace import Trace, drive_of, tidy_columns
 from drivesim.viewer.canvas import AWAY, BACKGROUND, INK, Canvas
 from drivesim.viewer.controls import Controls

@@ -1,5 +1,8 @@
 """What the one controller protocol gives every driver, and every assistance system."""
 
+import copy
+import pickle
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -138,3 +141,39 @@ def test_declared_memory_is_zeroed_at_each_episodes_start():
         observation = env.reset()[0]
         found = [env.step(driver.act(observation))[4]["acceleration"] for _ in range(3)]
         assert found == pytest.approx([0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize("agent", ["slqg-population+aida", "two-point+idm"])
+def test_a_copy_of_an_env_and_its_driver_drives_on_by_itself(agent, duplicate):
+    def drive(env, driver, observation, steps):
+        seen = [observation]
+        for _ in range(steps):
+            seen.append(env.step(driver.act(seen[-1]))[0])
+        return np.array(seen)
+
+    env = gym.make(DRIVING_V1, observe="belief", assist="fcw+lka")
+    driver = drivesim.load_agent(agent, env)
+    # After 12 steps the follower holds its pedal, and its next tick falls between two steps.
+    state = env, driver, drive(env, driver, env.reset(seed=0)[0], 12)[-1]
+    copied = duplicate(state)
+    np.testing.assert_array_equal(drive(*copied, 50), drive(*state, 50))
+
+
+def test_later_steps_change_no_observation_or_action_that_an_agent_or_its_user_has_kept():
+    class Keeping(drivesim.Agent):
+        def prepare(self):
+            self.kept = []
+
+        def decide(self, observations, clocks):
+            self.kept.append(observations)
+            return np.full((self.size, 1), len(self.kept) / 8)
+
+    envs = gym.make_vec(FOLLOWING_V2, 2)
+    driver = drivesim.load_agent(Keeping(), envs)
+    shown, actions = [envs.reset(seed=0)[0]], []
+    for _ in range(4):
+        actions.append(driver.act(shown[-1]))
+        shown.append(envs.step(actions[-1])[0])
+    np.testing.assert_array_equal(driver.kept, shown[:-1])
+    assert [action[0, 0] for action in actions] == [1 / 8, 2 / 8, 3 / 8, 4 / 8]

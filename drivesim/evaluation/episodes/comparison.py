@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from drivesim.core.counts import check_count, check_seed
 from drivesim.core.errors import DrivesimError, unknown
 from drivesim.drivers.base import Agent
 from drivesim.drivers.loading import in_lineup, load_agent
@@ -18,7 +19,7 @@ from drivesim.evaluation.scoring.statistics import UNITS_TO_SPAN, Grouping
 from drivesim.sim.needs import Need, idle_settings
 from drivesim.sim.scenario import scenario_named
 from drivesim.sim.settings import Settings
-from drivesim.sim.simulation import Simulation, check_count, check_seed
+from drivesim.sim.simulation import Simulation
 
 MAX_EPISODES = 20_000_000
 

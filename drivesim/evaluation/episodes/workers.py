@@ -10,11 +10,11 @@ from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
+from drivesim.core.counts import check_count
 from drivesim.core.errors import DrivesimError, require_extra
 from drivesim.core.threads import available_cores
 from drivesim.evaluation.episodes.batch import Batch
 from drivesim.evaluation.scoring.outcome import Outcome
-from drivesim.sim.simulation import check_count
 
 _PROCESS_START = 2.0
 """Seconds for which a user's agent runs in this process before others are worth starting."""

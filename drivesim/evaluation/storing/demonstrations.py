@@ -15,9 +15,10 @@ from drivesim.core.version import __version__
 from drivesim.envs.scaling import ScaleObservation
 from drivesim.evaluation.episodes.comparison import Comparison, load_agents
 from drivesim.evaluation.episodes.demonstrating import Demonstration
+from drivesim.sim.episodes import USUAL_EPISODES
 from drivesim.sim.scaler import Scaler
 from drivesim.sim.scenario import scenario_named
-from drivesim.sim.settings import USUAL_EPISODES, Settings
+from drivesim.sim.settings import Settings
 
 
 def _check_id(dataset_id: str) -> None:
