@@ -34,7 +34,8 @@ class Part(Controller):
         self.agent.attach(self.told, clocks, self.told_variants)
 
     def connect(self, signals: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
-        routine = Routine(self.agent.connect(signals, clocks, controls))
+        with self.agent.running():
+            routine = Routine(self.agent.connect(signals, clocks, controls))
 
         def run_users_code() -> None:
             with self.agent.running():

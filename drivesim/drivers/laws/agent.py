@@ -57,8 +57,8 @@ class LawDriver(Agent):
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        """The class of its options and the batched function are left out, and made again."""
-        plain = {"options": self.options.given(), "options_type": None, "_function": None}
+        """The class of its options is left out, and made again."""
+        plain = {"options": self.options.given(), "options_type": None}
         return vars(self) | plain
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -102,7 +102,6 @@ class LawDriver(Agent):
     def prepare(self) -> None:
         super().prepare()
         law = self.law
-        self._function = batched(law)
         self._noise = self.options.noise if law.errs else 0.0
         self._drawn = {
             name: values
@@ -166,7 +165,7 @@ class LawDriver(Agent):
         yield read_inputs
         yield from self._delay.wire(table.T, clocks)
         arguments = [(self._values | columns)[name] for name in law.arguments]
-        function = (bind if law.is_built_in else partial)(self._function, *arguments)
+        function = (bind if law.is_built_in else partial)(batched(law), *arguments)
         yield partial(self._apply, function, result)
 
     def _apply(self, function: Call, result: Floats) -> None:

@@ -166,7 +166,7 @@ class FollowingMeasures(Measures):
             meaning="Time to collision is the gap over the closing speed. This is the median of "
             "each episode's lowest value, which is 0 in a collision and at most 60 s.",
             group=Group.FOLLOWING,
-            noun="the minimum time to collision",
+            noun="the median episode's lowest time to collision",
         ),
         "time_headway": Metric(
             "Time headway, median",
