@@ -119,13 +119,20 @@ class Canvas:
         """A rectangle with corners of this radius. With a `width`, only its outline is drawn."""
         pygame.draw.rect(self.surface, colour, area, width, border_radius=radius)
 
+    def flood(self, colour: Colour, area: pygame.Rect) -> None:
+        """Fill a large rectangle.
+
+        For `box`, SDL writes past the processor's cache, which slows all that is drawn on top.
+        """
+        x, y, width, height = area.clip(self.surface.get_clip())
+        pixels = pygame.surfarray.pixels2d(self.surface)
+        pixels[x : x + width, y : y + height] = self.surface.map_rgb(pygame.Color(colour))
+
     def veil(self, colour: Colour, area: pygame.Rect, opacity: float) -> None:
         """Tint an area, with an opacity from 0 to 1."""
         if opacity > 0.01:
-            sheet = pygame.Surface(area.size, 0, 32)
-            sheet.fill(colour)
-            sheet.set_alpha(round(255 * min(opacity, 1)))
-            self.surface.blit(sheet, area)
+            self.surface.fill(mix("white", "black", opacity), area, pygame.BLEND_RGB_MULT)
+            self.surface.fill(mix("black", colour, opacity), area, pygame.BLEND_RGB_ADD)
 
     def polygon(self, colour: Colour, points: Points) -> None:
         """A filled polygon."""
@@ -145,16 +152,17 @@ class Canvas:
         self.polygon(colour, np.concatenate([one_side, other_side[::-1]]))
 
     def line(self, colour: Colour, points: Points, width: float = 1) -> None:
-        """A line through the points. A thick one is several thin ones, which keeps it smooth."""
-        path = np.asarray(points, float)
+        """A line through the points. A thick one is a solid core between two smooth edges."""
+        path = _clipped(points)
         if len(path) < 2:
             return
         padded = np.concatenate([path[:1], path, path[-1:]])
         tangents = padded[2:] - padded[:-2]
         normals = tangents[:, ::-1] * (1, -1) / (np.hypot(*tangents.T)[:, None] + 1e-9)
-        shifts = np.arange(round(2 * width) - 1) / 2 - (width - 1) / 2
-        for shifted in _clipped(path + shifts[:, None, None] * normals).tolist():
-            pygame.draw.aalines(self.surface, colour, False, shifted)
+        if width > 1:
+            pygame.draw.lines(self.surface, colour, False, path.round().tolist(), round(width - 1))
+        for shift in {(1 - width) / 2, (width - 1) / 2}:
+            pygame.draw.aalines(self.surface, colour, False, (path + shift * normals).tolist())
 
     def dots(self, colour: Colour, points: Points, radius: int = 2, spacing: float = 8) -> None:
         """A dotted line, counted from its end so that the newest point always has a dot."""

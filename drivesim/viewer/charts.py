@@ -153,7 +153,7 @@ class Strips:
     def add(self, label: str, unit: str, span: tuple[float, float], *, scale: bool = True) -> Axes:
         """Start the next chart down, for values within `span`. Without `scale` it has no ticks."""
         axes = Axes(self.canvas, self._free_rows.pop(0), self._time_span, span)
-        self.canvas.box(WELL, axes.area)
+        self.canvas.flood(WELL, axes.area)
         if scale:
             for times in self._away:
                 axes.fill(SHADE, times, span)

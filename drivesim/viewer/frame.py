@@ -60,7 +60,7 @@ def draw_frame(
     """
     start_fonts()
     moments = [Moment(drive, time) for drive in drives]
-    canvas.box(BACKGROUND, (0, 0, *SIZE))
+    canvas.flood(BACKGROUND, canvas.surface.get_rect())
     _header(canvas, moments, min(time, duration(drives)))
     view = view_of(drives[0])
     view.draw(canvas, moments, prompt)

@@ -1,6 +1,7 @@
 """The instant of a drive that a frame shows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,12 +19,12 @@ class Moment:
     drive: Drive
     wanted: float  # s; it may lie after the end of the drive
 
-    @property
+    @cached_property
     def time(self) -> float:
         """The time (s) that is shown, which stops at the end of the drive."""
         return min(self.wanted, (len(self.drive) - 1) / self.drive.rate)
 
-    @property
+    @cached_property
     def step(self) -> int:
         """The last step at or before this time."""
         return int(self.time * self.drive.rate + 1e-6)
@@ -51,7 +52,7 @@ class Moment:
         """The times (s) of these steps."""
         return np.arange(steps.start, steps.stop) / self.drive.rate
 
-    @property
+    @cached_property
     def gaze(self) -> int:
         """The code of the target that the driver looks at."""
         return int(self.drive["gaze"][self.step]) if "gaze" in self.drive else ROAD

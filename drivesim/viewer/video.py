@@ -1,14 +1,16 @@
-"""Drives to MP4, GIF or PNG, without a display. Frames stream to ffmpeg one by one."""
+"""Drives to MP4, GIF or PNG, without a display. Frames stream to the encoder one by one."""
 
-import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from fractions import Fraction
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple, cast
 
+import av
 import numpy as np
-import pygame
-from imageio_ffmpeg import get_ffmpeg_exe
+from av.filter import Graph
+from av.video.reformatter import VideoReformatter
 
 from drivesim.core.errors import DrivesimError
 from drivesim.core.progress import Advance, progress_bar
@@ -18,49 +20,91 @@ from drivesim.data.files import PathLike, atomic
 from drivesim.viewer.canvas import Canvas
 from drivesim.viewer.frame import SIZE, draw_frame, duration, view_of
 
-SUFFIXES = (".mp4", ".gif", ".png")
+type Frames = Iterable[av.VideoFrame]
+
+
+class _Format(NamedTuple):
+    """A kind of file, in FFmpeg's terms."""
+
+    container: str
+    codec: str
+    pixels: str  # the format to which a drawn frame is converted
+    options: dict[str, str]
+
+
+# A constant quantiser (qp) spares x264 the analysis of each frame that a rate factor needs.
+# With threads for whole frames, x264 encodes while the next frames are drawn.
+_H264 = {"preset": "ultrafast", "qp": "20", "thread_type": "frame", "movflags": "+faststart"}
+_FORMATS = {
+    ".mp4": _Format("mp4", "libx264", "yuv420p", _H264),
+    ".gif": _Format("gif", "gif", "rgb24", {}),
+    ".png": _Format("image2pipe", "png", "rgb24", {}),
+}
+SUFFIXES = tuple(_FORMATS)
 FRAME_RATE = 25
 _COLLISION_HOLD = 1.0  # s for which a video stays on a collision
 _PALETTE_FRAMES = 16
-_PNG = "-c:v png -pix_fmt rgb24 -f image2 -update 1"
-_MP4 = "-c:v libx264 -preset ultrafast -crf 23 -pix_fmt yuv420p -movflags +faststart -f mp4"
+_WAITING_FRAMES = 4  # the most that are drawn and not yet encoded
 
 
-def _frames(
-    drives: Sequence[Drive], times: Iterable[float], advance: Advance | None = None
-) -> Iterator[pygame.Surface]:
-    """The frame at each of these times (s). All of them are drawn on one surface."""
-    canvas = Canvas(SIZE)
-    for time in times:
+def _drawn(drives: Sequence[Drive], times: Floats, advance: Advance | None = None) -> Frames:
+    """The frame at each of these times (s)."""
+    for index, time in enumerate(times.tolist()):
+        canvas = Canvas(SIZE)  # A frame shares its canvas's memory.
         draw_frame(canvas, drives, time)
-        yield canvas.surface
+        pixels = np.frombuffer(canvas.surface.get_buffer(), np.uint8).reshape(*SIZE[::-1], 4)
+        frame = av.VideoFrame.from_numpy_buffer(pixels, "bgra")
+        frame.pts, frame.time_base = index, Fraction(1, FRAME_RATE)
+        yield frame
         if advance is not None:
             advance(1)
 
 
-def _encode(frames: Iterable[pygame.Surface], arguments: list[str], path: Path) -> None:
-    """Pipe the frames through ffmpeg.
+def _converted(frames: Frames, width: int, pixels: str) -> Frames:
+    """The frames at this width and in this pixel format, converted while later ones are drawn."""
+    width = width // 2 * 2  # H.264 needs an even width and height.
+    height = 2 * round(width * SIZE[1] / SIZE[0] / 2)
+    convert = partial(
+        VideoReformatter().reformat,
+        width=width,
+        height=height,
+        format=pixels,
+        interpolation="AREA",
+        threads=1,
+    )
+    with ThreadPoolExecutor(1) as converter:
+        yield from converter.map(convert, frames, buffersize=_WAITING_FRAMES)
 
-    imageio-ffmpeg's own writer ignores ffmpeg's exit status, and so would not notice a full disk.
-    """
-    source = f"-v error -y -f rawvideo -pix_fmt bgr0 -s {SIZE[0]}x{SIZE[1]} -r {FRAME_RATE} -i -"
-    command = [get_ffmpeg_exe(), *source.split(), *arguments, f"file:{path}"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, pipesize=2**20
-    ) as ffmpeg:
-        assert ffmpeg.stdin is not None
-        with suppress(BrokenPipeError), ThreadPoolExecutor(1) as writer:
-            # Each frame is drawn while the one before it is on its way to ffmpeg.
-            sending = writer.submit(ffmpeg.stdin.write, b"")
+
+def _in_palette_of(samples: Sequence[av.VideoFrame], frames: Frames) -> Frames:
+    """The frames with the few colours of a GIF, which are chosen to suit the samples."""
+    graph = Graph()
+    sample_input, frame_input = graph.add_buffer(samples[0]), graph.add_buffer(samples[0])
+    choose = graph.add("palettegen", "max_colors=160")
+    recolour = graph.add("paletteuse", "dither=none:diff_mode=rectangle")
+    graph.link_nodes(frame_input, recolour, graph.add("buffersink"))
+    sample_input.link_to(choose)
+    choose.link_to(recolour, input_idx=1)
+    graph.configure()
+    for sample in (*samples, None):  # None ends the input.
+        sample_input.push(sample)
+    for frame in frames:
+        frame_input.push(frame)
+        yield graph.vpull()
+
+
+def _encode(frames: Frames, kind: _Format, path: Path) -> None:
+    """Write the frames to a file."""
+    try:
+        with av.open(path, "w", kind.container, options=kind.options) as file:
+            stream = cast(av.VideoStream, file.add_stream(kind.codec, FRAME_RATE))
             for frame in frames:
-                sending.result()
-                sending = writer.submit(ffmpeg.stdin.write, frame.get_buffer().raw)
-            sending.result()
-        _, errors = ffmpeg.communicate()
-    complaint = errors.decode(errors="replace").strip()
-    if ffmpeg.returncode or complaint:
-        first_line, _, _ = complaint.partition("\n")
-        raise DrivesimError(f"ffmpeg could not write the video: {first_line}")
+                if not stream.codec_context.is_open:
+                    stream.codec_context.format = frame.format  # This includes the frame's size.
+                file.mux(stream.encode(frame))
+            file.mux(stream.encode(None))
+    except av.FFmpegError as error:
+        raise DrivesimError(f"FFmpeg could not write the video: {error.strerror}") from error
 
 
 def telling_time(drive: Drive) -> float:
@@ -77,17 +121,6 @@ def _frame_times(drives: Sequence[Drive], start: float, end: float | None) -> Fl
         last += _COLLISION_HOLD
     count = max(1, round((last - start) * FRAME_RATE))
     return start + np.arange(1, count + 1) / FRAME_RATE
-
-
-def _gif_arguments(drives: Sequence[Drive], times: Floats, scale: str, palette: Path) -> list[str]:
-    """Write a palette for the frames at these times, and return ffmpeg's arguments for using it.
-
-    The palette comes from a few frames drawn in advance, so that no frame must wait in memory.
-    """
-    samples = _frames(drives, np.linspace(times[0], times[-1], _PALETTE_FRAMES))
-    _encode(samples, ["-vf", f"{scale},palettegen=max_colors=160", "-update", "1"], palette)
-    graph = f"[0]{scale}[frames];[frames][1]paletteuse=dither=none:diff_mode=rectangle"
-    return ["-i", f"file:{palette}", "-filter_complex", graph, "-f", "gif"]
 
 
 def write_video(
@@ -108,15 +141,15 @@ def write_video(
         raise DrivesimError("end must be after start")
     if not 160 <= width <= SIZE[0]:
         raise DrivesimError(f"width must be from 160 to {SIZE[0]} pixels")
-    scale = f"scale={width // 2 * 2}:-2:flags=area"  # H.264 needs an even width and height.
     times = _frame_times(drives, start or 0, end)
+    if suffix == ".png":
+        times = np.array([telling_time(drives[0]) if start is None else start], float)
+    kind = _FORMATS[suffix]
 
     with atomic(path) as scratch, progress_bar("drawing", len(times), progress) as advance:
-        if suffix == ".png":
-            times = np.array([telling_time(drives[0]) if start is None else start], float)
-            arguments = ["-vf", scale, *_PNG.split()]
-        elif suffix == ".gif":
-            arguments = _gif_arguments(drives, times, scale, scratch.with_name("palette.png"))
-        else:
-            arguments = ["-vf", scale, *_MP4.split()]
-        _encode(_frames(drives, times, advance), arguments, scratch)
+        frames = _converted(_drawn(drives, times, advance), width, kind.pixels)
+        if suffix == ".gif":
+            # The palette comes from a few frames drawn in advance, so that no frame must wait.
+            samples = _drawn(drives, np.linspace(times[0], times[-1], _PALETTE_FRAMES))
+            frames = _in_palette_of(list(_converted(samples, width, kind.pixels)), frames)
+        _encode(frames, kind, scratch)

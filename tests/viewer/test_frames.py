@@ -136,12 +136,33 @@ def test_a_still_has_the_frames_own_pixels(lane, tmp_path):
     assert np.abs(saved.astype(int) - frame(lane.drives(2), 5)).max() <= 2
 
 
-def test_a_failing_encoder_leaves_the_earlier_video(lane, tmp_path, monkeypatch):
-    (tmp_path / "clip.mp4").write_text("earlier")
-    monkeypatch.setattr(video, "_MP4", "-c:v no-such-codec -f mp4")
-    with pytest.raises(drivesim.DrivesimError, match="ffmpeg could not write"):
-        drivesim.replay(lane, video=tmp_path / "clip.mp4", force=True)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.gif"])
+def test_a_player_shows_the_frames_in_their_order_and_colours(lane, tmp_path, name):
+    drivesim.replay(lane, 2, video=tmp_path / name, start=5, end=5.4)
+    _, *played = imageio_ffmpeg.read_frames(tmp_path / name)
+    drawn = [frame(lane.drives(2), 5 + count / 25).ravel()[::7] for count in range(1, 11)]
+    assert len(played) == len(drawn)
+    for index, data in enumerate(played):
+        errors = np.abs(np.frombuffer(data, np.uint8)[::7].astype(np.int16) - drawn).mean(axis=1)
+        assert errors.argmin() == index
+        assert errors.min() < 3
+
+
+@pytest.mark.parametrize("name", ["clip.mp4", "clip.gif", "clip.png"])
+def test_a_file_that_lacks_room_for_its_last_byte_leaves_the_earlier_one(lane, tmp_path, name):
+    resource = pytest.importorskip("resource")
+    drives, path = lane.drives(0), tmp_path / name
+    video.write_video(drives, path, end=0.4, width=320)
+    size = path.stat().st_size
+    path.write_text("earlier")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size - 1, before[1]))
+    try:
+        with pytest.raises(drivesim.DrivesimError, match="could not write the video"):
+            video.write_video(drives, path, end=0.4, width=320)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert [file.read_text() for file in contents(tmp_path)] == ["earlier"]
 
 
 def test_recordings_replay_alone_or_beside_an_agent(lane_file, following_file, tmp_path):

@@ -99,7 +99,7 @@ def _panel(
     """Draw an empty chart with its labels, and return the area inside its axes."""
     canvas.box(PANEL, area, 10)
     plot = pygame.Rect(area.left + 56, area.top + 34, area.width - 70, area.height - 76)
-    canvas.box(WELL, plot)
+    canvas.flood(WELL, plot)
     canvas.text(title, (area.left + 14, area.top + 17), size=15, colour=INK)
     canvas.text(x_label, (plot.centerx, area.bottom - 12), "center", 13)
     canvas.upright_text(y_label, (area.left + 14, plot.centery))

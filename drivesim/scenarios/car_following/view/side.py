@@ -104,7 +104,7 @@ def _roadside(
     canvas: Canvas, area: pygame.Rect, ground: int, metre: float, origin: float, position: float
 ) -> None:
     """Draw the hills and the road, so that `position` (m) along the road lies at x = `origin`."""
-    canvas.box("#1D2A3A", area)
+    canvas.flood("#1D2A3A", area)
     x = np.linspace(area.left, area.right, 80)
     for colour, height, drift in (("#243549", 44, 0.8), ("#2A4048", 20, 2.5)):
         phase = (x + position * drift) / 170

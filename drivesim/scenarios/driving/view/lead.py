@@ -31,11 +31,14 @@ def draw_lead(canvas: Canvas, road: Road, moment: Moment) -> None:
     """Draw the lead in the lane's centre, with its brake lights."""
     if not 0 <= moment["gap"] < _FARTHEST:
         return
+    # The whole back is equally far away, so one scale (pixels per metre) serves all its points.
+    ends = np.array([0.0, 1.0])
+    middle, corner = road.at(np.full(2, moment["gap"] + BONNET), ends, ends)
+    metre = corner - middle
 
     def at(points: list[tuple[float, float]], side: float = 1) -> Floats:
         """The pixels of a shape. A `side` of -1 mirrors it to the right."""
-        left, height = np.array(points).T
-        return road.at(np.full(len(points), moment["gap"] + BONNET), side * left, height)
+        return middle + np.multiply(points, (side * metre[0], metre[1]))
 
     for colour, half in _SHAPES:
         canvas.ribbon(colour, at(half), at(half, -1))

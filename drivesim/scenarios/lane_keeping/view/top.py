@@ -59,11 +59,18 @@ def _axes_for(canvas: Canvas, plot: pygame.Rect, moments: Sequence[Moment]) -> A
     return Axes(canvas, plot, (reach, -reach), (-_BEHIND * speed, _AHEAD * speed))
 
 
+def _visible_steps(axes: Axes, moment: Moment, here: float) -> slice:
+    """The steps up to now that lie within the axes, whose zero is `here` (m) along the road."""
+    distances = moment.drive["distance"][: moment.step + 1]
+    first_inside = int(np.searchsorted(distances, here + axes.y[0]))
+    return slice(max(first_inside - 1, moment.recent(2 * _BEHIND).start), len(distances))
+
+
 def _lane_and_paths(axes: Axes, moments: Sequence[Moment]) -> None:
     """Draw the lane, each driver's path, and the first driver's glances and belief."""
     canvas, first = axes.canvas, moments[0]
-    drive, steps = first.drive, first.recent(2 * _BEHIND)
-    here = first["distance"]
+    drive, here = first.drive, first["distance"]
+    steps = _visible_steps(axes, first, here)
     along = drive["distance"][steps] - here
     for start, end in stretches(drive["gaze"][steps] != ROAD):
         axes.fill(SHADE, axes.x, along[[max(start - 1, 0), end - 1]])
@@ -81,7 +88,7 @@ def _lane_and_paths(axes: Axes, moments: Sequence[Moment]) -> None:
 
     # The first driver is drawn last, and so lies on top.
     for moment, colour in reversed(list(zip(moments, AGENTS, strict=False))):
-        recent = moment.recent(2 * _BEHIND)
+        recent = _visible_steps(axes, moment, here)
         path = axes.at(moment.drive["offset"][recent], moment.drive["distance"][recent] - here)
         _car(axes, moment, moment["distance"] - here, colour)
         canvas.line(colour, path, 3)
@@ -94,7 +101,7 @@ def draw_top_view(canvas: Canvas, area: pygame.Rect, moments: Sequence[Moment]) 
     """Draw the last seconds of each path within `area`."""
     canvas.box(PANEL, area, 10)
     plot = pygame.Rect(area.left + 58, area.top + 52, area.width - 70, area.height - 96)
-    canvas.box(WELL, plot)
+    canvas.flood(WELL, plot)
     axes = _axes_for(canvas, plot, moments)
     with canvas.within(plot):
         _lane_and_paths(axes, moments)
