@@ -53,7 +53,7 @@ def announce(
     A person who drives live is not told of a silent failure.
     """
     scenes = [view.scene_of(slot, len(moments)) for slot in range(len(moments))]
-    lines_used = Counter[int]()  # by the left edge of each scene
+    lines_used = Counter[tuple[int, int]]()  # by the corner of each scene
     for slot, (moment, scene) in enumerate(zip(moments, scenes, strict=True)):
         shared = scenes.count(scene) > 1
         is_news = time < moment.time + _CRASH_HOLD or all(other.collided for other in moments)
@@ -64,6 +64,6 @@ def announce(
         draw_status(canvas, moment, scene, who, scenes[:slot].count(scene), is_live)
         for text, colour, ink in _notices(view, moment):
             size = 22 if scene.width > 800 else 17
-            place = scene.centerx, scene.top + size * (1.6 + 2.1 * lines_used[scene.left])
+            place = scene.centerx, scene.top + size * (1.6 + 2.1 * lines_used[scene.topleft])
             canvas.pill(who + text, place, colour, ink, size)
-            lines_used[scene.left] += 1
+            lines_used[scene.topleft] += 1

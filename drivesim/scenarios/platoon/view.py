@@ -10,7 +10,8 @@ from drivesim.core.longitudinal import CAR_LENGTH
 from drivesim.core.types import Array, Floats
 from drivesim.data.drive import Drive
 from drivesim.scenarios.platoon.layout import places_and_speeds
-from drivesim.viewer.canvas import AGENTS, ASPHALT, AWAY, DANGER, INK, PANEL, WELL, Canvas
+from drivesim.scenarios.platoon.takeovers import takeovers
+from drivesim.viewer.canvas import AGENTS, ASPHALT, AWAY, DANGER, INK, PANEL, WELL, Canvas, Point
 from drivesim.viewer.charts import Axes
 from drivesim.viewer.moment import Moment
 from drivesim.viewer.view import BODY, View
@@ -77,9 +78,15 @@ def _draw_ring(canvas: Canvas, area: pygame.Rect, shown: _Shown, colours: Array)
     canvas.text(f"mean speed {shown.speeds.mean():.1f} m/s", area.center, "midtop", 15)
 
 
-def _draw_line(canvas: Canvas, area: pygame.Rect, shown: _Shown, colours: Array) -> None:
-    drive = shown.moment.drive
-    longest = (drive["gap"][:: drive.rate] + CAR_LENGTH).sum(axis=1).max() + CAR_LENGTH
+def _greatest_length(drive: Drive) -> float:
+    """The most road (m) that the lead and the platoon ever cover."""
+    return float((drive["gap"][:: drive.rate] + CAR_LENGTH).sum(axis=1).max() + CAR_LENGTH)
+
+
+def _draw_line(
+    canvas: Canvas, area: pygame.Rect, shown: _Shown, colours: Array, longest: float
+) -> None:
+    """Draw the cars on a road that is `longest` metres long, and ends at the lead."""
     road = pygame.Rect(area.left + 24, area.centery - 18, area.width - 48, 36)
     canvas.box(ASPHALT, road.inflate(48, 0))
     axes = Axes(canvas, road, (-longest, 0), (-1, 1))
@@ -97,6 +104,14 @@ def _draw_line(canvas: Canvas, area: pygame.Rect, shown: _Shown, colours: Array)
     )
 
 
+def _mark_takeovers(axes: Axes, moment: Moment, key: Point) -> None:
+    """Put a dot on each take-over in the chart of speeds, and one on its `key`."""
+    steps, cars = takeovers(moment.drive, moment.recent(_HISTORY))
+    centres = np.vstack([axes.at(steps / moment.drive.rate, cars + 1), key])
+    axes.canvas.discs(WELL, centres, 6)
+    axes.canvas.discs(INK, centres, 4)
+
+
 def _draw_history(
     canvas: Canvas, area: pygame.Rect, shown: _Shown, span: tuple[float, float]
 ) -> None:
@@ -108,7 +123,7 @@ def _draw_history(
     now, (steps, cars) = shown.moment.time, shown.past_speeds.shape
     start = max(now - _HISTORY, 0)
     axes = Axes(canvas, chart, (start, start + _HISTORY), (0.5, cars + 0.5))
-    canvas.box(WELL, chart)
+    canvas.flood(WELL, chart)
     width = max(round(chart.width * (now - start) / _HISTORY), 1)
     every = max(steps // width, 1), max(cars // chart.height, 1)
     stripes = _colours(shown.past_speeds[:: every[0], :: -every[1]], span)
@@ -123,7 +138,10 @@ def _draw_history(
     )
     right = canvas.text(f"{span[1]:.0f} m/s", (chart.right, area.top + 19), "midright").left - 6
     left = canvas.place(key, (right, area.top + 19), "midright").left - 6
-    canvas.text(f"{span[0]:.0f}", (left, area.top + 19), "midright")
+    left = canvas.text(f"{span[0]:.0f}", (left, area.top + 19), "midright").left
+    if "automation" in shown.moment.drive:
+        left = canvas.text("driver takes over", (left - 30, area.top + 19), "midright").left
+        _mark_takeovers(axes, shown.moment, (left - 12, area.top + 19))
 
 
 def _areas(slot: int, count: int, is_ring: bool) -> tuple[pygame.Rect, pygame.Rect]:
@@ -149,12 +167,15 @@ class PlatoonView(View):
         sampled = [moment.drive["speed"][:: moment.drive.rate] for moment in moments]
         slowest = float(np.floor(min(speeds.min() for speeds in sampled)))
         span = slowest, max(float(np.ceil(max(speeds.max() for speeds in sampled))), slowest + 1)
+        longest = max(_greatest_length(moment.drive) for moment in moments)
         for slot, moment in enumerate(moments):
             shown = _Shown(moment)
             road, chart = _areas(slot, len(moments), bool(shown.ring))
             canvas.box(PANEL, road, 10)
-            draw_road = _draw_ring if shown.ring else _draw_line
-            draw_road(canvas, road, shown, _colours(shown.speeds, span))
+            if shown.ring:
+                _draw_ring(canvas, road, shown, _colours(shown.speeds, span))
+            else:
+                _draw_line(canvas, road, shown, _colours(shown.speeds, span), longest)
             _draw_history(canvas, chart, shown, span)
             if len(moments) > 1:
                 canvas.box(AGENTS[slot], road, 10, 2)

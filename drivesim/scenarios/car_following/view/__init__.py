@@ -116,8 +116,13 @@ def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
     for metres in (1, 3, 10, 30, 100):
         axes.x_label(np.log1p(metres), number(metres))
     belief = moment.drive["state_belief"][moment.step]
-    places = axes.at(np.log1p(gap.clip(0.2, 140)), relative_speed.clip(-11.6, 5.6))
-    truth = axes.at(np.log1p(max(moment["gap"], 0)), moment["lead_speed"] - moment["speed"])
+    # The truth comes last. Whatever is off the scale is drawn just inside its edge.
+    gaps = np.append(gap, moment["gap"])
+    speeds = np.append(relative_speed, moment["lead_speed"] - moment["speed"])
+    shown_gaps, shown_speeds = gaps.clip(0.2, 140), speeds.clip(-11.6, 5.6)
+    points = axes.at(np.log1p(shown_gaps), shown_speeds)
+    places, truth = points[:-1], points[-1]
+    is_on_scale = gaps[-1] <= shown_gaps[-1] and speeds[-1] == shown_speeds[-1]
     translucent = (*pygame.Color(BELIEF)[:3], 200)
     with canvas.within(plot):
         canvas.discs(mix(GRID, MUTED, 0.4), places, 3)
@@ -125,7 +130,8 @@ def _belief(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
             canvas.disc(translucent, places[state], 22 * np.sqrt(belief[state]) + 1)
         for arm in ((8, 0), (0, 8)):
             canvas.line(INK, [truth - arm, truth + arm], 2)
-    canvas.text("+ true", (area.right - 14, area.top + 17), "midright", 13, INK)
+    key = "+ true" if is_on_scale else "+ true, off the scale"
+    canvas.text(key, (area.right - 14, area.top + 17), "midright", 13, INK)
 
 
 def _actions(canvas: Canvas, area: pygame.Rect, moment: Moment) -> None:
