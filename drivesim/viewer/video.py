@@ -63,7 +63,7 @@ def _drawn(drives: Sequence[Drive], times: Floats, advance: Advance | None = Non
 def _converted(frames: Frames, width: int, pixels: str) -> Frames:
     """The frames at this width and in this pixel format, converted while later ones are drawn."""
     width = width // 2 * 2  # H.264 needs an even width and height.
-    height = 2 * round(width * SIZE[1] / SIZE[0] / 2)
+    height = (width * SIZE[1] // SIZE[0] + 1) // 2 * 2
     convert = partial(
         VideoReformatter().reformat,
         width=width,
