@@ -1,6 +1,6 @@
 """Drives to MP4, GIF or PNG, without a display. Frames stream to the encoder one by one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import partial
@@ -21,6 +21,7 @@ from drivesim.viewer.canvas import Canvas
 from drivesim.viewer.frame import SIZE, draw_frame, duration, view_of
 
 type Frames = Iterable[av.VideoFrame]
+type Conversion = Callable[[av.VideoFrame], av.VideoFrame]
 
 
 class _Format(NamedTuple):
@@ -33,8 +34,7 @@ class _Format(NamedTuple):
 
 
 # A constant quantiser (qp) spares x264 the analysis of each frame that a rate factor needs.
-# With threads for whole frames, x264 encodes while the next frames are drawn.
-_H264 = {"preset": "ultrafast", "qp": "20", "thread_type": "frame", "movflags": "+faststart"}
+_H264 = {"preset": "ultrafast", "qp": "20", "movflags": "+faststart"}
 _FORMATS = {
     ".mp4": _Format("mp4", "libx264", "yuv420p", _H264),
     ".gif": _Format("gif", "gif", "rgb24", {}),
@@ -60,11 +60,11 @@ def _drawn(drives: Sequence[Drive], times: Floats, advance: Advance | None = Non
             advance(1)
 
 
-def _converted(frames: Frames, width: int, pixels: str) -> Frames:
-    """The frames at this width and in this pixel format, converted while later ones are drawn."""
+def _scaling(width: int, pixels: str) -> Conversion:
+    """The conversion of a drawn frame to this width and pixel format."""
     width = width // 2 * 2  # H.264 needs an even width and height.
     height = (width * SIZE[1] // SIZE[0] + 1) // 2 * 2
-    convert = partial(
+    return partial(
         VideoReformatter().reformat,
         width=width,
         height=height,
@@ -72,39 +72,46 @@ def _converted(frames: Frames, width: int, pixels: str) -> Frames:
         interpolation="AREA",
         threads=1,
     )
-    with ThreadPoolExecutor(1) as converter:
-        yield from converter.map(convert, frames, buffersize=_WAITING_FRAMES)
 
 
-def _in_palette_of(samples: Sequence[av.VideoFrame], frames: Frames) -> Frames:
-    """The frames with the few colours of a GIF, which are chosen to suit the samples."""
+def _with_palette(scale: Conversion, samples: Frames) -> Conversion:
+    """Follow `scale` with a change to the few colours of a GIF, chosen to suit the samples."""
+    scaled = [scale(sample) for sample in samples]
     graph = Graph()
-    sample_input, frame_input = graph.add_buffer(samples[0]), graph.add_buffer(samples[0])
+    sample_input, frame_input = graph.add_buffer(scaled[0]), graph.add_buffer(scaled[0])
     choose = graph.add("palettegen", "max_colors=160")
     recolour = graph.add("paletteuse", "dither=none:diff_mode=rectangle")
     graph.link_nodes(frame_input, recolour, graph.add("buffersink"))
     sample_input.link_to(choose)
     choose.link_to(recolour, input_idx=1)
     graph.configure()
-    for sample in (*samples, None):  # None ends the input.
+    for sample in (*scaled, None):  # None ends the input.
         sample_input.push(sample)
-    for frame in frames:
-        frame_input.push(frame)
-        yield graph.vpull()
+
+    def convert(frame: av.VideoFrame) -> av.VideoFrame:
+        frame_input.push(scale(frame))
+        return graph.vpull()
+
+    return convert
 
 
-def _encode(frames: Frames, kind: _Format, path: Path) -> None:
-    """Write the frames to a file."""
-    try:
-        with av.open(path, "w", kind.container, options=kind.options) as file:
-            stream = cast(av.VideoStream, file.add_stream(kind.codec, FRAME_RATE))
-            for frame in frames:
-                if not stream.codec_context.is_open:
-                    stream.codec_context.format = frame.format  # This includes the frame's size.
-                file.mux(stream.encode(frame))
-            file.mux(stream.encode(None))
-    except av.FFmpegError as error:
-        raise DrivesimError(f"FFmpeg could not write the video: {error.strerror}") from error
+def _encode(frames: Frames, convert: Conversion, kind: _Format, path: Path) -> None:
+    """Write the frames to a file. A thread converts and encodes each while later ones are drawn."""
+    with (
+        av.open(path, "w", kind.container, options=kind.options) as file,
+        ThreadPoolExecutor(1) as encoder,
+    ):
+        stream = cast(av.VideoStream, file.add_stream(kind.codec, FRAME_RATE))
+        stream.codec_context.thread_count = 1  # More threads would slow the drawing.
+
+        def write(drawn: av.VideoFrame) -> None:
+            frame = convert(drawn)
+            if not stream.codec_context.is_open:
+                stream.codec_context.format = frame.format  # This includes the frame's size.
+            file.mux(stream.encode(frame))
+
+        list(encoder.map(write, frames, buffersize=_WAITING_FRAMES))
+        file.mux(stream.encode(None))
 
 
 def telling_time(drive: Drive) -> float:
@@ -145,11 +152,14 @@ def write_video(
     if suffix == ".png":
         times = np.array([telling_time(drives[0]) if start is None else start], float)
     kind = _FORMATS[suffix]
+    convert = _scaling(width, kind.pixels)
+    if suffix == ".gif":
+        # The palette comes from a few frames drawn in advance, so that no frame must wait.
+        samples = _drawn(drives, np.linspace(times[0], times[-1], _PALETTE_FRAMES))
+        convert = _with_palette(convert, samples)
 
     with atomic(path) as scratch, progress_bar("drawing", len(times), progress) as advance:
-        frames = _converted(_drawn(drives, times, advance), width, kind.pixels)
-        if suffix == ".gif":
-            # The palette comes from a few frames drawn in advance, so that no frame must wait.
-            samples = _drawn(drives, np.linspace(times[0], times[-1], _PALETTE_FRAMES))
-            frames = _in_palette_of(list(_converted(samples, width, kind.pixels)), frames)
-        _encode(frames, kind, scratch)
+        try:
+            _encode(_drawn(drives, times, advance), convert, kind, scratch)
+        except av.FFmpegError as error:
+            raise DrivesimError(f"FFmpeg could not write the video: {error.strerror}") from error
