@@ -160,7 +160,7 @@ class Agent(Controller):
         clocks = self.clocks()
         self._env_form = settings.action_form
         space = own.observation_space
-        self._observations = np.zeros((len(clocks), *space.shape), space.dtype)
+        self._observations: Array = np.zeros((len(clocks), *space.shape), space.dtype)
         self._controls = np.zeros((len(clocks), own.action_form.width))
         self._routine = Routine()
         self._single_rank = len(settings.observation_space.shape)

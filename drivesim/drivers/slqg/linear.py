@@ -245,8 +245,8 @@ class LinearDriver(Agent):
         self.urgencies: Ints = np.zeros(self.size, np.int64)  # See `danger.urgency_level`.
         self._seated: dict[int, Plan] = {}
         # The rows in the order of their variants, and where each variant's rows begin in it.
-        self._order = np.zeros(self.size, np.uint64)  # Unsigned rows need no check for a sign.
-        self._bounds = np.zeros(len(self.variants) + 1, np.int64)
+        self._order: Ints = np.zeros(self.size, np.uint64)  # Unsigned rows need no check for a sign.
+        self._bounds: Ints = np.zeros(len(self.variants) + 1, np.int64)
         self._variants_in_use: list[int] = []
         if self._planned_for is not self.settings:
             # Copies of this agent share the plans, which are made when they are first needed.
@@ -305,7 +305,8 @@ class LinearDriver(Agent):
             tables, speeds, knowledge = self._seated[variant]
             rows = self._order, self._bounds[variant : variant + 2]
             state = controls, self.memories, clocks, seen, self.urgencies
-            return bind(_decide, *rows, *state, *tables[:3], speeds, knowledge)
+            plan = tables.gains, tables.switches, tables.looks, speeds, knowledge
+            return bind(_decide, *rows, *state, *plan)
 
         def decide() -> None:
             for variant in self._variants_in_use:
