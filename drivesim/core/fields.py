@@ -11,16 +11,14 @@ from drivesim.core.compiled import formula
 from drivesim.core.types import Array, Ints
 
 
-def field_places(layout: np.dtype, names: Sequence[str]) -> tuple[int, ...]:
+def field_places(layout: np.dtype, names: Sequence[str]) -> Ints:
     """Where each field begins in a record, counted in units of the field's own size."""
     assert layout.fields is not None
-    return tuple(layout.fields[name][1] // layout[name].itemsize for name in names)
+    return np.array([layout.fields[name][1] // layout[name].itemsize for name in names], np.int64)
 
 
 @formula
-def copy_fields(
-    out: Array, places: tuple[int, ...] | Ints, memory: Array, width: int, row: int
-) -> None:
+def copy_fields(out: Array, places: Ints, memory: Array, width: int, row: int) -> None:
     """Copy one record's fields into `out[field, row]`.
 
     `memory` is the records viewed as one flat array, in which each record has `width` items.

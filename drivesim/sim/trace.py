@@ -49,7 +49,7 @@ class Trace:
         )
         kept = allocate(shape, np.float64)
         self.steps: Records = kept.view([(name, layout[name]) for name in fields])[..., 0]
-        places, words = np.array(field_places(layout, fields)), simulation.cars.view(np.float64)
+        places, words = field_places(layout, fields), simulation.cars.view(np.float64)
         self.keep = bind(_keep_step, kept, np.zeros(1, np.int64), places, words)
 
 
