@@ -62,6 +62,12 @@ def _copy_columns(source: Floats, taken: Ints, target: Floats, filled: Ints) -> 
             target[row, filled[place]] = source[row, taken[place]]
 
 
+def _places(table: Floats, listed: Sequence[int] | None) -> Ints:
+    # An unsigned index needs no check for a negative value.
+    columns = np.arange(table.shape[1], dtype=np.uint64)
+    return columns if listed is None else columns[list(listed)]
+
+
 def copying_columns(
     source: Floats,
     target: Floats,
@@ -72,11 +78,7 @@ def copying_columns(
 
     Either list is by default all columns of its table. NumPy would take twice as long.
     """
-    # An unsigned index needs no check for a negative value.
-    taken_places, filled_places = (
-        np.arange(table.shape[1], dtype=np.uint64)[slice(None) if listed is None else list(listed)]
-        for table, listed in ((source, taken), (target, filled))
-    )
+    taken_places, filled_places = _places(source, taken), _places(target, filled)
     if (len(source), len(taken_places)) != (len(target), len(filled_places)):
         raise IndexError("the rows and the listed columns of the two tables do not match")
     return bind(_copy_columns, source, taken_places, target, filled_places)

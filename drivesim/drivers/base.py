@@ -160,8 +160,8 @@ class Agent(Controller):
         clocks = self.clocks()
         self._env_form = settings.action_form
         space = own.observation_space
-        self._observations: Array = np.zeros((len(clocks), *space.shape), space.dtype)
-        self._controls = np.zeros((len(clocks), own.action_form.width))
+        self._wired_observations: Array = np.zeros((len(clocks), *space.shape), space.dtype)
+        self._wired_controls = np.zeros((len(clocks), own.action_form.width))
         self._routine = Routine()
         self._single_rank = len(settings.observation_space.shape)
         self._is_users = self.runs_user_code
@@ -210,9 +210,9 @@ class Agent(Controller):
             observations = binding.per_row(self._env, "readings")
         elif is_single:
             observations = observations[None]
-        if observations.shape != self._observations.shape:
+        if observations.shape != self._wired_observations.shape:
             raise DrivesimError(
-                f"expected observations of shape {self._observations.shape}, "
+                f"expected observations of shape {self._wired_observations.shape}, "
                 f"not {observations.shape}"
             )
         clocks = self._own_clocks
@@ -247,12 +247,16 @@ class Agent(Controller):
         """The driver's controls `[rows, width]` for the env. The next step overwrites them."""
         if not self._routine:
             self._routine[:] = self._wire_to_env()
-        self._observations[...] = observations
+        self._wired_observations[...] = observations
         self._routine.run()
-        return self._controls
+        return self._wired_controls
 
     def _wire_to_env(self) -> Iterator[Call]:
-        observations, clocks, controls = self._observations, self._own_clocks, self._controls
+        observations, clocks, controls = (
+            self._wired_observations,
+            self._own_clocks,
+            self._wired_controls,
+        )
         signals = observations
         if self.reads_percepts or (self._supervisor is not None and self.settings.percepts):
             percepts = binding.per_row(self._env, "percepts")
@@ -262,9 +266,11 @@ class Agent(Controller):
             columns, width = range(signals.shape[1]), observations.shape[1]
             yield copying_columns(observations, signals, filled=columns[:width])
             yield copying_columns(percepts, signals, filled=columns[width:])
-        yield from self.connect(signals if self.reads_percepts else observations, clocks, controls)
+        yield from self.wire_step(
+            signals if self.reads_percepts else observations, clocks, controls
+        )
         if self._supervisor is not None:
-            yield from self._supervisor.connect(signals, clocks, controls)
+            yield from self._supervisor.wire_step(signals, clocks, controls)
         if self._env_form.form != self.settings.actions:
             yield self._translate
 
@@ -272,8 +278,10 @@ class Agent(Controller):
         """Turn Box controls into the nearest that the env's form of action allows."""
         form, displays = self._env_form, None
         if self.settings.has_gaze:
-            displays = self._observations[:, self.signal_names.index("display")]
-        self._controls[...] = form.decode(form.of_box(self._controls, displays), (self.size,))
+            displays = self._wired_observations[:, self.signal_names.index("display")]
+        self._wired_controls[...] = form.decode(
+            form.of_box(self._wired_controls, displays), (self.size,)
+        )
 
     def with_options(self, **options: Any) -> Self:
         """A copy of this driver, bound to no env, with some of its settings changed."""

@@ -33,9 +33,9 @@ class Part(Controller):
         """Let the agent take its seat in a batch with these clocks."""
         self.agent.attach(self.told, clocks, self.told_variants)
 
-    def connect(self, signals: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+    def wire_step(self, signals: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
         with self.agent.running():
-            routine = Routine(self.agent.connect(signals, clocks, controls))
+            routine = Routine(self.agent.wire_step(signals, clocks, controls))
 
         def run_users_code() -> None:
             with self.agent.running():

@@ -121,14 +121,14 @@ class KeeperAndFollower(Composite):
     def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
         lead = np.zeros((self.size, len(self._lead_columns)), np.float32)
         yield copying_columns(observations, lead, taken=self._lead_columns)
-        yield from self._pedalling.connect(lead, clocks, self._pedal)
+        yield from self._pedalling.wire_step(lead, clocks, self._pedal)
         yield copying_columns(self._pedal, controls, taken=[0], filled=[1])
 
         lane = np.zeros((self.size, len(self._lane_columns)), np.float32)
         wheel_and_gaze = np.zeros((self.size, 2))
         yield copying_columns(observations, lane, taken=self._lane_columns)
         yield from self.keeper.wire_lead(self.named(observations))
-        yield from self._steering.connect(lane, clocks, wheel_and_gaze)
+        yield from self._steering.wire_step(lane, clocks, wheel_and_gaze)
         yield copying_columns(wheel_and_gaze, controls, filled=[0, 2])
 
     def inner_state(self, row: int) -> dict[str, Any]:

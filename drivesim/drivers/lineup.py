@@ -94,5 +94,5 @@ class Lineup(Composite):
             signals, own = np.zeros((self.size, width), np.float32), np.zeros_like(controls)
             yield bind(_copy_clocks, own_clocks, clocks, self._members, member)
             yield copying_columns(observations, signals, taken=range(width))
-            yield from part.connect(signals, own_clocks, own)
+            yield from part.wire_step(signals, own_clocks, own)
             yield bind(_copy_controls, controls, own, self._members, member)

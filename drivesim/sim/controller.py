@@ -23,7 +23,7 @@ class Controller:
 
     A subclass defines `decide`, and `prepare` and `begin` if it needs them. One that is made of
     kernels defines `wire` in place of `decide`, which is faster. The loop calls `attach` and
-    `connect` once, and then runs the calls that `connect` gave at each step.
+    `wire_step` once, and then runs the calls that `wire_step` gave at each step.
 
     Attributes:
         settings: The scenario's settings, as this controller is told them.
@@ -90,7 +90,7 @@ class Controller:
         self._watches_starts = type(self).begin is not Controller.begin
         self.prepare()
 
-    def connect(self, signals: Any, clocks: Records, controls: Array) -> Iterator[Call]:
+    def wire_step(self, signals: Any, clocks: Records, controls: Array) -> Iterator[Call]:
         """The calls of one step: begin the rows that start an episode, and decide for all rows."""
         if self._watches_starts:
             starting = bind(count_starting, clocks)

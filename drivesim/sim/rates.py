@@ -112,7 +112,7 @@ class AtOwnRate[Slower: Controller](Controller):
         def deciding(beat: int) -> Routine:
             controller, own_clocks = self._beats[beat]
             tick = bind(_tick, own_clocks, clocks, self._beat_of, beat, self._purpose)
-            return Routine([tick, *controller.connect(at_tick, own_clocks, decided)])
+            return Routine([tick, *controller.wire_step(at_tick, own_clocks, decided)])
 
         def decide() -> None:
             for beat in self._beats_in_use:

@@ -239,7 +239,7 @@ class Simulation:
             self.by_row = variants.ByRow(self.settings.variants, self.clocks)
         if self.assistance:
             self.assistance = copy.copy(self.assistance)
-            self.assistance.attach_to(self.settings, self.clocks)
+            self.assistance.attach_to(self.settings, self.cars, self.clocks)
 
     # Starting episodes
 
@@ -320,7 +320,7 @@ class Simulation:
     def advance(self, controls: Floats) -> int:
         """Let the assistance act on the driver's controls `[rows, width]`, and then step."""
         if self.assistance:
-            controls = self.assistance.arbitrate(self.cars, controls, self.clocks)
+            controls = self.assistance.arbitrate(controls)
         if not self.own_reward:
             return self._checked_step(controls)
         earning = ~(self.clocks["done"] | self.cars["collided"])

@@ -115,4 +115,4 @@ class Follower(Agent):
         if self._eyes is not None:
             seen = self.named(observations)
             yield from self._eyes.wire_lead(seen)
-            yield from self._eyes.connect(seen, clocks, controls)
+            yield from self._eyes.wire_step(seen, clocks, controls)

@@ -238,7 +238,7 @@ class LawKeeper(LawDriver):
         yield from self.wire_law(observations, clocks, wheel_rate)
         yield steer
         if self._eyes is not None:
-            yield from self._eyes.connect(self.named(observations), clocks, controls)
+            yield from self._eyes.wire_step(self.named(observations), clocks, controls)
 
 
 def kind_of(law: Law) -> type[LawDriver]:

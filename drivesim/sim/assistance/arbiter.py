@@ -106,9 +106,10 @@ class Assistance(Controller):
         """The attached systems that are not built in."""
         return [memory for memory in self._memories if isinstance(memory, Controller)]
 
-    def attach_to(self, settings: Settings, clocks: Records) -> None:
-        """Give every system fresh memory for a batch with these clocks."""
+    def attach_to(self, settings: Settings, cars: Records, clocks: Records) -> None:
+        """Give every system fresh memory for a batch with these cars and clocks."""
         self.attach(settings, clocks)
+        self._cars, self._clocks = cars, clocks
         self._controls = tuple(settings.action_form.names)
         self._sensors = np.zeros(self.size, record_type(self.equipment.sensors))
         self._asked = np.zeros((self.size, settings.action_form.width))
@@ -134,18 +135,15 @@ class Assistance(Controller):
     def _attach_system(self, controller: Controller, clocks: Records) -> None:
         controller.attach(self.settings, clocks)
 
-    def wire(
-        self, signals: tuple[Records, Floats], clocks: Records, applied: Floats
-    ) -> Iterator[Call]:
-        """The signals are the cars, and the controls that the driver asks for."""
-        cars, asked = signals
-        sensors = self._sensors
+    def _wire_stages(self) -> Iterator[Call]:
+        cars, clocks, sensors = self._cars, self._clocks, self._sensors
+        asked, applied = self._asked, self._applied
         read: Callable[..., None] | None = self.equipment.read
         for stage, memory, commands in zip(
             self._stages, self._memories, self._commands, strict=True
         ):
             if isinstance(memory, Controller):
-                yield from memory.connect(sensors, clocks, commands)
+                yield from memory.wire_step(sensors, clocks, commands)
                 yield bind(_carry_out, cars, clocks, commands, sensors, applied)
                 continue
             assist = built_in.compile_systems(stage, self._controls, read, self.equipment.report)
@@ -154,10 +152,10 @@ class Assistance(Controller):
             )
             read = None
 
-    def arbitrate(self, cars: Records, asked: Floats, clocks: Records) -> Floats:
+    def arbitrate(self, asked: Floats) -> Floats:
         """The controls `[rows, width]` that apply, where the driver has `asked` for these."""
         if not self._routine:
-            self._routine[:] = self.wire((cars, self._asked), clocks, self._applied)
+            self._routine[:] = self._wire_stages()
         self._asked[...] = asked
         read_sensors, *later_stages = self._routine
         if not read_sensors():
