@@ -85,20 +85,26 @@ class Agent(Controller):
         """Work out whatever follows from `self.model` and `self.options`."""
 
     def decide(self, observations: Floats, clocks: Records) -> Any:
-        """The actions `[rows, width]` for the observations `[rows, columns]`."""
-        raise NotImplementedError
+        """The actions `[rows, width]` for the observations `[rows, columns]`.
+
+        A subclass of a built-in driver gets that driver's actions from `super().decide`.
+        """
+        if not self._inherited_routine:
+            self._inherited_signals = np.zeros_like(observations, order="C")
+            self._inherited_controls = np.zeros((self.size, self.settings.action_form.width))
+            self._inherited_routine[:] = self.wire(
+                self._inherited_signals, self._own_clocks, self._inherited_controls
+            )
+        self._inherited_signals[...] = observations
+        self._inherited_routine.run()
+        return self._inherited_controls.copy()
 
     def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
-        """The calls that write the controls `[rows, width]`, in place of `decide`.
+        """The calls that write the controls `[rows, width]`, for a driver without a `decide`.
 
-        A driver that defines this rounds its controls to single precision, as a Box has them.
+        The controls are rounded to single precision, as a Box action has them.
         """
-        form, batch = self.settings.action_form, (self.size,)
-
-        def decide() -> None:
-            controls[...] = form.decode(self.decide(observations.copy(), clocks), batch)
-
-        yield decide
+        raise NotImplementedError(f"{type(self).__name__} must define decide")
 
     def wire_lead(self, lead: Records) -> Iterator[Call]:
         """For a lane keeper in `driving`, the calls that take in the named readings of the lead."""
@@ -181,8 +187,21 @@ class Agent(Controller):
         self._signal_type = observation_type(settings.columns, percepts)
         self.signal_names = self._signal_type.names or ()
         self._own_clocks = clocks
+        self._inherited_routine = Routine()
         with self.running():
             super().attach(settings, clocks, variants)
+
+    def wire_step(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
+        form, batch = self.settings.action_form, (self.size,)
+
+        def decide() -> None:
+            controls[...] = form.decode(self.decide(observations.copy(), clocks), batch)
+
+        yield from self._wire_starts(observations, clocks)
+        if type(self).decide is Agent.decide:
+            yield from self.wire(observations, clocks, controls)
+        else:
+            yield decide
 
     def _own_settings(self, settings: Settings) -> Settings:
         """The env's settings as `decide` sees them."""

@@ -92,18 +92,22 @@ class Controller:
 
     def wire_step(self, signals: Any, clocks: Records, controls: Array) -> Iterator[Call]:
         """The calls of one step: begin the rows that start an episode, and decide for all rows."""
-        if self._watches_starts:
-            starting = bind(count_starting, clocks)
-
-            def begin_new_episodes() -> None:
-                if starting():
-                    rows = np.flatnonzero(clocks["step"] == 0)
-                    for memory in self._remembered:
-                        memory[rows] = 0
-                    self.begin(rows, signals, clocks)
-
-            yield begin_new_episodes
+        yield from self._wire_starts(signals, clocks)
         yield from self.wire(signals, clocks, controls)
+
+    def _wire_starts(self, signals: Any, clocks: Records) -> Iterator[Call]:
+        if not self._watches_starts:
+            return
+        starting = bind(count_starting, clocks)
+
+        def begin_new_episodes() -> None:
+            if starting():
+                rows = np.flatnonzero(clocks["step"] == 0)
+                for memory in self._remembered:
+                    memory[rows] = 0
+                self.begin(rows, signals, clocks)
+
+        yield begin_new_episodes
 
     def twin(self) -> Self:
         """A copy that shares no memory with this controller once it has been attached."""

@@ -116,6 +116,21 @@ def test_a_subclass_of_a_built_in_driver_stays_itself_under_options():
     assert [each["collision_rate"] for each in found] == [0, 1]
 
 
+@pytest.mark.parametrize(
+    ("scenario", "name"), [("car-following", "aida"), ("lane-keeping", "slqg")]
+)
+def test_a_subclass_that_hands_on_a_built_in_drivers_actions_drives_as_that_driver(scenario, name):
+    stock = drivesim.load_agent(name)
+
+    class Relay(type(stock)):
+        def decide(self, observations, clocks):
+            return super().decide(observations, clocks)
+
+    agents = {"stock": stock, "relay": Relay(stock.model)}
+    columns = drivesim.evaluate(scenario, agents, episodes=4, duration=5).columns
+    assert columns["relay"]["return"].tolist() == columns["stock"]["return"].tolist()
+
+
 def test_an_explicit_observe_is_never_overridden_and_the_table_says_who_saw_the_truth():
     def seer(seen):
         return np.zeros((len(seen), 2))
