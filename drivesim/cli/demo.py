@@ -9,6 +9,7 @@ from loky import ProcessPoolExecutor
 from drivesim.api import evaluate
 from drivesim.core.progress import progress_bar
 from drivesim.core.threads import available_cores
+from drivesim.data.drive import Drive
 from drivesim.data.files import PathLike, write_text
 from drivesim.data.outputs import Outputs
 from drivesim.evaluation.clip import add_to_report, caption_of
@@ -37,17 +38,22 @@ class Shown(NamedTuple):
     caption: str
 
 
-def _show(scenario: type[Scenario], folder: Path, force: bool) -> Shown:
-    """Write one scenario's run directory and video."""
+def _drive(scenario: type[Scenario], folder: Path, force: bool) -> tuple[Shown, list[Drive]]:
+    """Write one scenario's run directory, and return the drives that its video is to show."""
     name = scenario.name
     keywords = {"episodes": 500, **scenario.demo}
     episode = keywords.pop("episode")
     result = cast(Result, evaluate(name, out=folder / name, force=force, **keywords))
-    drives, video = result.drives(episode), folder / f"{name}.mp4"
+    drives = result.drives(episode)
+    return Shown(name, scenario.summary, result.digest().opening, caption_of(drives)), drives
+
+
+def _film(scenario: type[Scenario], folder: Path, drives: list[Drive]) -> None:
+    """Write one scenario's video."""
+    video = folder / f"{scenario.name}.mp4"
     write_video(drives, video)
-    if episode == "worst":
-        add_to_report(folder / name / "report.html", video, drives)
-    return Shown(name, scenario.summary, result.digest().opening, caption_of(drives))
+    if scenario.demo["episode"] == "worst":
+        add_to_report(folder / scenario.name / "report.html", video, drives)
 
 
 def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> list[Shown]:
@@ -60,18 +66,26 @@ def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> l
     folder = outputs.folder(out, [PAGE, *(f"{scenario.name}.mp4" for scenario in shown)])
     for scenario in shown:
         check_run_folder(outputs, folder / scenario.name)
+    found, films = {}, []
     with (
         ProcessPoolExecutor(min(len(shown), available_cores())) as pool,
-        progress_bar("driving and drawing", len(shown), progress) as advance,
+        progress_bar("driving and drawing", 2 * len(shown), progress) as advance,
     ):
-        # A scenario with more controls takes longer to compile, so it starts first.
-        jobs = {
-            scenario: pool.submit(_show, scenario, folder, force)
+        # The longest jobs start first, so that all cores end together. A scenario with more
+        # controls takes longer to compile, and a video takes the least time.
+        runs = {
+            pool.submit(_drive, scenario, folder, force): scenario
             for scenario in sorted(shown, key=lambda scenario: -len(scenario.controls))
         }
-        for job in as_completed(jobs.values()):
-            job.result()
+        for run in as_completed(runs):
+            scenario = runs[run]
+            found[scenario], drives = run.result()
+            films.append(pool.submit(_film, scenario, folder, drives))
             advance(1)
-    results = [jobs[scenario].result() for scenario in shown]
+        for film in as_completed(films):
+            film.result()
+            advance(1)
+        pool.shutdown(kill_workers=True)  # An idle worker would take a second to tidy its memory.
+    results = [found[scenario] for scenario in shown]
     write_text(folder / PAGE, filled("demo.html", title="A first look", scenarios=results))
     return results

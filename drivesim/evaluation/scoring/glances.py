@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivesim.core import attend
-from drivesim.core.compiled import formula, kernel, record_type
+from drivesim.core.compiled import formula, record_type, step_kernel
 from drivesim.core.gaze import ROAD, TARGETS
 from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.evaluation.scoring.statistics import Groups
@@ -65,7 +65,7 @@ def _end_glance(sums: _Sums, rate: int) -> None:
     sums.glance_steps = 0
 
 
-@kernel
+@step_kernel
 def _sum_up(
     steps: Records,
     lengths: Ints,
@@ -78,7 +78,7 @@ def _sum_up(
 ) -> None:
     last_bin = by_group.shape[2] - 1
     dt = 1 / rate
-    for step in range(1, lengths.max() + 1):
+    for step in range(1, len(steps)):
         for row in range(len(lengths)):
             if step > lengths[row]:
                 continue
@@ -118,7 +118,16 @@ def measure_glances(
     bins = min(int(lengths.max()), _LONGEST_COUNTED * rate) + 1
     by_group = np.zeros((groups.size, 2, bins))
     by_target = np.zeros((len(TARGETS), bins), np.int32)
-    _sum_up(steps, lengths, groups.numbers, groups.weights, rate, sums, by_group, by_target)
+    _sum_up(
+        steps[: lengths.max() + 1],
+        lengths,
+        groups.numbers,
+        groups.weights,
+        rate,
+        sums,
+        by_group,
+        by_target,
+    )
     count = sums["glances"]
     off_road_time = sums["off_road_steps"] / rate
     measures = {

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drivesim.core import longitudinal
-from drivesim.core.compiled import formula, kernel, record_type
+from drivesim.core.compiled import formula, record_type, step_kernel
 from drivesim.core.types import Array, Flags, Floats, Ints, Record, Records
 from drivesim.scenarios.car_following import injury
 from drivesim.sim.measures import Columns, Intervene, Measured, Measures, Spread, travelled
@@ -71,7 +71,7 @@ def _add_extremes(sums: _Sums, now: Record) -> None:
     sums.most_opening = max(sums.most_opening, opening)
 
 
-@kernel
+@step_kernel
 def _sum_up(
     steps: Records, lengths: Ints, collided: Flags, rate: int, all_sums: Records, headways: Floats
 ) -> None:
@@ -82,7 +82,7 @@ def _sum_up(
         sums.slowest = sums.nearest = sums.most_closing = np.inf
         sums.most_opening = -np.inf
         sums.lead_onset = sums.time_to_brake = sums.hard_braking_at = np.nan
-    for step in range(lengths.max() + 1):
+    for step in range(headways.shape[1]):
         for row in range(len(lengths)):
             # The step of a collision is cut short, so it gives no jerk or headway.
             if step > lengths[row] - collided[row]:

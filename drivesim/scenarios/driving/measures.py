@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from drivesim.core.compiled import kernel
+from drivesim.core.compiled import step_kernel
 from drivesim.core.types import Array, Flags, Floats, Ints, Records
 from drivesim.scenarios.car_following import CarFollowing
 from drivesim.scenarios.car_following.measures import FollowingMeasures
@@ -35,7 +35,7 @@ def _per_distance(events: str, column: str, group: Group) -> Metric:
     )
 
 
-@kernel
+@step_kernel
 def _interpolate(steps: Records, places: Floats, sampled: Records) -> None:
     """Fill `sampled[n]` with the gap and speeds at the fractional step `places[n]`."""
     for n in range(len(places)):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drivesim.core import lateral
-from drivesim.core.compiled import formula, kernel, record_type
+from drivesim.core.compiled import formula, kernel, record_type, step_kernel
 from drivesim.core.types import Array, Flags, Floats, Ints, Record, Records
 from drivesim.scenarios.lane_keeping import road
 from drivesim.scenarios.lane_keeping.settings import LaneKeepingSettings
@@ -79,7 +79,7 @@ def _add_step(sums: _Sums, now: Record, gain: float, widths: tuple[float, float]
     sums.sharpest = max(sums.sharpest, abs(now.curvature))
 
 
-@kernel
+@step_kernel
 def _sum_up(
     steps: Records,
     lengths: Ints,
@@ -89,7 +89,7 @@ def _sum_up(
     wheel: Floats,
 ) -> None:
     """Fill `sums`, and copy the wheel angles into `wheel[step, drive]`."""
-    for step in range(lengths.max() + 1):
+    for step in range(len(wheel)):
         for row in range(len(lengths)):
             if step <= lengths[row]:
                 _add_step(sums[row], steps[step, row], gain, widths)
