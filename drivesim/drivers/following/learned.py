@@ -26,7 +26,6 @@ class MixtureFollower(Follower):
         if count == 0 or np.abs(parts[1]).max() > 20:
             raise DrivesimError("the actions are missing or have impossible widths")
         self.actions = mixture.Mixture(*(part.astype(np.float32) for part in parts))
-        self._table = mixture.distribution_table(parts[0], parts[1])
 
     def wire_choice(self, signals: Floats, clocks: Records) -> Iterator[Call]:
         """The calls that write the probabilities `self.chances[rows, actions]`."""
@@ -36,6 +35,9 @@ class MixtureFollower(Follower):
         super().prepare()
         self.chances = self.remember(np.float32, (len(self.actions.means),))
         self._draws = self.remember(float, (2,))
+        # A first kernel takes 0.3 s to load, which opening a run for its stored drives can spare.
+        means, log_sds = (self.model.array(f"action_{name}", None) for name in ("means", "log_sds"))
+        self._table = mixture.distribution_table(means, log_sds)
 
     def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
         yield from self.wire_choice(signals, clocks)
