@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import cloudpickle
@@ -265,17 +266,14 @@ class Agent(Controller):
     def controls_for(self, observations: Array) -> Floats:
         """The driver's controls `[rows, width]` for the env. The next step overwrites them."""
         if not self._routine:
-            self._routine[:] = self._wire_to_env()
+            self._routine[:] = self.wire_to_env(self._wired_observations, self._wired_controls)
         self._wired_observations[...] = observations
         self._routine.run()
         return self._wired_controls
 
-    def _wire_to_env(self) -> Iterator[Call]:
-        observations, clocks, controls = (
-            self._wired_observations,
-            self._own_clocks,
-            self._wired_controls,
-        )
+    def wire_to_env(self, observations: Array, controls: Floats) -> Iterator[Call]:
+        """After `reset`, all the calls that lead from the env's observations to its controls."""
+        clocks = self._own_clocks
         signals = observations
         if self.reads_percepts or (self._supervisor is not None and self.settings.percepts):
             percepts = binding.per_row(self._env, "percepts")
@@ -291,16 +289,14 @@ class Agent(Controller):
         if self._supervisor is not None:
             yield from self._supervisor.wire_step(signals, clocks, controls)
         if self._env_form.form != self.settings.actions:
-            yield self._translate
+            yield partial(self._translate, observations, controls)
 
-    def _translate(self) -> None:
+    def _translate(self, observations: Floats, controls: Floats) -> None:
         """Turn Box controls into the nearest that the env's form of action allows."""
         form, displays = self._env_form, None
         if self.settings.has_gaze:
-            displays = self._wired_observations[:, self.signal_names.index("display")]
-        self._wired_controls[...] = form.decode(
-            form.of_box(self._wired_controls, displays), (self.size,)
-        )
+            displays = observations[:, self.signal_names.index("display")]
+        controls[...] = form.decode(form.of_box(controls, displays), (self.size,))
 
     def with_options(self, **options: Any) -> Self:
         """A copy of this driver, bound to no env, with some of its settings changed."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
 from drivesim.core.compiled import step_kernel
 from drivesim.core.random import stream
 from drivesim.core.types import Array, Floats, Ints, Records
-from drivesim.core.wiring import Call, Routine, bind, copying
+from drivesim.core.wiring import Call, Routine, bind, copying, copying_columns
 from drivesim.sim.controller import Controller
 
 
@@ -77,7 +77,7 @@ class AtOwnRate[Slower: Controller](Controller):
         self._lateness = {step: float(late) for step, late in lateness.items() if late < 1}
         self._beat_of = np.zeros(self.size, np.int64)
         self._beats: dict[int, tuple[Slower, Records]] = {}
-        self._beats_in_use: list[int] = []
+        self._beats_in_use: tuple[int, ...] = ()
         self._step = 0
         if self._smooth is not None:
             self._earlier = np.zeros((self.size, len(self._smooth)), np.float32)
@@ -85,7 +85,7 @@ class AtOwnRate[Slower: Controller](Controller):
     def begin(self, rows: Ints, signals: Array, clocks: Records) -> None:
         if len(rows) == self.size:
             self._step = 0
-        beat = self._step % self._period
+        beat = self._step
         self._beat_of[rows] = beat
         if beat not in self._beats:
             controller = self.controller.twin() if self._beats else self.controller
@@ -93,7 +93,7 @@ class AtOwnRate[Slower: Controller](Controller):
             self._attach(controller, own_clocks)
             own_clocks["step"] = -1
             self._beats[beat] = controller, own_clocks
-        self._beats_in_use = np.unique(self._beat_of).tolist()
+        self._beats_in_use = tuple(np.unique(self._beat_of).tolist())
 
     def controller_of(self, row: int) -> Slower:
         """The twin that decides for this row."""
@@ -102,38 +102,40 @@ class AtOwnRate[Slower: Controller](Controller):
     def wire(self, signals: Array, clocks: Records, controls: Array) -> Iterator[Call]:
         at_tick = signals if self._smooth is None else np.zeros_like(signals)
         decided = np.zeros_like(controls)
-        hold_all = copying(decided, controls)
 
         @cache
-        def sampling(steps_late: float) -> Routine:
-            return Routine(self._wire_sampling(signals, steps_late, at_tick))
+        def sampling(steps_late: float) -> Call:
+            shares = np.float32(steps_late) * self._smooth
+            return bind(_interpolate, at_tick, signals, self._earlier, shares)
 
         @cache
-        def deciding(beat: int) -> Routine:
+        def deciding(beat: int) -> list[Call]:
             controller, own_clocks = self._beats[beat]
             tick = bind(_tick, own_clocks, clocks, self._beat_of, beat, self._purpose)
-            return Routine([tick, *controller.wire_step(at_tick, own_clocks, decided)])
+            return [tick, *controller.wire_step(at_tick, own_clocks, decided)]
 
-        def decide() -> None:
-            for beat in self._beats_in_use:
-                steps_late = self._lateness.get((self._step - beat) % self._period)
+        def hold(beat: int) -> None:
+            members = self._beat_of == beat
+            controls[members] = decided[members]
+
+        @lru_cache(256)
+        def routine_at(step: int, beats: tuple[int, ...]) -> Routine:
+            """What there is to do at this step of the pattern."""
+            routine = Routine()
+            for beat in beats:
+                steps_late = self._lateness.get((step - beat) % self._period)
                 if steps_late is None:
                     continue
-                sampling(steps_late).run()
-                deciding(beat).run()
-                if len(self._beats_in_use) == 1:
-                    hold_all()
-                else:
-                    members = self._beat_of == beat
-                    controls[members] = decided[members]
-            self._step += 1
+                if self._smooth is not None:
+                    routine.append(sampling(steps_late))
+                holding = copying(decided, controls) if len(beats) == 1 else partial(hold, beat)
+                routine += [*deciding(beat), holding]
+            return routine
+
+        def decide() -> None:
+            routine_at(self._step, self._beats_in_use).run()
+            self._step = (self._step + 1) % self._period
 
         yield decide
         if self._smooth is not None:
-            yield copying(signals, self._earlier)
-
-    def _wire_sampling(self, signals: Array, steps_late: float, at_tick: Array) -> Iterator[Call]:
-        """Find the signals as they were at a tick between the last step and this one."""
-        if self._smooth is not None:
-            shares = np.float32(steps_late) * self._smooth
-            yield bind(_interpolate, at_tick, signals, self._earlier, shares)
+            yield copying_columns(signals, self._earlier)

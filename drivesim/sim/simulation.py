@@ -53,6 +53,7 @@ class Simulation:
         cars: The state, as records `[rows]`. Steps change this and the next two in place.
         clocks: Which episode and step each row is at.
         observations: What the drivers see, `[rows, columns]`.
+        controls: What the step kernel reads, `[rows, width]`. `advance` copies its argument here.
         world: The settings as the kernels read them, with one record for each variant.
         open_variants: The variants that new episodes draw from. A curriculum narrows them.
     """
@@ -231,7 +232,7 @@ class Simulation:
         self.clocks["root"] = unseeded.integers(2**63, size=size // rows).repeat(rows)
         self.observations: Floats = np.zeros((size, len(self.settings.columns)), np.float32)
         self.reported = UNWANTED
-        self._controls: Floats = np.zeros((size, self.action_form.width))
+        self.controls: Floats = np.zeros((size, self.action_form.width))
         self._stepping = Routine()
         self.finished = np.zeros(size, np.int64)  # It begins with the rows that just ended.
         self.by_row: Any = self.settings
@@ -340,7 +341,8 @@ class Simulation:
         A large vector env shares its rows among the cores. `evaluate` has its own threads.
         """
         step = self.kernels.step
-        self._controls[...] = controls
+        if controls is not self.controls:
+            self.controls[...] = controls
         if self.reported is UNWANTED:
             if not self._stepping:
                 self._stepping.append(bind(step, 0, self.size, *self._step_arguments()))
@@ -350,7 +352,7 @@ class Simulation:
         return step_on_cores(step, self.settings.rows_per_episode, *self._step_arguments())
 
     def _step_arguments(self) -> tuple[Array, ...]:
-        return self.finished, self._controls, *self._state(), *self.step_tables()
+        return self.finished, self.controls, *self._state(), *self.step_tables()
 
     # Reading the state
 

@@ -4,7 +4,7 @@ Each turn runs driver → assistants → arbitrate → move → score → sense.
 but the first.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from drivesim.core.errors import AgentError, DrivesimError
 from drivesim.core.types import Ints, Records
 from drivesim.core.user_code import FAILURES, describe_failure
+from drivesim.core.wiring import Call, Routine
 from drivesim.drivers.base import Agent
 from drivesim.sim.measures import Intervene
 from drivesim.sim.simulation import Simulation
@@ -37,6 +38,15 @@ def roll_out(
     return _drive(simulation, agent, fields, intervene, allocate)
 
 
+def _wire_driver(simulation: Simulation, agent: Agent) -> Iterator[Call]:
+    """The calls with which the agent fills in the simulation's controls."""
+    seen = simulation.observations
+    if agent.settings.observe == "pixels":
+        seen = simulation.observed()
+        yield lambda: np.copyto(seen, simulation.observed())
+    yield from agent.wire_to_env(seen, simulation.controls)
+
+
 def _drive(
     simulation: Simulation,
     agent: Agent,
@@ -51,11 +61,11 @@ def _drive(
     controls: Any = None
     try:
         agent.reset(simulation)
-        sees_images = agent.settings.observe == "pixels"
+        decision = Routine(_wire_driver(simulation, agent))
         while running:
             controls = None
-            seen = simulation.observed() if sees_images else simulation.observations
-            controls = agent.controls_for(seen)
+            decision.run()
+            controls = simulation.controls
             replaced = intervene(step, controls) if intervene else None
             running -= simulation.advance(controls if replaced is None else replaced)
             if replaced is not None:
