@@ -105,6 +105,7 @@ class AtOwnRate[Slower: Controller](Controller):
 
         @cache
         def sampling(steps_late: float) -> Call:
+            assert self._smooth is not None
             shares = np.float32(steps_late) * self._smooth
             return bind(_interpolate, at_tick, signals, self._earlier, shares)
 

@@ -305,10 +305,21 @@ class LinearDriver(Agent):
         @cache
         def deciding(variant: int) -> Call:
             tables, speeds, knowledge = self._seated[variant]
-            rows = self._order, self._bounds[variant : variant + 2]
-            state = controls, self.memories, clocks, seen, self.urgencies
-            plan = tables.gains, tables.switches, tables.looks, speeds, knowledge
-            return bind(_decide, *rows, *state, *plan)
+            return bind(
+                _decide,
+                self._order,
+                self._bounds[variant : variant + 2],
+                controls,
+                self.memories,
+                clocks,
+                seen,
+                self.urgencies,
+                tables.gains,
+                tables.switches,
+                tables.looks,
+                speeds,
+                knowledge,
+            )
 
         def decide() -> None:
             for variant in self._variants_in_use:
