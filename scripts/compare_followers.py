@@ -54,7 +54,7 @@ def near_crashes(agent: str, folder: Path, split: str) -> dict[str, str]:
     reached = errors[~np.isnan(errors)]
     return {
         "Collisions": with_interval(found["collision_rate"], ".0%"),
-        f"Peak deceleration (m/s²); people {np.median(people['peak_deceleration']):.1f}": (
+        f"Median peak deceleration (m/s²); people {np.median(people['peak_deceleration']):.1f}": (
             with_interval(found["peak_deceleration"], ".1f")
         ),
         "Reaches 4 m/s² where they did": f"{len(reached) / len(errors):.0%}",

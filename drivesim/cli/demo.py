@@ -42,10 +42,11 @@ def _drive(scenario: type[Scenario], folder: Path, force: bool) -> tuple[Shown, 
     """Write one scenario's run directory, and return the drives that its video is to show."""
     name = scenario.name
     keywords = {"episodes": 500, **scenario.demo}
-    episode = keywords.pop("episode")
+    episode, staging = keywords.pop("episode"), keywords.pop("staging", "")
     result = cast(Result, evaluate(name, out=folder / name, force=force, **keywords))
     drives = result.drives(episode)
-    return Shown(name, scenario.summary, result.digest().opening, caption_of(drives)), drives
+    opening = f"{staging} {result.digest().opening}".strip()
+    return Shown(name, scenario.summary, opening, caption_of(drives)), drives
 
 
 def _film(scenario: type[Scenario], folder: Path, drives: list[Drive]) -> None:
@@ -85,7 +86,6 @@ def run_demo(out: PathLike, *, force: bool = False, progress: bool = False) -> l
         for film in as_completed(films):
             film.result()
             advance(1)
-        pool.shutdown(kill_workers=True)  # An idle worker would take a second to tidy its memory.
     results = [found[scenario] for scenario in shown]
     write_text(folder / PAGE, filled("demo.html", title="A first look", scenarios=results))
     return results

@@ -41,6 +41,7 @@ def bind[**Arguments](
     """The call of a kernel with these arguments, whose types are looked up only now.
 
     Looking them up at every call would take four fifths of the time of a call for one row.
+    The call keeps the very arrays and numbers that it is given, so change an array only in place.
     """
     dispatcher: Any = kernel
     # The machine code takes a kernel's starred arguments as one tuple.

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from types import MethodType
 from typing import Any, ClassVar, Self
 
 import cloudpickle
@@ -54,7 +55,7 @@ class Agent(Controller):
     observes: tuple[str, ...] = ("sensors",)  # The forms of readings that it takes, best first.
     reads_percepts = False  # Whether the env's percepts follow the observation in its signals.
     reads_gaze = True  # False if, as a follower in `driving`, it takes only the plain columns.
-    has_lead = False  # Whether `wire_lead` will be called.
+    has_lead = False  # Whether `watch_lead` will be called.
     takes_any_form = True  # Whether it is translated to and from the env's form; see `reset`.
     needs_every_step = True  # False if it remembers nothing from one step to the next.
     supervises = False  # Whether it keeps its hands and feet off while automation drives.
@@ -88,27 +89,30 @@ class Agent(Controller):
     def decide(self, observations: Floats, clocks: Records) -> Any:
         """The actions `[rows, width]` for the observations `[rows, columns]`.
 
-        A subclass of a built-in driver gets that driver's actions from `super().decide`.
+        Your own agent defines this. A built-in driver defines `wire` instead, and has this method
+        only for those who call it directly, as a subclass does with `super().decide`.
         """
-        if not self._inherited_routine:
-            self._inherited_signals = np.zeros_like(observations, order="C")
-            self._inherited_controls = np.zeros((self.size, self.settings.action_form.width))
-            self._inherited_routine[:] = self.wire(
-                self._inherited_signals, self._own_clocks, self._inherited_controls
-            )
-        self._inherited_signals[...] = observations
-        self._inherited_routine.run()
-        return self._inherited_controls.copy()
+        if not self._direct_routine:
+            actions = np.zeros((self.size, self.settings.action_form.width))
+            self._direct_arrays = observations.copy(), clocks.copy(), actions
+            self._direct_routine[:] = self.wire(*self._direct_arrays)
+        wired_observations, wired_clocks, actions = self._direct_arrays
+        wired_observations[...], wired_clocks[...] = observations, clocks
+        self._direct_routine.run()
+        return actions.copy()
+
+    def watch_lead(self, lead: Records) -> None:
+        """As a lane keeper in `driving`, take in the named readings of the lead before `decide`."""
 
     def wire(self, observations: Floats, clocks: Records, controls: Floats) -> Iterator[Call]:
-        """The calls that write the controls `[rows, width]`, for a driver without a `decide`.
+        """The faster form of `decide`: the calls that write the controls `[rows, width]`.
 
         The controls are rounded to single precision, as a Box action has them.
         """
         raise NotImplementedError(f"{type(self).__name__} must define decide")
 
     def wire_lead(self, lead: Records) -> Iterator[Call]:
-        """For a lane keeper in `driving`, the calls that take in the named readings of the lead."""
+        """The faster form of `watch_lead`, which runs before it."""
         yield from ()
 
     def inner_state(self, row: int) -> dict[str, Any]:
@@ -188,7 +192,7 @@ class Agent(Controller):
         self._signal_type = observation_type(settings.columns, percepts)
         self.signal_names = self._signal_type.names or ()
         self._own_clocks = clocks
-        self._inherited_routine = Routine()
+        self._direct_routine = Routine()
         with self.running():
             super().attach(settings, clocks, variants)
 
@@ -199,10 +203,14 @@ class Agent(Controller):
             controls[...] = form.decode(self.decide(observations.copy(), clocks), batch)
 
         yield from self._wire_starts(observations, clocks)
-        if type(self).decide is Agent.decide:
-            yield from self.wire(observations, clocks, controls)
-        else:
+        if self.defines("decide"):
             yield decide
+        else:
+            yield from self.wire(observations, clocks, controls)
+
+    def defines(self, method: str) -> bool:
+        """Whether its class, or the object itself, has replaced this method of `Agent`."""
+        return bool(getattr(self, method) != MethodType(getattr(Agent, method), self))
 
     def _own_settings(self, settings: Settings) -> Settings:
         """The env's settings as `decide` sees them."""
@@ -312,7 +320,7 @@ class Agent(Controller):
     def release(self) -> None:
         """Let go of the env, and of anything planned for it."""
         self._env = None
-        self._routine = Routine()
+        self._routine, self._direct_routine = Routine(), Routine()
 
     def twin(self) -> Self:
         # A user's object may keep its memory anywhere, so it is copied whole where it can be.

@@ -127,7 +127,10 @@ class KeeperAndFollower(Composite):
         lane = np.zeros((self.size, len(self._lane_columns)), np.float32)
         wheel_and_gaze = np.zeros((self.size, 2))
         yield copying_columns(observations, lane, taken=self._lane_columns)
-        yield from self.keeper.wire_lead(self.named(observations))
+        named = self.named(observations)
+        yield from self.keeper.wire_lead(named)
+        if self.keeper.defines("watch_lead"):
+            yield lambda: self.keeper.watch_lead(named.copy())
         yield from self._steering.wire_step(lane, clocks, wheel_and_gaze)
         yield copying_columns(wheel_and_gaze, controls, filled=[0, 2])
 

@@ -40,6 +40,7 @@ class _EpisodeLog(VecEnvWrapper):
         super().__init__(venv)
         self._returns = np.zeros(venv.num_envs)
         self._steps = 0
+        self.round_steps: int = venv.num_envs * venv.get_attr("settings", 0)[0].steps
         self.finished: list[tuple[int, float, bool]] = []  # Each episode's step, return and crash.
 
     def reset(self) -> Array:

@@ -93,6 +93,6 @@ def train(
     curve = pd.DataFrame(learner.log.finished, columns=["step", "return", "collided"])
     if len(curve):
         write_table(curve_table, curve)
-        figure = provided("learning curve")(curve)
+        figure = provided("learning curve")(curve, learner.log.round_steps)
         provided("save figure")(figure, curve_plot)
     return Training(path, learner.model.num_timesteps, interrupted, curve)

@@ -22,8 +22,8 @@ class Controller:
     """Reads some signals, remembers something for each row, and writes some controls.
 
     A subclass defines `decide`, and `prepare` and `begin` if it needs them. One that is made of
-    kernels defines `wire` in place of `decide`, which is faster. The loop calls `attach` and
-    `wire_step` once, and then runs the calls that `wire_step` gave at each step.
+    kernels defines `wire` in place of `decide`, which is faster. The loop calls `attach`, asks
+    `wire_step` for the calls of one step, and then runs those calls at every step.
 
     Attributes:
         settings: The scenario's settings, as this controller is told them.
@@ -105,7 +105,7 @@ class Controller:
                 rows = np.flatnonzero(clocks["step"] == 0)
                 for memory in self._remembered:
                     memory[rows] = 0
-                self.begin(rows, signals, clocks)
+                self.begin(rows, signals.copy(), clocks)  # A user's agent may keep the signals.
 
         yield begin_new_episodes
 

@@ -105,17 +105,20 @@ class AtOwnRate[Slower: Controller](Controller):
 
         @cache
         def sampling(steps_late: float) -> Call:
+            """The call that finds the signals as they were at a tick so long ago."""
             assert self._smooth is not None
             shares = np.float32(steps_late) * self._smooth
             return bind(_interpolate, at_tick, signals, self._earlier, shares)
 
         @cache
         def deciding(beat: int) -> list[Call]:
+            """The calls with which this beat's twin decides."""
             controller, own_clocks = self._beats[beat]
             tick = bind(_tick, own_clocks, clocks, self._beat_of, beat, self._purpose)
             return [tick, *controller.wire_step(at_tick, own_clocks, decided)]
 
         def hold(beat: int) -> None:
+            """Take what was decided for the rows of this beat, and leave the others."""
             members = self._beat_of == beat
             controls[members] = decided[members]
 

@@ -40,7 +40,8 @@ class Scenario(Outline):
         tasks: What `train` can learn in this scenario, by name. The task of driving the car has
             the scenario's own name.
         default_agents: Who drives if the user names nobody.
-        demo: The `agents`, `episode` and settings with which the demo shows the scenario.
+        demo: The `agents`, `episode` and settings with which the demo shows the scenario, and
+            any sentence on their `staging`.
         simulation: The class that steps a batch of episodes.
         measures: The class that turns drives into measures.
         scorecard: What `validate` compares a driver with.

@@ -15,6 +15,8 @@ type Found = Mapping[str, Mapping[str, Array]]
 type Statistic = Callable[[Found], float]
 
 NO_LIMIT = math.inf
+PERCENTAGE, FREQUENCY = (0.0, 100.0), (0.0, NO_LIMIT)
+"""The `possible` values of two kinds of effect."""
 
 _EVERYDAY_OFF_ROAD = 0.24  # The share of time in manual driving, after Morando et al. (2020).
 
@@ -31,6 +33,7 @@ class Effect(NamedTuple):
     source: str = ""  # Where that is from. It is empty if the size is assumed.
     within_chance: bool = False  # Whether it is met as long as its interval reaches the range.
     of_population: bool | None = None  # Whether it is only for populations, or only for one driver.
+    possible: tuple[float, float] = (-NO_LIMIT, NO_LIMIT)  # Its interval ends at these values.
 
 
 class Scorecard:

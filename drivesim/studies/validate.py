@@ -126,7 +126,8 @@ def _row(effect: Effect, found: Found, subsets: list[Found], calibrated: bool) -
         margin = stdtrit(len(values) - 1, 0.975) * values.std() * math.sqrt(len(values) - 1)
     slack = margin if effect.within_chance and margin > 0 else 1e-6
     met = bool(effect.low - slack <= value <= effect.high + slack)
-    return Row(effect, value, value - margin, value + margin, met, calibrated)
+    low, high = np.clip([value - margin, value + margin], *effect.possible).tolist()
+    return Row(effect, value, low, high, met, calibrated)
 
 
 def _drive_conditions(

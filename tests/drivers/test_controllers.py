@@ -177,3 +177,60 @@ def test_later_steps_change_no_observation_or_action_that_an_agent_or_its_user_h
         shown.append(envs.step(actions[-1])[0])
     np.testing.assert_array_equal(driver.kept, shown[:-1])
     assert [action[0, 0] for action in actions] == [1 / 8, 2 / 8, 3 / 8, 4 / 8]
+
+
+def test_what_a_users_driver_keeps_from_its_start_or_its_inputs_stays_as_it_was():
+    class Starting(drivesim.Agent):
+        def begin(self, rows, signals, clocks):
+            self.speeds = self.named(signals)["speed"]
+
+        def decide(self, observations, clocks):
+            return np.ones((1, 1))
+
+    kept = []
+
+    @drivesim.driver()
+    def logging(gap, speed):
+        kept.append(speed)
+        return 0 * gap + 2
+
+    for agent in (logging, Starting()):
+        env = gym.make(FOLLOWING_V2, lead="constant", speed=20)
+        driver, observation = drivesim.load_agent(agent, env), env.reset(seed=0)[0]
+        for _ in range(3):
+            observation = env.step(driver.act(observation))[0]
+    assert np.ravel(kept[-3:]) == pytest.approx([20, 20.2, 20.4])
+    assert driver.speeds == [20]
+
+
+def test_a_users_lane_keeper_is_shown_the_lead_before_each_decision():
+    class Wary(drivesim.Agent):
+        def watch_lead(self, lead):
+            self.gaps = lead["gap"]
+
+        def decide(self, observations, clocks):
+            return np.column_stack([self.gaps / 100, [-1]])
+
+    env = gym.make(DRIVING_V1, gap=50)
+    driver = drivesim.load_agent(drivesim.Joined(Wary(), "idm"), env)
+    assert driver.act(env.reset(seed=0)[0])[0] == 0.5
+
+
+def test_a_built_in_drivers_decide_goes_by_the_clocks_that_it_is_given():
+    class Outer(drivesim.Agent):
+        observes = ("belief",)
+
+        def reset(self, env):
+            super().reset(env)
+            self.inner = drivesim.load_agent("two-point", env)
+            self.decide = self.inner.decide
+
+    def actions(agent):
+        envs = gym.make_vec(LANE_V2, 2, "sync", observe="belief", display=None)
+        driver, observations, taken = drivesim.load_agent(agent, envs), envs.reset(seed=0)[0], []
+        for _ in range(9):
+            taken.append(driver.act(observations))
+            observations = envs.step(taken[-1])[0]
+        return taken
+
+    np.testing.assert_array_equal(actions(Outer()), actions("two-point"))

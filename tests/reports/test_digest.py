@@ -80,8 +80,8 @@ def test_the_sentences_give_one_agents_first_metrics_or_several_agents_side_by_s
     found = {"collision_rate": estimate(0.125, 0.11, 0.14), "min_ttc": estimate(2.5, 2.4, 2.6)}
     assert Reported(report_of({"a": found})).digest().opening == (
         "a drove 2,000 episodes of 15 s in the scenario car-following, with a task on the "
-        "navigation screen and assist=fcw. The collision rate was 12.5% and the minimum time to "
-        "collision was 2.50 s."
+        "navigation screen and assist=fcw. The collision rate was 12.5% and the median of the "
+        "minimum time to collision was 2.50 s."
     )
     agents = {
         name: found | {"collision_rate": estimate(rate, 0, 0.9)}
@@ -90,7 +90,8 @@ def test_the_sentences_give_one_agents_first_metrics_or_several_agents_side_by_s
     assert "ranged from 10.0% for c to 50.0% for b;" in Reported(report_of(agents)).digest().opening
     two = Reported(report_of({name: agents[name] for name in "ab"})).digest().opening
     assert two.endswith(
-        "30.0% for a and 50.0% for b; the minimum time to collision was 2.50 s for both."
+        "30.0% for a and 50.0% for b; the median of the minimum time to collision was 2.50 s for "
+        "both."
     )
 
 

@@ -1,11 +1,13 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import contents, following_table, values
 
 import drivesim
 from drivesim.reports.figures import episode_figure, error_distributions, glance_histograms
+from drivesim.reports.learning_curve import learning_curve
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +85,12 @@ def test_explain_shows_aidas_belief_before_the_given_collision():
     assert len(figures["aida-states"].axes[0].collections[1].get_offsets()) == states
     with pytest.raises(drivesim.DrivesimError, match="no rewards or states"):
         drivesim.explain("idm")
+
+
+def test_the_learning_curve_shows_no_point_of_only_the_episodes_that_ended_early():
+    # Ten envs drive episodes of 100 steps. In each round, one of them crashes halfway.
+    ends = [(1000 * n + 500, -5, True) for n in range(5)]
+    ends += [(1000 * n, 5, False) for n in range(1, 5) for _ in range(9)]
+    curve = pd.DataFrame(sorted(ends), columns=["step", "return", "collided"])
+    _, collisions = learning_curve(curve, 1000).axes
+    assert collisions.lines[0].get_ydata().tolist() == pytest.approx([10] * 4)

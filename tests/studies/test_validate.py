@@ -65,3 +65,9 @@ def test_misses_are_printed_as_misses():
 def test_an_agent_that_can_drive_either_must_be_told_which():
     with pytest.raises(drivesim.DrivesimError, match="--scenario"):
         drivesim.validate("idle")
+
+
+def test_the_interval_of_a_rare_crash_does_not_reach_below_zero():
+    rows = drivesim.validate("aida-population").rows
+    crashes = [row for row in rows if row.effect.label.startswith("Crashes") and 0 < row.value < 1]
+    assert min(row.low for row in crashes) == 0

@@ -155,7 +155,7 @@ class LawDriver(Agent):
         self._clocks = clocks
         law, seen = self.law, self.named(observations)
         table = np.zeros((len(law.inputs), self.size))
-        columns = dict(zip(law.inputs, table, strict=True))
+        columns: dict[str, Floats] = dict(zip(law.inputs, table, strict=True))
         readers = inputs.BY_SCENARIO[law.scenario]
 
         def read_inputs() -> None:
@@ -164,9 +164,18 @@ class LawDriver(Agent):
 
         yield read_inputs
         yield from self._delay.wire(table.T, clocks)
-        arguments = [(self._values | columns)[name] for name in law.arguments]
-        function = (bind if law.is_built_in else partial)(batched(law), *arguments)
-        yield partial(self._apply, function, result)
+        function = batched(law)
+
+        def arguments(sensed: dict[str, Floats]) -> list[Any]:
+            values = self._values | sensed
+            return [values[name] for name in law.arguments]
+
+        def call_with_copies() -> Any:
+            """A user's function may keep its inputs, which the next step would overwrite."""
+            return function(*arguments({name: column.copy() for name, column in columns.items()}))
+
+        call = bind(function, *arguments(columns)) if law.is_built_in else call_with_copies
+        yield partial(self._apply, call, result)
 
     def _apply(self, function: Call, result: Floats) -> None:
         control = function()

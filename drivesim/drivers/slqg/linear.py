@@ -245,9 +245,8 @@ class LinearDriver(Agent):
         self.urgencies: Ints = np.zeros(self.size, np.int64)  # See `danger.urgency_level`.
         self._seated: dict[int, Plan] = {}
         # The rows in the order of their variants, and where each variant's rows begin in it.
-        self._order: Ints = np.zeros(
-            self.size, np.uint64
-        )  # Unsigned rows need no check for a sign.
+        # Unsigned rows need no check for a negative index.
+        self._order: Ints = np.zeros(self.size, np.uint64)
         self._bounds: Ints = np.zeros(len(self.variants) + 1, np.int64)
         self._variants_in_use: list[int] = []
         if self._planned_for is not self.settings:

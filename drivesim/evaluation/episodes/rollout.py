@@ -29,7 +29,8 @@ def roll_out(
     """Drive every row to the end of its episode; return `fields` as records `[step, row]`.
 
     Entries after a row's last step, `simulation.clocks["step"]`, mean nothing. `intervene` sees
-    the driver's controls at each step, and may return the recorded person's in their place.
+    the driver's controls at each step, and may return the recorded person's in their place. It
+    must copy any controls that it keeps.
     """
     if simulation.settings.lead_in_steps:
         lead_in = simulation.lead_in()

@@ -134,7 +134,7 @@ _GLANCES = {
         "mean",
         "task_duration",
         meaning="The mean time that the driver needs for the secondary task, including the looks "
-        "back at the road.",
+        "back at the road. Episodes that end before the task is done are left out.",
         group=Group.TASK,
         noun="the time to finish the task",
     ),

@@ -166,7 +166,7 @@ class FollowingMeasures(Measures):
             meaning="Time to collision is the gap over the closing speed. This is the median of "
             "each episode's lowest value, which is 0 in a collision and at most 60 s.",
             group=Group.FOLLOWING,
-            noun="the median episode's lowest time to collision",
+            noun="the median of the minimum time to collision",
         ),
         "time_headway": Metric(
             "Time headway, median",
@@ -185,7 +185,7 @@ class FollowingMeasures(Measures):
             "peak_deceleration",
             meaning="The median of each episode's hardest braking.",
             group=Group.FOLLOWING,
-            noun="the peak deceleration",
+            noun="the median peak deceleration",
         ),
         "time_to_brake": Metric(
             "Time to brake after the lead does, median",

@@ -8,7 +8,9 @@ import numpy as np
 from drivesim.core.gaze import ROAD
 from drivesim.core.types import Array, Ints, Records
 from drivesim.sim.scorecard import (
+    FREQUENCY,
     NO_LIMIT,
+    PERCENTAGE,
     Effect,
     Found,
     Statistic,
@@ -86,6 +88,7 @@ PREDICTIONS = (
         21,
         "some part of 21",
         "100-Car (second-hand)",
+        possible=FREQUENCY,
     ),
     Effect(
         "noticing",
@@ -113,6 +116,7 @@ PREDICTIONS = (
         30,
         "20",
         _GOODRIDGE,
+        possible=PERCENTAGE,
     ),
     Effect(
         "crashes_after_5s_request",
@@ -122,6 +126,7 @@ PREDICTIONS = (
         2,
         "none",
         _GOODRIDGE,
+        possible=PERCENTAGE,
     ),
     # The people were compared with plain cruise control, for which manual driving stands in.
     Effect(

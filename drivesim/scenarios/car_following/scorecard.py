@@ -10,6 +10,7 @@ from drivesim.core.types import Array, Floats, Ints, Records
 from drivesim.scenarios.car_following import predictions as predicted
 from drivesim.sim.scorecard import (
     NO_LIMIT,
+    PERCENTAGE,
     Effect,
     Found,
     Scorecard,
@@ -91,6 +92,7 @@ _BRAKING = (
         0,
         2,
         "few",
+        possible=PERCENTAGE,
     ),
     Effect(
         "time_to_brake",
@@ -117,6 +119,7 @@ _BRAKING = (
         50,
         100,
         "most",
+        possible=PERCENTAGE,
     ),
     Effect(
         "peak",
@@ -209,6 +212,7 @@ _CRUISING = (
         "7.4",
         _CAR_100,
         of_population=True,
+        possible=PERCENTAGE,
     ),
 )
 
@@ -250,6 +254,7 @@ _GLANCING = (
         0,
         5,
         "few",
+        possible=PERCENTAGE,
     ),
 )
 

@@ -38,6 +38,8 @@ class Driving(Scenario):
     default_agents = ("slqg-population+aida-population",)
     demo: ClassVar = {
         "episode": "typical",
+        "staging": "This emergency is staged, so its figures are no everyday rates: the lead "
+        "brakes hard just after the start of a 3.5 s glance.",
         "lead": "brake",
         "speed": 22,
         "headway": 1.8,

@@ -186,7 +186,7 @@ class LaneMeasures(Measures):
             "is at most 60 s.",
             group=Group.LANE,
             rank=Rank.DETAIL,
-            noun="the median episode's lowest time to line crossing",
+            noun="the median of the minimum time to line crossing",
         ),
         "steering_rate_rms": Metric(
             "Steering wheel speed, root mean square",

@@ -11,7 +11,9 @@ from drivesim.core.gaze import ROAD
 from drivesim.core.types import Array, Ints, Records
 from drivesim.scenarios.lane_keeping import LaneKeeping
 from drivesim.sim.scorecard import (
+    FREQUENCY,
     NO_LIMIT,
+    PERCENTAGE,
     Effect,
     Found,
     Scorecard,
@@ -136,7 +138,16 @@ _EFFECTS = (
         "0.6",
         _CAR_100,
     ),
-    Effect("short_looks", "Looks of 0.2 s or less (%)", _short_looks, 0, 10, "5", _CAR_100),
+    Effect(
+        "short_looks",
+        "Looks of 0.2 s or less (%)",
+        _short_looks,
+        0,
+        10,
+        "5",
+        _CAR_100,
+        possible=PERCENTAGE,
+    ),
     _in_order("sdlp_order", "SDLP rises from H to C to N (smallest step, m)", sdlp, _PLAIN, _ORDER),
     _in_order(
         "departure_order",
@@ -264,6 +275,7 @@ _PREDICTIONS = (
         91 * 2,
         "91",
         "Sayer et al. 2011 (summary)",
+        possible=FREQUENCY,
     ),
     Effect(
         "time_to_steer",

@@ -12,14 +12,14 @@ from drivesim.data.drive import Drive
 from drivesim.scenarios.platoon.layout import places_and_speeds
 from drivesim.scenarios.platoon.takeovers import takeovers
 from drivesim.viewer.canvas import AGENTS, ASPHALT, AWAY, DANGER, INK, PANEL, WELL, Canvas, Point
-from drivesim.viewer.charts import Axes
+from drivesim.viewer.charts import STRIP_SECONDS, Axes
 from drivesim.viewer.moment import Moment
 from drivesim.viewer.view import BODY, View
 
 _STOPS = np.array([(235, 70, 60), (245, 165, 50), (240, 235, 170), (90, 190, 230), (70, 120, 230)])
 """The colours from the lowest speed of a drive to its highest."""
 
-_HISTORY = 120.0  # s in the chart of speeds
+_HISTORY = 120.0  # s in the chart of speeds, unless the drive is shorter
 _GAP = 10  # pixels between panels
 _LABELS = 64  # pixels beside and below a chart
 
@@ -113,7 +113,7 @@ def _mark_takeovers(axes: Axes, moment: Moment, key: Point) -> None:
 
 
 def _draw_history(
-    canvas: Canvas, area: pygame.Rect, shown: _Shown, span: tuple[float, float]
+    canvas: Canvas, area: pygame.Rect, shown: _Shown, span: tuple[float, float], seconds: float
 ) -> None:
     """Each car is a stripe coloured by its speed, so that a wave shows as a slanted band."""
     canvas.box(PANEL, area, 10)
@@ -122,9 +122,9 @@ def _draw_history(
     )
     now, (steps, cars) = shown.moment.time, shown.past_speeds.shape
     start = max(now - _HISTORY, 0)
-    axes = Axes(canvas, chart, (start, start + _HISTORY), (0.5, cars + 0.5))
+    axes = Axes(canvas, chart, (start, start + seconds), (0.5, cars + 0.5))
     canvas.flood(WELL, chart)
-    width = max(round(chart.width * (now - start) / _HISTORY), 1)
+    width = max(round(chart.width * (now - start) / seconds), 1)
     every = max(steps // width, 1), max(cars // chart.height, 1)
     stripes = _colours(shown.past_speeds[:: every[0], :: -every[1]], span)
     picture = pygame.transform.scale(pygame.surfarray.make_surface(stripes), (width, chart.height))
@@ -168,6 +168,8 @@ class PlatoonView(View):
         slowest = float(np.floor(min(speeds.min() for speeds in sampled)))
         span = slowest, max(float(np.ceil(max(speeds.max() for speeds in sampled))), slowest + 1)
         longest = max(_greatest_length(moment.drive) for moment in moments)
+        duration = max(moment.drive.time[-1] for moment in moments)
+        seconds = min(max(duration, STRIP_SECONDS), _HISTORY)
         for slot, moment in enumerate(moments):
             shown = _Shown(moment)
             road, chart = _areas(slot, len(moments), bool(shown.ring))
@@ -176,7 +178,7 @@ class PlatoonView(View):
                 _draw_ring(canvas, road, shown, _colours(shown.speeds, span))
             else:
                 _draw_line(canvas, road, shown, _colours(shown.speeds, span), longest)
-            _draw_history(canvas, chart, shown, span)
+            _draw_history(canvas, chart, shown, span, seconds)
             if len(moments) > 1:
                 canvas.box(AGENTS[slot], road, 10, 2)
 

@@ -157,9 +157,10 @@ class Assistance(Controller):
         if not self._routine:
             self._routine[:] = self._wire_stages()
         self._asked[...] = asked
-        read_sensors, *later_stages = self._routine
-        if not read_sensors():
-            return asked  # A control is not finite, and the step refuses it.
+        first_stage, *later_stages = self._routine
+        is_finite = first_stage()
+        if not is_finite:
+            return asked  # The step refuses these.
         for call in later_stages:
             call()
         return self._applied

@@ -44,10 +44,17 @@ class _Curve(NamedTuple):
     colour: str
 
 
-def _acceleration(speeds: Floats, rate: int) -> Floats:
-    """The acceleration (m/s²) that led to each speed. The first step borrows the second one's."""
-    changes = np.diff(speeds) * rate
-    return np.append(changes[:1] if len(changes) else 0.0, changes)
+def _acceleration(speed: _Curve) -> _Curve:
+    """The acceleration (m/s²) that led to each speed.
+
+    The first step has no speed before it, and an impact cuts its own step short. Each of those
+    borrows the acceleration of its neighbour.
+    """
+    drive = speed.moment.drive
+    changes = np.diff(speed.values) * drive.rate
+    if drive.collided and speed.values is drive["speed"] and len(changes) > 1:
+        changes[-1] = changes[-2]
+    return speed._replace(values=np.append(changes[:1] if len(changes) else 0.0, changes))
 
 
 def _follower_curves(moments: Sequence[Moment], longest: Moment, column: str) -> list[_Curve]:
@@ -80,8 +87,7 @@ def motion_strips(strips: Strips, *, with_acceleration: bool = True) -> None:
     _add_strip(strips, "Speed", "m/s", around_start, [lead, *speeds])
 
     if with_acceleration:
-        rate = longest.drive.rate
-        curves = [speed._replace(values=_acceleration(speed.values, rate)) for speed in speeds]
+        curves = [_acceleration(speed) for speed in speeds]
         _add_strip(strips, "Acceleration", "m/s²", (-1.2, 1.2), curves)
 
 
