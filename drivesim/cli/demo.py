@@ -42,10 +42,10 @@ def _drive(scenario: type[Scenario], folder: Path, force: bool) -> tuple[Shown, 
     """Write one scenario's run directory, and return the drives that its video is to show."""
     name = scenario.name
     keywords = {"episodes": 500, **scenario.demo}
-    episode, staging = keywords.pop("episode"), keywords.pop("staging", "")
+    episode = keywords.pop("episode")
     result = cast(Result, evaluate(name, out=folder / name, force=force, **keywords))
     drives = result.drives(episode)
-    opening = f"{staging} {result.digest().opening}".strip()
+    opening = f"{scenario.demo_note} {result.digest().opening}".strip()
     return Shown(name, scenario.summary, opening, caption_of(drives)), drives
 
 

@@ -40,8 +40,8 @@ class Scenario(Outline):
         tasks: What `train` can learn in this scenario, by name. The task of driving the car has
             the scenario's own name.
         default_agents: Who drives if the user names nobody.
-        demo: The `agents`, `episode` and settings with which the demo shows the scenario, and
-            any sentence on their `staging`.
+        demo: The `agents`, `episode` and settings with which the demo shows the scenario.
+        demo_note: What a reader of the demo must know about those settings, if anything.
         simulation: The class that steps a batch of episodes.
         measures: The class that turns drives into measures.
         scorecard: What `validate` compares a driver with.
@@ -62,6 +62,7 @@ class Scenario(Outline):
     tasks: ClassVar[Mapping[str, Task]] = {}
     default_agents: ClassVar[tuple[str, ...]] = ()
     demo: ClassVar[Mapping[str, Any]] = {}
+    demo_note: ClassVar[str] = ""
     simulation: ClassVar[type[Simulation]]
     measures: ClassVar[type[Measures]]
     scorecard: ClassVar[type[Scorecard] | None] = None

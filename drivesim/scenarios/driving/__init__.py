@@ -36,10 +36,12 @@ class Driving(Scenario):
     env_ids: ClassVar = {"drivesim/Driving-v1": {}, "drivesim/Driving-v0": {"preset": V0}}
     tasks: ClassVar = {name: Task("drivesim/Driving-v1", {"observe": "belief"}, "timer-driving")}
     default_agents = ("slqg-population+aida-population",)
+    demo_note = (
+        "This emergency is staged, so its figures are not everyday rates: the lead brakes hard "
+        "just after the start of a 3.5 s glance."
+    )
     demo: ClassVar = {
         "episode": "typical",
-        "staging": "This emergency is staged, so its figures are no everyday rates: the lead "
-        "brakes hard just after the start of a 3.5 s glance.",
         "lead": "brake",
         "speed": 22,
         "headway": 1.8,
