@@ -37,7 +37,7 @@ def test_a_platoons_pictures_mark_who_took_over_and_when():
     chart = np.s_[top : top + height, left : left + width]
     assert not is_ink(frame([drive], 19.9)[chart]).any()
     dot = np.argwhere(is_ink(frame([drive], 25)[chart])).mean(axis=0)
-    assert dot == pytest.approx((height / 2, width * 20 / 120), abs=2)
+    assert dot == pytest.approx((height / 2, width * 20 / 30), abs=2)
     (mark,) = PlatoonPlot().figure([drive]).axes[0].lines
     assert mark.get_xydata().tolist() == [[20, 200 + 20 + 4.5]]
 
