@@ -33,7 +33,7 @@ def steady_platoon(gap):
 
 def test_a_platoons_pictures_mark_who_took_over_and_when():
     drive = steady_platoon(gap=20)
-    left, top, width, height = 76, 280, 1172, 400  # The chart has 120 s and three cars.
+    left, top, width, height = 76, 280, 1172, 400  # The chart has 30 s and three cars.
     chart = np.s_[top : top + height, left : left + width]
     assert not is_ink(frame([drive], 19.9)[chart]).any()
     dot = np.argwhere(is_ink(frame([drive], 25)[chart])).mean(axis=0)
