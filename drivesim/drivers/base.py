@@ -112,7 +112,7 @@ class Agent(Controller):
         raise NotImplementedError(f"{type(self).__name__} must define decide")
 
     def wire_lead(self, lead: Records) -> Iterator[Call]:
-        """The faster form of `watch_lead`, which runs before it."""
+        """The faster form of `watch_lead`: the calls that take in the readings of the lead."""
         yield from ()
 
     def inner_state(self, row: int) -> dict[str, Any]:

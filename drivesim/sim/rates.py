@@ -105,7 +105,7 @@ class AtOwnRate[Slower: Controller](Controller):
 
         @cache
         def sampling(steps_late: float) -> Call:
-            """The call that finds the signals as they were at a tick so long ago."""
+            """The call that finds the signals as they were `steps_late` of a step ago."""
             assert self._smooth is not None
             shares = np.float32(steps_late) * self._smooth
             return bind(_interpolate, at_tick, signals, self._earlier, shares)

@@ -16,7 +16,7 @@ type Statistic = Callable[[Found], float]
 
 NO_LIMIT = math.inf
 PERCENTAGE, FREQUENCY = (0.0, 100.0), (0.0, NO_LIMIT)
-"""The `possible` values of two kinds of effect."""
+"""The lowest and highest values that a percentage and a count per distance can have."""
 
 _EVERYDAY_OFF_ROAD = 0.24  # The share of time in manual driving, after Morando et al. (2020).
 
@@ -33,7 +33,7 @@ class Effect(NamedTuple):
     source: str = ""  # Where that is from. It is empty if the size is assumed.
     within_chance: bool = False  # Whether it is met as long as its interval reaches the range.
     of_population: bool | None = None  # Whether it is only for populations, or only for one driver.
-    possible: tuple[float, float] = (-NO_LIMIT, NO_LIMIT)  # Its interval ends at these values.
+    possible: tuple[float, float] = (-NO_LIMIT, NO_LIMIT)  # Its interval is cut to this range.
 
 
 class Scorecard:

@@ -27,9 +27,9 @@ from drivesim.sim.shell import BAD_ACTION, Kernels
 from drivesim.sim.spaces import Column
 from drivesim.sim.stepping import Car, World
 from drivesim.sim.values import ResetOptions
+from drivesim.sim.world import world_constants
 
 MAX_ROWS = 1_000_000
-_NEVER = -1
 
 
 def _assistance_fields(settings: Settings) -> tuple[str, ...]:
@@ -162,38 +162,11 @@ class Simulation:
         looks, glances = imposed_durations(settings)
         self.durations = duration_table(looks, glances)
         self.person_gaze = recorded_gaze(settings)
-        task_time = settings.task_time
-        is_at_conflict = isinstance(settings.first_glance, str)
         self.configure(
-            dt=1 / settings.rate,
-            rate=settings.rate,
-            steps=settings.steps,
-            track_count=1,
-            recorded=settings.data is not None,
-            is_assisted=settings.assist is not None,
-            automated=bool(settings.automated_controls),
-            reliance=settings.log_odds_of_looking_away,
-            warns=settings.warns,
-            reward_floor=settings.reward_floor,
-            **{f"{term}_weight": weight for term, weight in settings.reward},
-            has_gaze=settings.has_gaze,
-            hybrid=settings.actions == "hybrid",
-            task_steps=_NEVER if task_time is None else max(1, self._steps_in(min(task_time, 1e6))),
-            resume_steps=self._steps_in(settings.resume_time),
-            shift_steps=settings.shift_steps,
-            shortest_steps=settings.shortest_steps,
-            response_steps=self._steps_in(settings.warning_response),
-            imposes_gaze=settings.glances != "agent",
-            glances_at_conflict=is_at_conflict and settings.stages_conflict,
-            first_glance=None if is_at_conflict else settings.first_glance,
-            look_count=len(looks),
-            glancer_count=len(glances),
+            **world_constants(settings), look_count=len(looks), glancer_count=len(glances)
         )
         self._let_person_drive(settings.warm_up_steps)
         self.build()
-
-    def _steps_in(self, seconds: float) -> int:
-        return round(seconds * self.settings.rate)
 
     def configure(self, **constants: Any) -> None:
         """Set fields of `world`. None becomes NaN, which kernels read as not set."""

@@ -35,7 +35,7 @@ def test_smooth_draws_keep_the_mixtures_distribution():
     clocks, draws = np.zeros(rows, CLOCK), np.zeros((rows, 2))
     clocks["key"] = rng.integers(2**63, size=rows)
     actions = np.zeros(rows)
-    draw = mixture.drawing(table, np.tile(chances, (rows, 1)), draws, clocks, actions)
+    draw = mixture.bind_draws(table, np.tile(chances, (rows, 1)), draws, clocks, actions)
     for step in range(41):
         clocks["step"] = step
         draw()

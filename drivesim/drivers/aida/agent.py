@@ -118,8 +118,8 @@ class Aida(MixtureFollower):
         bells = mixture.bells(np, self.actions).astype(np.float32)
         first_belief = plan.first_belief.ravel()
         self._tables = bells, *plan._replace(evidence=evidence, first_belief=first_belief)
-        habits = self.habits._replace(has_desired_speed=not math.isnan(self.desired_speed))
-        self._habit_values = tuple(habits)  # A kernel unpacks a plain tuple much faster.
+        has_desired_speed = not math.isnan(self.desired_speed)
+        self._habits_in_use = self.habits._replace(has_desired_speed=has_desired_speed)
         room = 5 * (plan.values.shape[1] + actions + states) + len(plan.evidence)
         most_terms = max(states * actions, len(plan.evidence))
         self._scratch = scratch(room, most_terms, options.negligible)
@@ -206,13 +206,13 @@ class Aida(MixtureFollower):
             views,
             self._evidence_of,
             self.options.belief_hold,
-            self._habit_values,
+            self._habits_in_use,
             *self._tables,
         )
 
     def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
         yield from super().wire_acceleration(signals, clocks, wanted)
-        yield bind(kernels.press, self._drivers, clocks, self._lead, wanted, self._habit_values)
+        yield bind(kernels.press, self._drivers, clocks, self._lead, wanted, self._habits_in_use)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         driver = self._drivers[row]

@@ -61,7 +61,7 @@ def think(
     views: Ints,
     evidence_of: Ints,
     belief_hold: float,
-    habit_values: tuple[Any, ...],
+    habits: Habits,
     bells: Floats,
     evidence: Floats,
     *tables: Floats,
@@ -71,7 +71,6 @@ def think(
     A row that sees the lead from one of the `views` weighs it by `evidence[n]`, where n is
     `evidence_of[variant, view]`. `tables` are the other fields of `inference.Plan`.
     """
-    habits = Habits(*habit_values)
     for row in range(len(drivers)):
         rows.clear(scratch)
         driver, clock, speed = drivers[row], clocks[row], signals[row, speed_column]
@@ -113,11 +112,8 @@ def note_views(views: Ints, lead: Floats, clocks: Records, delays: Floats) -> No
 
 
 @step_kernel
-def press(
-    drivers: Records, clocks: Records, lead: Floats, wanted: Floats, habit_values: tuple[Any, ...]
-) -> None:
+def press(drivers: Records, clocks: Records, lead: Floats, wanted: Floats, habits: Habits) -> None:
     """Move each row's foot towards the `wanted` acceleration, and write there what it asks for."""
-    habits = Habits(*habit_values)
     for row in range(len(drivers)):
         driver = drivers[row]
         traits, mood, sight = _unpack(driver, lead, row)

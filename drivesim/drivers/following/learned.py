@@ -35,16 +35,15 @@ class MixtureFollower(Follower):
         super().prepare()
         self.chances = self.remember(np.float32, (len(self.actions.means),))
         self._draws = self.remember(float, (2,))
-        # A first kernel takes 0.3 s to load, which opening a run for its stored drives can spare.
-        means, log_sds = (self.model.array(f"action_{name}", None) for name in ("means", "log_sds"))
-        self._table = mixture.distribution_table(means, log_sds)
 
     def wire_acceleration(self, signals: Floats, clocks: Records, wanted: Floats) -> Iterator[Call]:
         yield from self.wire_choice(signals, clocks)
         if self.deterministic:
             yield lambda: np.copyto(wanted, self.chances @ self.actions.means)
         else:
-            yield mixture.drawing(self._table, self.chances, self._draws, clocks, wanted)
+            means = self.model.array("action_means", None)
+            table = mixture.distribution_table(means, self.model.array("action_log_sds", None))
+            yield mixture.bind_draws(table, self.chances, self._draws, clocks, wanted)
 
     def inner_state(self, row: int) -> dict[str, Any]:
         return {"action_chances": self.chances[row].copy()}

@@ -92,7 +92,7 @@ def _normal_cdf(score: float) -> float:
 
 @kernel
 def distribution_table(means: Floats, log_sds: Floats) -> Floats:
-    """Each action's distribution function on a 0.005 m/s² grid, for `drawing`."""
+    """Each action's distribution function on a 0.005 m/s² grid, for `bind_draws`."""
     table = np.empty((len(_GRID), len(means)))
     for point in range(len(_GRID)):
         for action in range(len(means)):
@@ -147,7 +147,7 @@ def _draw(
         out[row] = _GRID[search.low] + share * (_GRID[search.high] - _GRID[search.low])
 
 
-def drawing(table: Floats, chances: Floats, draws: Floats, clocks: Records, out: Floats) -> Call:
+def bind_draws(table: Floats, chances: Floats, draws: Floats, clocks: Records, out: Floats) -> Call:
     """The call that draws each row's acceleration (m/s²) into `out`.
 
     It is the quantile of the row's mixture that the row's oscillator is at. `chances` are
